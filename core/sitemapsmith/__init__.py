@@ -1,0 +1,95 @@
+"""Sitemaps with true dates, valid files and safe publishing.
+
+The names in `__all__` are the public API. Each is imported on first use, so that a command or a
+plugin loads only what it needs.
+"""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sitemapsmith.changes import Change
+    from sitemapsmith.check.job import CheckResult, Finding, check_sitemap
+    from sitemapsmith.crawl.job import CrawlResult, crawl_site, crawl_site_async
+    from sitemapsmith.diff import DiffResult, diff_sitemaps
+    from sitemapsmith.entry import Entry, News, Video
+    from sitemapsmith.errors import ConfigError, EntryError, InputError, PublishError, SitemapError
+    from sitemapsmith.notify import NotifyResult, notify_indexnow
+    from sitemapsmith.reading.database import read_database
+    from sitemapsmith.reading.files import read_files
+    from sitemapsmith.refresh.job import RefreshResult, refresh_sitemap
+    from sitemapsmith.scan import ScanResult, scan_folder
+    from sitemapsmith.sync.job import SitemapUpdater, SyncResult, sync_sitemaps
+    from sitemapsmith.writing.options import WriteOptions
+    from sitemapsmith.writing.result import PublishedFile, WriteResult
+    from sitemapsmith.writing.writer import SitemapWriter, stream_sitemap, write_sitemaps
+
+__all__ = [
+    "Change",
+    "CheckResult",
+    "ConfigError",
+    "CrawlResult",
+    "DiffResult",
+    "Entry",
+    "EntryError",
+    "Finding",
+    "InputError",
+    "News",
+    "NotifyResult",
+    "PublishError",
+    "PublishedFile",
+    "RefreshResult",
+    "ScanResult",
+    "SitemapError",
+    "SitemapUpdater",
+    "SitemapWriter",
+    "SyncResult",
+    "Video",
+    "WriteOptions",
+    "WriteResult",
+    "check_sitemap",
+    "crawl_site",
+    "crawl_site_async",
+    "diff_sitemaps",
+    "notify_indexnow",
+    "read_database",
+    "read_files",
+    "refresh_sitemap",
+    "scan_folder",
+    "stream_sitemap",
+    "sync_sitemaps",
+    "write_sitemaps",
+]
+
+_MODULES = {
+    "changes": ("Change",),
+    "check.job": ("CheckResult", "Finding", "check_sitemap"),
+    "crawl.job": ("CrawlResult", "crawl_site", "crawl_site_async"),
+    "diff": ("DiffResult", "diff_sitemaps"),
+    "entry": ("Entry", "News", "Video"),
+    "errors": ("ConfigError", "EntryError", "InputError", "PublishError", "SitemapError"),
+    "notify": ("NotifyResult", "notify_indexnow"),
+    "reading.database": ("read_database",),
+    "reading.files": ("read_files",),
+    "refresh.job": ("RefreshResult", "refresh_sitemap"),
+    "scan": ("ScanResult", "scan_folder"),
+    "sync.job": ("SitemapUpdater", "SyncResult", "sync_sitemaps"),
+    "writing.options": ("WriteOptions",),
+    "writing.result": ("PublishedFile", "WriteResult"),
+    "writing.writer": ("SitemapWriter", "stream_sitemap", "write_sitemaps"),
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if not TYPE_CHECKING:  # so that a type checker still reports a mistyped name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,6 @@
+"""`python -m sitemapsmith`."""
+
+from sitemapsmith.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="sitemapsmith")

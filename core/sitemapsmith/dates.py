@@ -1,0 +1,168 @@
+"""The one date parser, and dates as sitemaps write them (W3C Datetime)."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from sitemapsmith.errors import ConfigError, EntryError, quoted
+from sitemapsmith.values import is_missing
+
+# Every third character from the fifth is a separator, so one slice tells the form of a date.
+_FINAL_FORMS = {"--": len("2026-05-01"), "--T::Z": len("2026-05-01T12:00:00Z")}
+_ISO_DAY = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:Z|[+-]\d\d:\d\d)?)?)?", re.ASCII)
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:", re.ASCII)
+_UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
+_MAX_OFFSET = timedelta(hours=14)  # XML Schema's
+_MAX_LENGTH = 100
+
+
+def now() -> datetime:
+    """This second, or `SOURCE_DATE_EPOCH` where that is set."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    if not epoch:
+        return datetime.now(UTC).replace(microsecond=0)
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC)
+    except (ValueError, OverflowError, OSError):
+        raise ConfigError(f"SOURCE_DATE_EPOCH {quoted(epoch)} must be seconds since 1970") from None
+
+
+def w3c(when: date) -> str:
+    """A day, or an aware time to the second, in the form that every validator accepts."""
+    if not isinstance(when, datetime):
+        return when.isoformat()
+    offset = when.utcoffset()
+    if offset and (offset.total_seconds() % 60 or abs(offset) > _MAX_OFFSET):
+        when = when.astimezone(UTC)
+    return when.isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def instant(lastmod: str) -> datetime:
+    """The moment that a written date stands for. A day starts at midnight UTC."""
+    return datetime.fromisoformat(lastmod if len(lastmod) > 10 else lastmod + "T00:00Z")
+
+
+def newest(lastmods: Iterable[str]) -> str:
+    """The latest of some written dates, or "" if all are empty."""
+    texts = list(lastmods)
+    last = max(texts, default="")
+    if not last:
+        return ""
+    # Text order is time order but for zones, which span less than two days.
+    floor = date.fromordinal(max(date.fromisoformat(last[:10]).toordinal() - 2, 1)).isoformat()
+    return max((text for text in texts if text >= floor), key=instant)
+
+
+def zone(name: str | tzinfo) -> tzinfo:
+    """The time zone with an IANA name, or with an offset such as "+02:00"."""
+    if isinstance(name, tzinfo):
+        return name
+    if name.upper() == "UTC":
+        return UTC
+    with suppress(ValueError, KeyError, OSError):
+        if name.startswith(("+", "-")):
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return ZoneInfo(name)
+    raise ConfigError(f"--timezone {quoted(name)} is unknown; use a name such as Europe/Berlin")
+
+
+class DateParser:
+    """Reads dates as programs and people write them, and refuses to guess."""
+
+    def __init__(self, timezone: str | tzinfo = "UTC", date_format: str | None = None) -> None:
+        if date_format is not None and not re.search("%[YyGcx]", date_format):
+            raise ConfigError(
+                f"--date-format {quoted(date_format)} must be a strptime format with a year, "
+                "such as %d/%m/%Y"
+            )
+        self._zone = zone(timezone)
+        self._format = date_format
+        self._read_loose = lru_cache(maxsize=8_192)(self._read_loose_uncached)
+
+    def clean(self, value: object, field: str = "lastmod") -> str:
+        """A date as a sitemap writes it, or "" for none."""
+        if type(value) is str and _FINAL_FORMS.get(value[4::3]) == len(value) and not self._format:
+            try:
+                datetime.fromisoformat(value)
+            except ValueError:
+                pass
+            else:
+                return value
+        when = self.parse(value, field)
+        return w3c(when) if when else ""
+
+    def parse(self, value: object, field: str = "lastmod") -> date | None:
+        """A day or an aware time. A time without a zone is in the parser's."""
+        if value is None or value == "":
+            return None
+        if isinstance(value, date) and value == value:  # pandas' NaT equals nothing
+            when = value
+        elif is_missing(value) or str(value).startswith("0000-00-00"):  # MySQL's "no date"
+            return None
+        else:
+            try:
+                when = self._read(str(value).strip())
+            except ValueError as error:
+                raise EntryError("date-invalid", f"{field} {quoted(value)} {error}") from None
+        if isinstance(when, datetime) and when.utcoffset() is None:
+            return when.replace(tzinfo=self._zone)
+        return when
+
+    def _read(self, text: str) -> date:
+        if self._format:
+            with suppress(ValueError, re.error):
+                when = datetime.strptime(text, self._format)  # noqa: DTZ007
+                return when if re.search("%[HIXc]", self._format) else when.date()
+        with suppress(ValueError):
+            if _ISO_TIME.match(text):
+                return datetime.fromisoformat(text)
+            if day := _ISO_DAY.fullmatch(text):
+                return date(*map(int, day.groups("1")))
+        if self._format:
+            raise ValueError(f"does not fit --date-format {self._format}")
+        if unix := _UNIX_TIME.fullmatch(text):
+            return datetime.fromtimestamp(int(unix[1]), UTC)
+        return self._read_loose(text)
+
+    def _read_loose_uncached(self, text: str) -> date:
+        """Parse twice with opposite assumptions; whatever differs was a guess."""
+        from dateutil import parser
+
+        if re.fullmatch(r"\d{5}([.,]\d+)?", text):
+            raise ValueError("looks like a spreadsheet's day number; format the column as a date")
+        # dateutil takes the "GMT+0100" of JavaScript for POSIX's, which has the opposite sign.
+        text = re.sub(r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?", r"\1", text)
+        year_first = bool(re.match(r"\d{4}", text))
+        try:
+            if len(text) > _MAX_LENGTH:
+                raise ValueError(text)
+            one, other = (
+                parser.parse(
+                    text, default=default, tzinfos=self._offset, dayfirst=day, yearfirst=year
+                )
+                for default, day, year in (
+                    (datetime(1904, 1, 1, 0), not year_first, False),  # noqa: DTZ001
+                    (datetime(1908, 3, 2, 1), False, True),  # noqa: DTZ001
+                )
+            )
+            one.utcoffset()
+        except LookupError as name:
+            raise ValueError(f"has the unclear zone {name}; write an offset (+02:00)") from None
+        except (ValueError, ArithmeticError):
+            raise ValueError("is not a date; write 2026-05-01, or pass --date-format") from None
+        if one.date() == other.date():
+            return one if one.hour == other.hour else one.date()
+        if one.year == other.year and (one.day, one.month) == (other.month, other.day):
+            raise ValueError(f"could be {other:%B} or {one:%B}; pass --date-format")
+        raise ValueError("has no clear day, month and year; complete it, or pass --date-format")
+
+    @staticmethod
+    def _offset(name: str | None, seconds: int | None) -> int | None:
+        """Refuse zone abbreviations: IST alone is India, Ireland and Israel."""
+        if name and seconds is None:
+            raise LookupError(name)
+        return seconds

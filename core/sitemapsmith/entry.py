@@ -1,0 +1,97 @@
+"""What a sitemap says about one URL: as users give it, and once it has been checked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from pathlib import PurePath
+from typing import NamedTuple, TypeAlias
+
+Location: TypeAlias = str | PurePath
+When: TypeAlias = date | str
+Number: TypeAlias = float | Decimal | str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Video:
+    """A video on a page. It needs `content_loc` or `player_loc`.
+
+    `restriction` (countries) and `platform` have one key, "allow" or "deny":
+    `restriction={"allow": ["IE", "GB"]}`.
+    """
+
+    thumbnail_loc: str
+    title: str
+    description: str
+    content_loc: str | None = None
+    player_loc: str | None = None
+    duration: int | timedelta | None = None
+    expiration_date: When | None = None
+    rating: Number | None = None
+    view_count: int | None = None
+    publication_date: When | None = None
+    tags: Sequence[str] = ()
+    family_friendly: bool | None = None
+    restriction: Mapping[str, Sequence[str]] | None = None
+    requires_subscription: bool | None = None
+    uploader: str | None = None
+    uploader_info: str | None = None
+    platform: Mapping[str, Sequence[str]] | None = None
+    live: bool | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class News:
+    """A news article. `name` and `language` are its publication's."""
+
+    name: str
+    language: str
+    publication_date: When
+    title: str
+
+
+@dataclass(slots=True)
+class Entry:
+    """One URL and what is known about it. Values are checked when it is written.
+
+    `loc` is absolute, or relative to the base URL. Each `section` has its own shards.
+    `alternates` maps hreflang codes to URLs, and should include the page itself.
+    """
+
+    loc: Location
+    _: KW_ONLY
+    lastmod: When | None = None
+    changefreq: str | None = None
+    priority: Number | None = None
+    section: str | int | None = None
+    images: Sequence[Location] = ()
+    videos: Sequence[Video] = ()
+    news: News | None = None
+    alternates: Mapping[str, Location] | None = None
+
+
+FIELDS = (
+    "loc",
+    "lastmod",
+    "changefreq",
+    "priority",
+    "section",
+    "images",
+    "videos",
+    "news",
+    "alternates",
+)
+
+
+class Extensions(NamedTuple):
+    """An entry's checked extensions."""
+
+    images: Sequence[str]
+    videos: Sequence[Video]
+    news: News | None
+    alternates: Mapping[str, str]
+
+
+# A checked entry as the text to publish: loc, lastmod, changefreq, priority, section and
+# extensions. An absent text is "". One is made for every URL, hence a bare tuple.
+Record: TypeAlias = tuple[str, str, str, str, str, Extensions | None]

@@ -1,0 +1,25 @@
+"""The limits and names that the sitemap protocol and its extensions fix."""
+
+# https://www.sitemaps.org/protocol.html. The first two hold for an index as well.
+MAX_URLS = 50_000
+MAX_BYTES = 52_428_800
+MAX_LOC_LENGTH = 2_047
+MIN_LOC_LENGTH = 12  # from the protocol's schema
+CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
+
+# Google Search Central's pages on image, video and news sitemaps.
+MAX_IMAGES = 1_000
+MAX_NEWS = 1_000
+MAX_VIDEO_TITLE = 100  # from the video schema
+MAX_VIDEO_DESCRIPTION = 2_048
+MAX_VIDEO_DURATION = 28_800
+MAX_VIDEO_RATING = 5
+MAX_VIDEO_TAGS = 32
+MAX_VIDEO_UPLOADER = 255
+VIDEO_PLATFORMS = ("web", "mobile", "tv")
+
+SITEMAP_NS = "http://www.sitemaps.org/schemas/sitemap/0.9"
+IMAGE_NS = "http://www.google.com/schemas/sitemap-image/1.1"
+VIDEO_NS = "http://www.google.com/schemas/sitemap-video/1.1"
+NEWS_NS = "http://www.google.com/schemas/sitemap-news/0.9"
+XHTML_NS = "http://www.w3.org/1999/xhtml"

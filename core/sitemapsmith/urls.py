@@ -1,0 +1,154 @@
+"""The one URL normaliser, and the scope that a sitemap's URLs must lie in."""
+
+import re
+from pathlib import PurePath
+from urllib.parse import quote
+
+from ada_url import join_url
+
+from sitemapsmith.errors import EntryError, as_config_error, quoted
+from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
+from sitemapsmith.values import is_missing
+
+_HOST = re.compile(r"(?:[a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
+# What RFC 3986 forbids after the host, and browsers let through.
+_UNSAFE = re.compile(r"%(?![0-9A-Fa-f]{2})|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]")
+# What `normalise` leaves alone, dot segments aside. Browsers encode "'" in a query.
+_SAFE = r"[A-Za-z0-9\-._~!$&()*+,;=:@/?]*+"
+_ALREADY_ENCODED = rf"{_SAFE}(?:%(?!2[Ee])[0-9A-Fa-f]{{2}}{_SAFE})*+"
+
+
+def normalise(url: str, base: str | None = None) -> str:
+    """The absolute http(s) URL that `url` means on the page `base`: encoded once, no fragment."""
+    try:
+        absolute = join_url(base or url, url)
+    except ValueError:
+        raise EntryError(
+            "url-invalid", f"{quoted(url)} is not a URL; write it as https://example.com/page"
+        ) from None
+    scheme, _, rest = absolute.partition("#")[0].partition("://")
+    host, _, path = rest.partition("/")
+    if scheme not in ("http", "https"):
+        raise EntryError("url-invalid", f"{quoted(url)} must start with http:// or https://")
+    if "@" in host:
+        raise EntryError(
+            "url-invalid",
+            f"a URL on {host.rpartition('@')[2]} holds a user name or password; remove it",
+        )
+    if not _HOST.fullmatch(host):
+        raise EntryError("url-invalid", f"{quoted(url)} has a malformed host name; correct it")
+    return f"{scheme}://{host}/{_UNSAFE.sub(lambda found: quote(found[0]), path)}"
+
+
+def origin(url: str) -> str:
+    """The root folder of a normalised URL: `https://example.com/`."""
+    return url[: url.index("/", len("https://")) + 1]
+
+
+def folder_url(url: str, option: str) -> str:
+    """Check an option that names a folder on the web, and end it with a slash."""
+    with as_config_error(option):
+        folder = normalise(str(url))
+        if "?" in folder:
+            raise EntryError("url-invalid", f"{quoted(url)} must be a folder; drop its query")
+    return folder if folder.endswith("/") else folder + "/"
+
+
+def path_reference(path: str | PurePath) -> str:
+    """A file's path as a relative URL, in which "#", "?" and "%" are only characters."""
+    text = path if isinstance(path, str) else path.as_posix()
+    return quote(text, safe="/~!$&'()*+,;=@", errors="surrogateescape")
+
+
+def is_prose(text: str) -> bool:
+    """Whether text reads as a title or a remark, and not as a relative path."""
+    has_path = re.match(r"\S*/", text) or re.search(r"\.[A-Za-z]\w{0,4}$", text)
+    return " " in text and not has_path
+
+
+class Scope:
+    """Resolves entries' URLs against a base URL, and keeps pages under it.
+
+    With no base URL, the first page's origin becomes the base.
+    """
+
+    def __init__(self, base_url: str | None) -> None:
+        self.base_url = ""
+        self._given = base_url is not None
+        self._is_final = re.compile("(?!)").fullmatch
+        if base_url is not None:
+            self._settle(folder_url(base_url, "--base-url"))
+
+    def page(self, value: object) -> str:
+        """The URL of a page, as `loc`."""
+        # Nearly every URL is already in its final form, and parsing costs ten times this test.
+        if (
+            type(value) is str
+            and self._is_final(value)
+            and "/." not in value
+            and MIN_LOC_LENGTH <= len(value) <= MAX_LOC_LENGTH
+        ):
+            return value
+        url = self.link(value)
+        if not self.base_url:
+            self._settle(origin(url))
+        if not url.startswith(self.base_url):
+            raise EntryError("url-out-of-scope", f"{quoted(url)} {self._outside(value)}")
+        return url
+
+    def link(self, value: object) -> str:
+        """The URL of something that a page refers to, which may be on any host."""
+        url = normalise(self._reference(value), self.base_url)
+        if not MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH:
+            raise EntryError(
+                "url-length",
+                f"{quoted(url)} has {len(url):,} characters once encoded; "
+                f"a sitemap takes {MIN_LOC_LENGTH} to {MAX_LOC_LENGTH:,}",
+            )
+        return url
+
+    def _settle(self, base_url: str) -> None:
+        self.base_url = base_url
+        self._is_final = re.compile(re.escape(base_url) + _ALREADY_ENCODED).fullmatch
+
+    def _outside(self, value: object) -> str:
+        if not self._given:
+            return f"is not on {self.base_url}, as the first URL is; write one sitemap per site"
+        if str(value).startswith("/") and not str(value).startswith("//"):
+            return f'is outside the base URL {self.base_url}; drop the leading "/" to join it'
+        return f"is outside the base URL {self.base_url}; correct the URL or --base-url"
+
+    def _reference(self, value: object) -> str:
+        """Refuse what a URL parser would quietly turn into the wrong URL."""
+        if isinstance(value, PurePath):
+            value = ("" if value.root else "./") + path_reference(value)
+        if is_missing(value):
+            raise EntryError("url-missing", "the URL is missing")
+        if not isinstance(value, str):
+            raise EntryError("url-invalid", f"a URL must be text, not {quoted(value)}")
+        text = value.strip()
+        if _CONTROL.search(text) or _SECOND_URL.search(text):
+            problem = "holds a control character or a second URL; give one URL per entry"
+        elif _SCHEME.match(text):
+            if re.match("https?:(?!//)", text, re.IGNORECASE) is None:
+                return text
+            problem = 'needs "//" after its scheme'
+        elif not self.base_url:
+            problem = "is not an absolute URL; pass --base-url if it is a path"
+        elif text.startswith(("/", "./")):
+            return text
+        elif "://" in text.partition("?")[0] or self._starts_with_host(text):
+            problem = "must start with http:// or https://"
+        elif not self._given or text.startswith("#") or is_prose(text):
+            problem = 'is not a URL; start it with "./" if it is a path'
+        else:
+            return text
+        raise EntryError("url-invalid", f"{quoted(text)} {problem}")
+
+    def _starts_with_host(self, text: str) -> bool:
+        first = text.partition("/")[0].lower()
+        host = self.base_url.split("/")[2]
+        return first == host.removeprefix("www.") or bool(re.match(r"www\..+\.", first))

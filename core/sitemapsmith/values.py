@@ -1,0 +1,103 @@
+"""Checks for an entry's small values: text, numbers, flags, changefreq, priority, section."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from sitemapsmith.errors import EntryError, quoted
+from sitemapsmith.protocol import CHANGEFREQS
+
+MAX_SECTION_BYTES = 100
+
+# How databases, spreadsheets and data frames export a missing value.
+_NULLS = {"", "-", "null", r"\n", "none", "nan", "nat", "na", "<na>", "n/a", "#n/a"}
+_FLAGS = {
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
+}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def is_missing(value: object) -> bool:
+    """Whether a value stands for "no value"."""
+    return str(value).strip().lower() in _NULLS
+
+
+def clean_changefreq(value: object) -> str:
+    """The protocol's word for a change frequency, or "" for none."""
+    if is_missing(value):
+        return ""
+    word = str(value).strip().lower()
+    if word not in CHANGEFREQS:
+        raise EntryError(
+            "changefreq-invalid",
+            f"changefreq {quoted(value)} is unknown; use one of {', '.join(CHANGEFREQS)}",
+        )
+    return word
+
+
+def clean_priority(value: object) -> str:
+    """A priority as a plain decimal, or "" for none."""
+    return "" if is_missing(value) else clean_decimal(value, "priority", 1, "priority-invalid")
+
+
+def clean_section(value: object) -> str:
+    """A section's name as it appears in file names, or "" for none.
+
+    Only letters, digits, "_" and "-" survive, so it cannot name another folder. It is lower
+    case because some file systems would take "News" and "news" for one file.
+    """
+    if is_missing(value):
+        return ""
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", str(value).lower()))
+    name = "-".join(words)
+    if not isinstance(value, str | int) or not 0 < len(name.encode()) <= MAX_SECTION_BYTES:
+        raise EntryError(
+            "section-invalid",
+            f"section {quoted(value)} cannot name a file; "
+            f"use up to {MAX_SECTION_BYTES} letters and digits",
+        )
+    return name
+
+
+def clean_decimal(value: object, field: str, most: int, code: str) -> str:
+    """A number from 0 to `most` with one to six decimals, which also drops float noise."""
+    text = str(value).strip().replace(",", ".")
+    try:
+        number = Decimal(text[:-1]).scaleb(-2) if text.endswith("%") else Decimal(text)
+        if 0 <= number <= most:
+            digits = f"{abs(number):.6f}".rstrip("0")
+            return digits + "0" if digits.endswith(".") else digits
+    except ArithmeticError:
+        pass
+    raise EntryError(code, f"{field} {quoted(value)} must be a number from 0.0 to {most}.0")
+
+
+def clean_integer(value: object, field: str, least: int, most: int, code: str) -> int:
+    """A whole number within bounds."""
+    whole = re.fullmatch(r"([0-9]{1,18})(\.0+)?", str(value).strip())
+    if not whole or not least <= int(whole[1]) <= most:
+        raise EntryError(
+            code, f"{field} {quoted(value)} must be a whole number from {least} to {most:,}"
+        )
+    return int(whole[1])
+
+
+def clean_flag(value: object, field: str, code: str) -> bool:
+    """Yes or no, in any usual spelling."""
+    flag = _FLAGS.get(str(value).strip().lower())
+    if flag is None:
+        raise EntryError(code, f"{field} {quoted(value)} must be true or false")
+    return flag
+
+
+def clean_text(value: object, field: str, code: str, longest: int = 2_048) -> str:
+    """Text that XML can hold."""
+    text = str(value).strip() if isinstance(value, str | int) else ""
+    if not text:
+        raise EntryError(code, f"{field} needs some text")
+    if len(text) > longest:
+        raise EntryError(code, f"{field} has {len(text):,} characters; cut it to {longest:,}")
+    if found := _NOT_XML.search(text):
+        raise EntryError(code, f"{field} holds {quoted(found[0])}, which XML forbids; remove it")
+    return text

@@ -1,0 +1,1 @@
+"""Plugins that translate a site generator's pages for the core."""
