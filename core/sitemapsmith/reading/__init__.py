@@ -1,0 +1,1 @@
+"""Sources of entries: files, databases, sitemaps and Python objects."""

@@ -1,0 +1,86 @@
+"""Entries from an SQL query, through SQLAlchemy."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from sitemapsmith.errors import ConfigError, InputError, needs_extra, quoted
+from sitemapsmith.reading.columns import Columns
+from sitemapsmith.reading.source import BATCH_ROWS, Batch, Remark, Source
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL, Engine, Executable
+
+
+def read_database(db: "str | URL | Engine", query: "str | Executable") -> Source:
+    """The entries that a query returns, streamed through a server-side cursor.
+
+    `db` is an SQLAlchemy URL or engine. Columns are matched by name, as in a CSV file.
+    """
+    return _Query(db, query)
+
+
+class _Query(Source):
+    def __init__(self, db: "str | URL | Engine", query: "str | Executable") -> None:
+        with needs_extra("sql"):
+            import sqlalchemy as sa
+
+        self._own_engine = not isinstance(db, sa.Engine)
+        self._engine = db if isinstance(db, sa.Engine) else _engine(db)
+        # A colon in a user's SQL is text, not a parameter.
+        self._query = sa.text(query.replace(":", r"\:")) if isinstance(query, str) else query
+
+    def batches(self) -> Iterator[Batch]:
+        from sqlalchemy.exc import SQLAlchemyError
+
+        try:
+            yield from self._batches()
+        except SQLAlchemyError as error:
+            cause = " ".join(str(getattr(error, "orig", None) or error).split())
+            url = self._engine.url
+            for secret in filter(None, (url.password, url.query.get("password"))):
+                cause = cause.replace(str(secret), "***").replace(quote(str(secret)), "***")
+            raise InputError(f"the query failed: {cause}") from None
+
+    def _batches(self) -> Iterator[Batch]:
+        with ExitStack() as stack:
+            if self._own_engine:
+                stack.callback(self._engine.dispose)
+            connection = stack.enter_context(self._engine.connect())
+            result = connection.execution_options(yield_per=BATCH_ROWS).execute(self._query)
+            columns = Columns(list(result.keys()), nested=True)
+            if columns.problem:
+                raise InputError(f"the query's columns: {columns.problem}")
+            if columns.ignored:
+                ignored = ", ".join(map(quoted, columns.ignored))
+                yield Batch("row ", [(1, Remark(f"ignored the query's columns {ignored}"))])
+            first = 1
+            for rows in result.partitions(BATCH_ROWS):
+                yield Batch("row ", list(enumerate(map(columns.row, rows), first)))
+                first += len(rows)
+
+
+def _engine(db: "str | URL") -> "Engine":
+    """No message here repeats the URL: a malformed one can hide its password anywhere."""
+    import sqlalchemy as sa
+
+    try:
+        if isinstance(db, str) and db.startswith("postgres://"):  # libpq's other spelling
+            db = db.replace("postgres", "postgresql", 1)
+        url = sa.make_url(db)
+        if "@" in (url.host or ""):
+            raise ValueError("a bare @")
+        engine = sa.create_engine(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise ConfigError(
+            "--db is not a database URL that SQLAlchemy knows; write it as "
+            "postgresql+psycopg://user:password@host/name, with @ in a password as %40"
+        ) from None
+    except ImportError as error:
+        raise InputError(f"--db needs a database driver ({error}); install it with pip") from None
+    file = url.database if url.get_backend_name() == "sqlite" and not url.query else None
+    if file and file != ":memory:" and not Path(file).exists():  # SQLite would create it
+        raise InputError(f"--db: {file} does not exist; an absolute path takes sqlite:////")
+    return engine

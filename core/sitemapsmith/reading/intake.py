@@ -1,0 +1,90 @@
+"""The loop that takes rows from any source through the cleaner, and deals with bad ones."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Self, TextIO
+
+from sitemapsmith.cleaning import Cleaner
+from sitemapsmith.entry import FIELDS, Record
+from sitemapsmith.errors import ConfigError, EntryError
+from sitemapsmith.reading.source import Batch, Remark, Removal, Row
+
+log = logging.getLogger(__name__)
+
+_MOST_SKIPS_LOGGED = 5
+_MOST_REMARKS = 100
+
+
+def feed(
+    batch: Batch,
+    cleaner: Cleaner,
+    add: Callable[[Record], object],
+    report: Callable[[EntryError | Remark, Row], None],
+    remove: Callable[[str], object] | None = None,
+) -> None:
+    """Pass each good row to `add`, each deleted URL to `remove`, and the rest to `report`."""
+    clean = cleaner.clean
+    for number, row in batch.rows:
+        try:
+            if type(row) is tuple:
+                add(clean(*row))
+            elif isinstance(row, EntryError):
+                raise row
+            elif isinstance(row, Remark):
+                report(row, row)
+            elif isinstance(row, Removal) and remove:
+                remove(cleaner.scope.page(row.loc))
+        except EntryError as error:
+            report(EntryError(error.code, error.problem, f"{batch.place}{number}"), row)
+
+
+class Triage:
+    """Stops at a bad row, or counts it and saves it to the `rejects` file. Logs remarks once."""
+
+    def __init__(self, skip_invalid: bool, rejects: str | os.PathLike[str] | None) -> None:
+        self.skipped = 0
+        self.skips = skip_invalid or rejects is not None
+        self._path = None if rejects is None else Path(rejects)
+        self._file: TextIO | None = None
+        self._remarks: set[Remark] = set()
+
+    def __enter__(self) -> Self:
+        if self._path:
+            _refuse_to_overwrite(self._path)
+            self._file = self._path.open("w", encoding="utf-8")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def report(self, issue: EntryError | Remark, row: Row) -> None:
+        """Deal with one remark or bad row."""
+        if isinstance(issue, Remark):
+            if issue not in self._remarks and len(self._remarks) < _MOST_REMARKS:
+                self._remarks.add(issue)
+                log.warning("%s", issue.text)
+            return
+        if not self.skips:
+            raise issue from None
+        self.skipped += 1
+        if self.skipped <= _MOST_SKIPS_LOGGED:
+            log.warning("skipped %s", issue)
+        if self._file:
+            values: Iterable[tuple[str, object]] = (
+                zip(FIELDS, row, strict=False) if isinstance(row, tuple) else ()
+            )
+            given = {name: value for name, value in values if value not in (None, "", ())}
+            reject = {"where": issue.where, "error": issue.problem, **given}
+            print(json.dumps(reject, default=str), file=self._file)
+
+
+def _refuse_to_overwrite(path: Path) -> None:
+    """A slip of the hand must not empty the input, or any other file."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(9) not in (b"", b'{"where":'):
+                raise ConfigError(f"--rejects {path} holds something else; name a new file")

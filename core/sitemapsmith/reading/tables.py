@@ -1,0 +1,106 @@
+"""Rows from CSV, TSV and plain lists of URLs."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from sitemapsmith.errors import EntryError, InputError, quoted
+from sitemapsmith.reading.header import FILLER, SECOND_CELL, Layout, find_layout
+from sitemapsmith.reading.source import Batch, Remark, Row
+from sitemapsmith.reading.text import MAX_LINE
+
+
+def table_batches(
+    blocks: Iterator[tuple[int, str]], name: str, columns: Sequence[str] | None
+) -> Iterator[Batch]:
+    """Find the header in the first block of lines, and make a batch of each block."""
+    lines = next(blocks)[1].split("\n")
+    layout = find_layout(lines, name, columns)
+    remarks = [f"skipped {quoted(title)} above the first row" for title in layout.titles]
+    if ignored := layout.columns.ignored:
+        remarks.append(f"ignored the columns {', '.join(map(quoted, ignored))}")
+    yield Batch(f"{name}:", [(1, Remark(f"{name}: {remark}")) for remark in remarks])
+
+    first = (layout.first_row + 1, "\n".join(lines[layout.first_row :]))
+    for line, text in _whole_rows(chain([first], blocks), layout.separator, name):
+        yield Batch(f"{name}:", _Table(layout, line, text))
+
+
+def _whole_rows(
+    blocks: Iterator[tuple[int, str]], separator: str, name: str
+) -> Iterator[tuple[int, str]]:
+    """Join blocks where a quoted cell runs from one into the next."""
+    inside = rf"[^{re.escape(separator)}\n]"
+    closed = re.compile(rf'(?:[^"]++|(?<!{inside})"(?:[^"]++|"")*+"|(?<={inside})")*+')
+    for line, text in blocks:
+        while '"' in text and (found := closed.match(text)) and found.end() < len(text):
+            following = next(blocks, None)
+            if following is None or len(text) > MAX_LINE:
+                line += text.count("\n", 0, found.end())
+                raise InputError(f'{name}:{line}: a cell opens with " and never closes; close it')
+            text += following[1]
+        yield line, text
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The rows in a block of a table."""
+
+    layout: Layout
+    first_line: int
+    text: str
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        columns = self.layout.columns
+        width, loc, row = len(columns.names), columns.positions["loc"], columns.row
+        no_comments = "#" not in self.text
+        for line, cells in self._split():
+            if isinstance(cells, EntryError):
+                yield line, cells
+            elif len(cells) == width and "/" in cells[loc] and no_comments:
+                yield line, row(cells)
+            elif unusual := self._unusual(cells):
+                yield line, unusual
+
+    def _split(self) -> Iterable[tuple[int, list[str] | EntryError]]:
+        if '"' in self.text:
+            return self._split_quoted()
+        separator = self.layout.separator
+        return enumerate([line.split(separator) for line in self.text.split("\n")], self.first_line)
+
+    def _split_quoted(self) -> Iterator[tuple[int, list[str] | EntryError]]:
+        lines = [line + "\n" for line in self.text.split("\n")]
+        reader = csv.reader(
+            lines, delimiter=self.layout.separator, skipinitialspace=True, strict=True
+        )
+        while reader.line_num < len(lines):
+            line = self.first_line + reader.line_num
+            try:
+                yield line, next(reader)
+            except csv.Error as error:
+                problem = f'the row is malformed ({error}); in a quoted cell, write " as ""'
+                yield line, EntryError("row-invalid", problem)
+
+    def _unusual(self, cells: list[str]) -> Row | None:
+        """Deal with a row that may be empty, a comment, a repeated header, short or long."""
+        columns = self.layout.columns
+        width = len(columns.names)
+        cells = [cell.strip() for cell in cells]
+        is_comment_or_data = columns.positions["loc"] > 0 and len(cells) == width
+        text = "".join(cells).lstrip("#") if is_comment_or_data else "".join(cells)
+        if FILLER.fullmatch(text) or cells == columns.names:
+            return None
+        if any(cells[width:]):
+            return EntryError(
+                "row-invalid",
+                f"the row has {len(cells)} cells for {width} columns; "
+                f"put quotes around a value that holds {quoted(self.layout.separator)}",
+            )
+        if len(cells) == 1 < width and SECOND_CELL.search(cells[0]):
+            return EntryError(
+                "row-invalid", f"the row must separate cells with {quoted(self.layout.separator)}"
+            )
+        row: Row = columns.row(cells + [""] * (width - len(cells)))
+        return row

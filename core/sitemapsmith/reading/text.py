@@ -1,0 +1,67 @@
+"""Text files as blocks of whole lines, and the JSON Lines among them."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.reading.objects import object_rows
+from sitemapsmith.reading.source import Row
+
+MAX_LINE = 8_000_000
+_BLOCK = 131_072
+
+
+def text_blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
+    """Blocks of whole lines, each with the number of its first line."""
+    # Escaping bad bytes, to refuse them below, is what gives the error its exact line.
+    text = io.TextIOWrapper(stream, encoding, "surrogateescape")
+    line = 1
+    try:
+        while block := text.read(_BLOCK):
+            rest = text.readline(MAX_LINE)
+            block += rest
+            block.encode()
+            if "\0" in block:
+                raise UnicodeEncodeError(encoding, block, block.index("\0"), 0, "NUL")
+            lines = block.count("\n")
+            if len(rest) == MAX_LINE:
+                raise InputError(
+                    f"{name}:{line + lines}: the line has over {MAX_LINE:,} characters; "
+                    "put one entry on each line"
+                )
+            yield line, block.replace("\ufeff", "")
+            line += lines
+    except UnicodeError as error:
+        if isinstance(error, UnicodeEncodeError):
+            line += error.object.count("\n", 0, error.start)
+        raise InputError(
+            f"{name}:{line}: the text is not {encoding.upper()}; "
+            "pass --encoding (Excel saves cp1252 or utf-16)"
+        ) from None
+
+
+@dataclass(frozen=True)
+class JsonLines:
+    """The rows in a block of JSON Lines."""
+
+    first_line: int
+    text: str
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        lines = enumerate(self.text.split("\n"), self.first_line)
+        return object_rows(
+            (number, _parse(line)) for number, line in lines if line.strip()[:1] not in ("", "#")
+        )
+
+
+def _parse(line: str) -> object:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError) as error:
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deep or too long"
+        return EntryError(
+            "row-invalid", f"the line is not JSON ({cause}); put one whole object on each line"
+        )
