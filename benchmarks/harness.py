@@ -1,0 +1,77 @@
+"""Measures whole processes, and makes the input that the benchmarks share."""
+
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+SITEMAPSMITH = [sys.executable, "-m", "sitemapsmith"]
+
+
+class Cost(NamedTuple):
+    cpu: float  # user and system seconds, children included
+    wall: float
+    mebibytes: float  # the largest process's peak
+
+    def __str__(self) -> str:
+        return f"{self.cpu:7.2f} s CPU {self.wall:7.2f} s wall {self.mebibytes:6.1f} MiB"
+
+
+def measure(*command: object, **popen: object) -> Cost:
+    """Run a command to its end. A child's peak starts at its parent's, so keep the caller small."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **popen)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"failed with {process.returncode}: {command}")
+    peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, peak)
+
+
+def compare(runs: Mapping[str, Callable[[], Cost]], rounds: int = 3) -> dict[str, Cost]:
+    """Alternate the runs, so that all meet the same noise, and print each one's median."""
+    costs: dict[str, list[Cost]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            costs[name].append(run())
+    medians = {
+        name: Cost(*(sorted(column)[rounds // 2] for column in zip(*measured, strict=True)))
+        for name, measured in costs.items()
+    }
+    for name, cost in medians.items():
+        print(f"{name:34}{cost}", flush=True)
+    return medians
+
+
+def shop_rows(count: int) -> Iterator[str]:
+    """A shop's URLs as TSV, header first. One in 20 has a query with &; one in 50 is not ASCII."""
+    draw = random.Random(2026)
+    sounds = [consonant + vowel for consonant in "bdfgjklmnprstvxz" for vowel in "aeiou"]
+    vocabulary = ["".join(draw.choices(sounds, k=draw.randint(2, 4))) for _ in range(5_000)]
+    aisles = ["products", "reviews", "brands", "guides", "sale", "stores", "gifts", "sellers"]
+    latest = datetime(2026, 1, 1, tzinfo=UTC)
+    yield "loc\tlastmod\tchangefreq\tpriority\n"
+    for sku in range(1_000_000, 1_000_000 + count):
+        name = draw.choices(vocabulary, k=draw.randint(3, 5))
+        if sku % 50 == 7:
+            name[0] = draw.choice(["crème", "straße", "大阪", "київ", "año"])
+        query = f"?size={draw.choice(vocabulary)}&page={draw.randint(2, 40)}" * (sku % 20 == 3)
+        edited = latest - timedelta(seconds=draw.randrange(190_000_000))
+        yield (
+            f"https://www.example.com/{draw.choice(aisles)}/{'-'.join(name)}-{sku}{query}\t"
+            f"{edited:%Y-%m-%dT%H:%M:%SZ}\t{draw.choice(['daily', 'weekly', 'monthly'])}\t"
+            f"0.{draw.randint(1, 9)}\n"
+        )
+
+
+def shop_file(path: Path, count: int) -> Path:
+    """Save `shop_rows`."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(shop_rows(count))
+    return path

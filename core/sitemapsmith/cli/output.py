@@ -1,0 +1,106 @@
+"""Summaries and progress bars."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from sitemapsmith.reading.source import Source
+    from sitemapsmith.writing.result import PublishedFile, WriteResult
+
+_MOST_FILES_SHOWN = 12
+
+
+def report(result: Any, lines: Iterable[str], *, as_json: bool, err: bool = False) -> None:
+    """Print a result as `lines` for people, or as one JSON object."""
+    if as_json:
+        import json
+        from dataclasses import asdict
+
+        lines = [json.dumps(asdict(result), default=str)]
+    for line in lines:
+        click.echo(line, err=err)
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: "1 URL", "2,000 URLs"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def published(result: "WriteResult") -> Iterator[str]:
+    """A line for each file, the totals, and the URL to submit."""
+    files = result.files
+    if len(files) > _MOST_FILES_SHOWN:
+        files = tuple(file for file in files if file.status != "kept")
+    width = max((len(file.name) for file in files), default=0)
+    if len(files) > _MOST_FILES_SHOWN:
+        yield from (_file_line(file, width) for file in files[:3])
+        yield f"... and {len(files) - 5:,} more"
+        files = files[-2:]
+    yield from (_file_line(file, width) for file in files)
+
+    statuses = [file.status for file in result.files]
+    totals = [f"{statuses.count(s):,} {s}" for s in ("written", "kept", "removed") if s in statuses]
+    left_out = [
+        f", {count(number, noun)} left out"
+        for number, noun in ((result.skipped, "invalid row"), (result.duplicates, "duplicate"))
+        if number
+    ]
+    yield f"{count(result.urls, 'URL')}{''.join(left_out)}. Files: {', '.join(totals)}."
+    yield from (f"Submit {url}" for url in result.submit)
+
+
+@contextmanager
+def progress(poll: Callable[[], tuple[str, float | None]]) -> Iterator[None]:
+    """On a terminal, show a bar that asks `poll` for a label and the fraction done, if known."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def render() -> Table:
+        label, done = poll()
+        row = Table.grid(padding=(0, 1))
+        row.add_row(ProgressBar(None if done is None else 1, done or 0, width=30), Text(label))
+        return row
+
+    console = Console(stderr=True)
+    with Live(console=console, get_renderable=render, transient=True, redirect_stdout=False):
+        yield
+
+
+@contextmanager
+def reading_progress(source: "Source") -> Iterator[None]:
+    """Show how much of the input has been read."""
+    from sitemapsmith.reading.files import Files
+
+    paths = [Path(path) for path in source.paths] if isinstance(source, Files) else []
+    total = sum(path.stat().st_size for path in paths) if all(map(Path.is_file, paths)) else 0
+
+    def poll() -> tuple[str, float | None]:
+        if isinstance(source, Files) and total:
+            return f"{_size(source.bytes_read)} of {_size(total)}", source.bytes_read / total
+        return "Reading", None
+
+    with progress(poll):
+        yield
+
+
+def _file_line(file: "PublishedFile", width: int) -> str:
+    line = f"{file.status:8}{file.name:{width}}"
+    if file.urls:
+        urls = count(file.urls, "shard" if file.kind == "index" else "URL")
+        line += f"  {urls:>11}  {_size(file.size):>8}  {file.lastmod or ''}"
+    return line.rstrip()
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"

@@ -1,0 +1,94 @@
+"""The index: what it says of each shard, and how that date follows from the published one."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemapsmith.dates import DateParser, instant, newest, w3c
+from sitemapsmith.errors import ConfigError, EntryError, InputError
+from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
+from sitemapsmith.reading.sitemaps import SitemapReader
+from sitemapsmith.urls import path_reference
+from sitemapsmith.writing.options import Settings
+from sitemapsmith.writing.serialiser import SitemapIndex
+from sitemapsmith.writing.shards import Shard, stage
+from sitemapsmith.writing.stores import Store
+
+log = logging.getLogger(__name__)
+
+INDEX_MARKER = "sitemapsmith index, format 1"
+_DIGEST = "sha256:"
+
+
+class Listed(NamedTuple):
+    """What a published index says of one file. Another tool's index gives no digest."""
+
+    lastmod: str
+    digest: str
+
+
+def read_indexes(store: Store, names: Sequence[str]) -> dict[str, Listed]:
+    """What the published indexes list, by file name as it is encoded in a URL."""
+    listed = {}
+    dates = DateParser()
+    for name in names:
+        try:
+            with store.open(name) as file:
+                reader = SitemapReader(file, name, max_bytes=2 * MAX_BYTES)
+                for shard in reader if reader.kind == "sitemapindex" else ():
+                    try:
+                        lastmod = dates.clean(shard.lastmod)
+                    except EntryError:
+                        lastmod = ""
+                    ours = shard.comment.startswith(_DIGEST)
+                    digest = shard.comment.removeprefix(_DIGEST) if ours else ""
+                    listed[shard.loc.rpartition("/")[2]] = Listed(lastmod, digest)
+        except InputError as error:
+            log.warning("the published index is replaced, and its dates are lost: %s", error)
+    return listed
+
+
+def content_date(shard: Shard, now: datetime) -> str:
+    """A shard's newest lastmod, never later than now, or "" if it has none."""
+    return w3c(now) if shard.newest and instant(shard.newest) > now else shard.newest
+
+
+def next_date(shard: Shard, before: Listed | None, changed: bool, now: datetime) -> str:
+    """A shard's date, given what the published index said. It never moves back."""
+    own = content_date(shard, now)
+    if before is None or not before.lastmod:
+        return own or w3c(now)
+    if not before.digest and instant(before.lastmod) > now:  # another tool's mistake
+        return w3c(now)
+    if not changed:
+        return before.lastmod
+    if own and instant(own) > instant(before.lastmod):
+        return own
+    return newest([before.lastmod, w3c(now)])
+
+
+def stage_indexes(
+    dated: Sequence[tuple[Shard, str]], public_url: str, settings: Settings, folder: Path
+) -> Iterator[Shard]:
+    """Stage as many indexes as the shards need, side by side."""
+    document = SitemapIndex(INDEX_MARKER, settings.stylesheet)
+    room = MAX_BYTES - len(document.head) - len(document.tail)
+    groups: list[list[tuple[bytes, str]]] = []
+    left = 0
+    for shard, lastmod in dated:
+        loc = public_url + path_reference(shard.name)
+        if len(loc) > MAX_LOC_LENGTH:
+            raise ConfigError(f"the URL of {shard.name} is too long; shorten --public-url")
+        line = document.sitemap(loc, lastmod, _DIGEST + shard.digest)
+        if len(line) > left or len(groups[-1]) == settings.max_shards:
+            groups.append([])
+            left = room
+        groups[-1].append((line, lastmod))
+        left -= len(line)
+    for number, group in enumerate(groups):
+        lines, dates = zip(*group, strict=True)
+        data = b"".join((document.head, *lines, document.tail))
+        name = settings.names.index(number)
+        yield stage(data, folder, name, urls=len(lines), lastmod=newest(dates))

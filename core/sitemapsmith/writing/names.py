@@ -1,0 +1,68 @@
+"""The file names of indexes and shards."""
+
+import re
+from dataclasses import dataclass
+
+from sitemapsmith.errors import ConfigError, EntryError, quoted
+
+_FILE_NAME = re.compile(r"\w[\w.-]{0,99}\.xml")
+
+
+@dataclass(frozen=True)
+class Names:
+    """Makes and recognises the names in one set of sitemaps."""
+
+    index_name: str
+    shard_name: str
+    gzip: bool
+
+    def __post_init__(self) -> None:
+        if not _FILE_NAME.fullmatch(self.index_name) or "--" in self.index_name:
+            raise ConfigError(
+                f"--index-name {quoted(self.index_name)} must be a plain file name "
+                "that ends in .xml"
+            )
+        pattern = self.shard_name
+        if (
+            pattern.count("{n}") != 1
+            or pattern.count("{section}") > 1
+            or re.search(r"\}\d*\{", pattern)  # section 1 shard 10 would be section 11 shard 0
+            or not _FILE_NAME.fullmatch(self._unsectioned.replace("{n}", "0"))
+        ):
+            raise ConfigError(
+                f"--shard-name {quoted(pattern)} must be a plain file name with {{n}} and "
+                "optionally {section}, apart, such as s_{section}_{n}.xml"
+            )
+        if self.parse_shard(self.index(0)) or self.parse_shard(self.index(1)):
+            raise ConfigError("--shard-name also fits the index's name; change one of them")
+
+    def index(self, number: int) -> str:
+        """The name of the first index, or of a further one: `sitemap.2.xml`."""
+        return f"{self.index_name[:-4]}.{number + 1}.xml" if number else self.index_name
+
+    def is_index(self, name: str) -> bool:
+        """Whether `index` could have made this name."""
+        return bool(re.fullmatch(rf"{re.escape(self.index_name[:-4])}(\.\d+)?\.xml", name))
+
+    def shard(self, section: str, number: int) -> str:
+        """The name of a section's shard."""
+        if section and "{section}" not in self.shard_name:
+            raise EntryError(
+                "section-invalid", f"section {quoted(section)} needs {{section}} in --shard-name"
+            )
+        pattern = self.shard_name if section else self._unsectioned
+        return pattern.format(section=section, n=number) + (".gz" if self.gzip else "")
+
+    def parse_shard(self, name: str) -> tuple[str, int] | None:
+        """The section and number in a name that fits the pattern, gzipped or not."""
+        for pattern in (self._unsectioned, self.shard_name):
+            regex = re.escape(pattern).replace(r"\{n\}", "(?P<n>[0-9]{1,9})")
+            regex = regex.replace(r"\{section\}", r"(?P<section>[\w-]+)")
+            if found := re.fullmatch(regex + r"(\.gz)?", name):
+                return found.groupdict().get("section", ""), int(found["n"])
+        return None
+
+    @property
+    def _unsectioned(self) -> str:
+        """The pattern without the section and one separator beside it."""
+        return re.sub(r"[-_.]\{section\}|\{section\}[-_.]?", "", self.shard_name, count=1)

@@ -1,0 +1,214 @@
+"""The one publisher: makes staged shards the live set without ever breaking it.
+
+The order is the guarantee. Everything is staged and flushed first, so a failure changes
+nothing. Then changed shards go in, the index last, and only then are stale files deleted, so
+after a kill the index names only whole files that exist.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from sitemapsmith import dates
+from sitemapsmith.errors import ConfigError, InputError, PublishError
+from sitemapsmith.reading.streams import reading, unzipped
+from sitemapsmith.urls import origin, path_reference
+from sitemapsmith.writing.index import (
+    INDEX_MARKER,
+    Listed,
+    content_date,
+    next_date,
+    read_indexes,
+    stage_indexes,
+)
+from sitemapsmith.writing.options import Settings
+from sitemapsmith.writing.result import PublishedFile, WriteResult
+from sitemapsmith.writing.robots import with_sitemaps
+from sitemapsmith.writing.shards import Shard, marker, stage
+from sitemapsmith.writing.stores import Store, replacing
+
+NO_URLS = "there are no URLs to write, so the published files were kept"
+
+
+@contextmanager
+def publishing(store: Store, settings: Settings) -> Iterator["Publisher"]:
+    """Claim a store for one run. Whatever is not published when the block ends is discarded."""
+    with ExitStack() as stack:
+        try:
+            publisher = Publisher(store, stack.enter_context(store.claim()), settings)
+        except OSError as error:
+            raise write_failure(store, error) from error
+        yield publisher
+
+
+def write_failure(store: Store, error: OSError) -> PublishError:
+    """The error for a full disk, a missing permission or a lost connection."""
+    return PublishError(f"cannot write to {store}: {error.strerror or error}")
+
+
+class Publisher:
+    """Publishes one set of files that wait in `staging`."""
+
+    def __init__(self, store: Store, staging: Path, settings: Settings) -> None:
+        self.store = store
+        self.staging = staging
+        self.stamps = store.stamps()
+        self._settings = settings
+        self._steps: list[Shard] = []
+        self._files: list[PublishedFile] = []
+
+    def listed(self) -> dict[str, Listed]:
+        """What the published indexes say."""
+        return read_indexes(self.store, sorted(filter(self._settings.names.is_index, self.stamps)))
+
+    def publish(
+        self,
+        shards: Sequence[Shard],
+        base_url: str,
+        *,
+        beside: Sequence[Shard] = (),
+        adopted: Collection[str] = (),
+        remember: bool = True,
+        index_copy: str = "",
+    ) -> WriteResult:
+        """Publish named shards under an index.
+
+        `beside` are files that the index doesn't list. `adopted` names shards that may be
+        deleted though they lack our marker. Without `remember`, index dates depend on the shards
+        alone and not on what was published before. `index_copy` is a second name for the index.
+        """
+        if not shards:
+            raise InputError(NO_URLS)
+        public_url, now = self._settings.public_url or base_url, dates.now()
+        listed = self.listed() if remember else {}
+        dated = []
+        for shard in shards:
+            before = listed.get(path_reference(shard.name))
+            stale_digest = before is not None and before.digest not in ("", shard.digest)
+            kept = self._is_published(shard, trust_bytes_only=stale_digest)
+            # A file that someone deleted comes back as it was, which is no change.
+            restored = shard.name not in self.stamps and before and before.digest == shard.digest
+            changed = stale_digest or not (kept or restored)
+            lastmod = (
+                next_date(shard, before, changed, now) if remember else content_date(shard, now)
+            )
+            self._plan(shard, "sitemap", kept, lastmod)
+            dated.append((shard, lastmod))
+        for file in beside:
+            self._plan(file, "sitemap", self._is_published(file), file.newest)
+        indexes = list(stage_indexes(dated, public_url, self._settings, self.staging))
+        copies = []
+        if index_copy:
+            data, first = Path(str(indexes[0].staged)).read_bytes(), indexes[0]
+            copies = [stage(data, self.staging, index_copy, urls=first.urls, lastmod=first.newest)]
+        for index in reversed(indexes + copies):
+            self._plan(index, "index", self._is_published(index), index.newest)
+
+        live = {file.name for file in self._files}
+        stale = [n for n in sorted(self.stamps.keys() - live) if n in adopted or self._is_ours(n)]
+        return self._commit(shards, [index.name for index in indexes], stale, public_url)
+
+    def publish_flat(self, files: Sequence[Shard], base_url: str) -> WriteResult:
+        """Publish the one file, if any, of a flat destination."""
+        if not files:
+            raise InputError(NO_URLS)
+        self._plan(files[0], "sitemap", self._is_published(files[0]), files[0].newest)
+        return self._commit(files, [files[0].name], [], self._settings.public_url or base_url)
+
+    def _plan(
+        self, file: Shard, kind: Literal["sitemap", "index", "robots"], kept: bool, lastmod: str
+    ) -> None:
+        if not kept:
+            self._steps.append(file)
+        self._files.append(
+            PublishedFile(
+                name=file.name,
+                kind=kind,
+                status="kept" if kept else "written",
+                urls=file.urls,
+                size=file.size,
+                uncompressed_size=file.uncompressed_size,
+                lastmod=lastmod or None,
+            )
+        )
+
+    def _commit(
+        self, shards: Sequence[Shard], entry_points: list[str], stale: list[str], public_url: str
+    ) -> WriteResult:
+        is_index = self._settings.names.is_index
+        submit = [public_url + path_reference(name) for name in entry_points]
+        gone = [public_url + path_reference(name) for name in stale if is_index(name)]
+        try:
+            with self._robots(submit, gone, public_url):
+                for file in self._steps:
+                    self.store.flush(file.staged)
+                for file in self._steps:
+                    if file.name in entry_points:
+                        self.store.flush()
+                    self.store.put(str(file.staged), file.name)
+                self.store.flush()
+            for name in sorted(stale, key=is_index, reverse=True):  # an index before its shards
+                self.store.remove(name)
+                kind: Literal["index", "sitemap"] = "index" if is_index(name) else "sitemap"
+                self._files.append(PublishedFile(name=name, kind=kind, status="removed"))
+        except OSError as error:
+            raise write_failure(self.store, error) from error
+        return WriteResult(
+            urls=sum(shard.urls for shard in shards), files=tuple(self._files), submit=tuple(submit)
+        )
+
+    @contextmanager
+    def _robots(self, submit: list[str], gone: list[str], public_url: str) -> Iterator[None]:
+        """Stage robots.txt before the block, so that it goes in after the index or not at all."""
+        if self._settings.robots_file:
+            path = Path(self._settings.robots_file)
+            old = path.read_bytes() if path.exists() else b""
+            if (new := with_sitemaps(old, submit, gone)) != old:
+                with replacing(path) as file:
+                    file.write(new)
+                    file.flush()
+                    yield
+                self._files.append(PublishedFile(name=str(path), kind="robots", status="written"))
+                return
+        elif self._settings.robots:
+            if public_url != origin(public_url):
+                raise ConfigError(
+                    f"robots.txt counts only at {origin(public_url)}, not in {public_url}; "
+                    "name that file with --robots-file"
+                )
+            old = b""
+            if "robots.txt" in self.stamps:
+                with self.store.open("robots.txt") as file:
+                    old = file.read()
+            new = with_sitemaps(old, submit, gone)
+            self._plan(stage(new, self.staging, "robots.txt"), "robots", new == old, "")
+        yield
+
+    def _is_published(self, file: Shard, *, trust_bytes_only: bool = False) -> bool:
+        """Whether the store has this XML already. Another gzip library gives other bytes."""
+        if file.staged is None:
+            return True
+        if file.name not in self.stamps:
+            return False
+        if self.store.has_copy(file.name, file.staged):
+            return True
+        if trust_bytes_only:
+            return False
+        with suppress(InputError), self.store.open(file.name) as stored, reading(file.name):
+            content: Any = unzipped(stored)[1] if file.name.endswith(".gz") else stored
+            return hashlib.file_digest(content, "sha256").hexdigest() == file.digest
+        return False
+
+    def _is_ours(self, name: str) -> bool:
+        names = self._settings.names
+        if names.is_index(name):
+            comment = INDEX_MARKER
+        elif names.parse_shard(name):
+            comment = marker(names)
+        else:
+            return False
+        with suppress(InputError), self.store.open(name) as file, reading(name):
+            return f"<!-- {comment} -->".encode() in unzipped(file)[0]
+        return False

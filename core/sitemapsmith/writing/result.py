@@ -1,0 +1,28 @@
+"""What a run did to the published files."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PublishedFile:
+    """One file of the set. An index counts shards as its `urls`; a removed file has no figures."""
+
+    name: str
+    kind: Literal["sitemap", "index", "robots"]
+    status: Literal["written", "kept", "removed"]
+    urls: int = 0
+    size: int = 0
+    uncompressed_size: int = 0
+    lastmod: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WriteResult:
+    """The published set. `submit` holds the URLs to give to search engines, usually one."""
+
+    urls: int
+    files: tuple[PublishedFile, ...]
+    submit: tuple[str, ...]
+    skipped: int = 0
+    duplicates: int = 0

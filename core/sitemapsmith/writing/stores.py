@@ -1,0 +1,158 @@
+"""Places that sitemaps are published in. A store moves files; the publisher decides which."""
+
+import filecmp
+import os
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from sitemapsmith.errors import PublishError
+
+
+class Store(ABC):
+    """A folder of published files."""
+
+    @contextmanager
+    def claim(self) -> Iterator[Path]:
+        """Take the store for one run, and give a local folder to stage files in."""
+        with tempfile.TemporaryDirectory(prefix="sitemapsmith-") as folder:
+            yield Path(folder)
+
+    @abstractmethod
+    def stamps(self) -> dict[str, str]:
+        """Each file's name, with a text that changes whenever the file does."""
+
+    @abstractmethod
+    def open(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        """Read a published file."""
+
+    @abstractmethod
+    def has_copy(self, name: str, staged: str) -> bool:
+        """Whether a published file is known to have the very bytes of a staged one."""
+
+    @abstractmethod
+    def put(self, staged: str, name: str) -> None:
+        """Publish a staged file in one step."""
+
+    @abstractmethod
+    def remove(self, name: str) -> None:
+        """Delete a published file."""
+
+    def flush(self, staged: str | None = None) -> None:  # noqa: B027
+        """Make a staged file, or else the steps taken so far, outlast a power cut."""
+
+
+class Folder(Store):
+    """A local folder. Runs with the same `key` exclude each other."""
+
+    def __init__(self, path: Path, key: str = "") -> None:
+        self.path = path
+        self._hidden = f".sitemapsmith{key and '-'}{key}"
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def claim(self) -> Iterator[Path]:
+        """Lock the folder and stage inside it, since a rename cannot cross file systems."""
+        with ExitStack() as stack:
+            for folder in (*reversed(self.path.parents), self.path):
+                if not folder.is_dir():
+                    folder.mkdir(exist_ok=True)
+                    stack.callback(_remove_if_empty, folder)
+            stack.enter_context(locked(self.path / f"{self._hidden}.lock", self))
+            staging = self.path / f"{self._hidden}.staging"
+            shutil.rmtree(staging, ignore_errors=True)  # a killed run's
+            staging.mkdir()
+            stack.callback(shutil.rmtree, staging, ignore_errors=True)
+            yield staging
+
+    def stamps(self) -> dict[str, str]:
+        """Sizes and modification times."""
+        stamps = {}
+        for entry in os.scandir(self.path):
+            if entry.name.endswith((".xml", ".gz", ".txt")) and entry.is_file():
+                stat = entry.stat()
+                stamps[entry.name] = f"{stat.st_size}-{stat.st_mtime_ns}"
+        return stamps
+
+    def open(self, name: str) -> IO[bytes]:
+        """Open the file."""
+        return (self.path / name).open("rb")
+
+    def has_copy(self, name: str, staged: str) -> bool:
+        """Compare the bytes."""
+        return filecmp.cmp(self.path / name, staged, shallow=False)
+
+    def put(self, staged: str, name: str) -> None:
+        """Rename, which never writes through a link into the user's source file."""
+        Path(staged).replace(self.path / name)
+
+    def remove(self, name: str) -> None:
+        """Unlink the file."""
+        (self.path / name).unlink(missing_ok=True)
+
+    def flush(self, staged: str | None = None) -> None:
+        """Call fsync on the file or the folder."""
+        if staged:
+            _fsync(staged, os.O_RDWR)
+        else:
+            with suppress(OSError):  # Windows and some network mounts cannot sync a folder
+                _fsync(self.path, os.O_RDONLY)
+
+
+@contextmanager
+def locked(path: Path, what: object) -> Iterator[None]:
+    """Hold a lock file that a kill releases and that a normal end deletes."""
+    import filelock
+
+    lock = filelock.FileLock(path, blocking=False, thread_local=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise PublishError(f"another run is writing {what}; wait for it to end") from None
+    try:
+        yield
+    finally:
+        # Delete before releasing, or we might delete the next holder's. Windows refuses, and
+        # there filelock deletes it.
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write a user's file whole or not at all. It keeps its permissions, and a symlink its aim."""
+    path = path.resolve()
+    if path.exists() and not path.is_file():  # a pipe or a device must not be renamed over
+        with path.open("wb") as file:
+            yield file
+        return
+    folder = Folder(path.parent, path.name)
+    with folder.claim() as staging:
+        staged = staging / path.name
+        with staged.open("wb") as file:
+            yield file
+        folder.flush(str(staged))
+        if path.exists():
+            shutil.copymode(path, staged)
+        folder.put(str(staged), path.name)
+        folder.flush()
+
+
+def _fsync(path: str | Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -1,0 +1,198 @@
+"""The writer that users hold: entries in, a published set out."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from types import TracebackType
+from typing import IO, Self, Unpack
+
+from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When
+from sitemapsmith.errors import EntryError, SitemapError
+from sitemapsmith.reading.intake import Triage, feed
+from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
+from sitemapsmith.writing.destination import Destination, Stream, find_target
+from sitemapsmith.writing.options import Settings, WriteOptions
+from sitemapsmith.writing.publisher import publishing, write_failure
+from sitemapsmith.writing.result import WriteResult
+from sitemapsmith.writing.shards import Shard, ShardWriter, numbered
+
+
+class SitemapWriter:
+    """Streams entries into sitemaps, and publishes them when the `with` block ends well.
+
+    A folder gets an index and shards. A name ending in `.xml`, `.xml.gz` or `.txt`, "-" or an
+    open binary file gets one flat file. If the block raises, what was published before stays.
+
+    `dedupe` keeps only the first entry for each URL. `skip_invalid` counts bad entries instead
+    of raising `EntryError`, and `rejects` also saves them as JSON Lines.
+    """
+
+    def __init__(
+        self,
+        destination: Destination,
+        *,
+        dedupe: bool = False,
+        skip_invalid: bool = False,
+        rejects: str | os.PathLike[str] | None = None,
+        **options: Unpack[WriteOptions],
+    ) -> None:
+        self._settings = Settings(**options)
+        self._target = find_target(destination, self._settings)
+        self._cleaner = self._settings.cleaner()
+        self._triage = Triage(skip_invalid, rejects)
+        self._dedupe = dedupe
+        self._from_workers: list[Shard] = []
+        self._stack: ExitStack | None = None
+        self._result: WriteResult | None = None
+
+    def __enter__(self) -> Self:
+        if self._stack or self._result:
+            raise SitemapError("a SitemapWriter writes once; make a new one")
+        store, flat_name = self._target
+        with ExitStack() as stack:
+            self._publisher = stack.enter_context(publishing(store, self._settings))
+            stack.enter_context(self._triage)
+            self._shards = ShardWriter(self._publisher.staging, self._settings, flat_name=flat_name)
+            self._write = self._shards.add
+            if self._dedupe:
+                from sitemapsmith.writing.dedupe import SeenUrls
+
+                self._seen = SeenUrls()
+                stack.callback(self._seen.close)
+                self._write = self._write_if_new
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if kind is None or self._stack:
+            with self._open_stack():
+                self._stack = None
+                if kind is None:
+                    self._result = self._publish()
+
+    @property
+    def result(self) -> WriteResult:
+        """What was published, once the `with` block has ended."""
+        if self._result is None:
+            raise SitemapError("there is no result until the with block ends without an error")
+        return self._result
+
+    def add(
+        self,
+        loc: Entry | Location,
+        *,
+        lastmod: When | None = None,
+        changefreq: str | None = None,
+        priority: Number | None = None,
+        section: str | int | None = None,
+        images: Sequence[Location] = (),
+        videos: Sequence[Video] = (),
+        news: News | None = None,
+        alternates: Mapping[str, Location] | None = None,
+    ) -> None:
+        """Add a URL with the fields of an `Entry`, or an `Entry`, whose fields they override."""
+        self._open_stack()
+        row: tuple[object, ...]
+        row = (loc, lastmod, changefreq, priority, section, images, videos, news, alternates)
+        if isinstance(loc, Entry):
+            pairs = zip(entry_fields(loc), (None, *row[1:]), strict=True)
+            row = tuple(own if given in (None, ()) else given for own, given in pairs)
+        try:
+            self._write(self._cleaner.clean(*row))
+        except EntryError as error:
+            where = "" if error.code.startswith("url-") else str(row[0])
+            self._triage.report(EntryError(error.code, error.problem, where), row)
+        except OSError as error:
+            raise self._abandon(error) from error
+
+    def add_all(self, entries: Entries) -> None:
+        """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
+        self._open_stack()
+        for batch in batches_of(entries):
+            try:
+                feed(batch, self._cleaner, self._write, self._triage.report)
+            except OSError as error:
+                raise self._abandon(error) from error
+
+    def _write_if_new(self, record: Record) -> None:
+        if self._seen.is_new(record[0]):
+            self._shards.add(record)
+
+    def _publish(self) -> WriteResult:
+        store, flat_name = self._target
+        base_url = self._cleaner.scope.base_url
+        try:
+            shards = self._shards.close() + self._from_workers
+            if flat_name:
+                result = self._publisher.publish_flat(shards, base_url)
+            else:
+                result = self._publisher.publish(numbered(shards, self._settings.names), base_url)
+        except OSError as error:
+            raise write_failure(store, error) from error
+        return replace(
+            result,
+            skipped=self._triage.skipped,
+            duplicates=self._seen.repeats if self._dedupe else 0,
+            submit=() if isinstance(store, Stream) else result.submit,
+        )
+
+    def _abandon(self, error: OSError) -> SitemapError:
+        """A shard may be torn, so even a caller who carries on must not get it published."""
+        self._open_stack().close()
+        self._stack = None
+        return write_failure(self._target.store, error)
+
+    def _open_stack(self) -> ExitStack:
+        if self._stack is None:
+            raise SitemapError("the SitemapWriter is not open; use it in a with block")
+        return self._stack
+
+
+def write_sitemaps(
+    entries: Entries,
+    destination: Destination,
+    *,
+    dedupe: bool = False,
+    skip_invalid: bool = False,
+    rejects: str | os.PathLike[str] | None = None,
+    **options: Unpack[WriteOptions],
+) -> WriteResult:
+    """Publish all of `entries`, as a `SitemapWriter` with the same arguments would."""
+    with SitemapWriter(
+        destination, dedupe=dedupe, skip_invalid=skip_invalid, rejects=rejects, **options
+    ) as sitemap:
+        sitemap.add_all(entries)
+    return sitemap.result
+
+
+def stream_sitemap(
+    entries: Entries,
+    *,
+    dedupe: bool = False,
+    skip_invalid: bool = False,
+    **options: Unpack[WriteOptions],
+) -> Iterator[bytes]:
+    """One flat sitemap as chunks of bytes, for a web framework to stream.
+
+    It reads and checks all entries before it returns. So a failure becomes the framework's error
+    page and not half a sitemap with status 200, and no database session has to outlive the view.
+    """
+    with ExitStack() as stack:
+        file = stack.enter_context(tempfile.SpooledTemporaryFile(max_size=1_000_000))
+        write_sitemaps(entries, file, dedupe=dedupe, skip_invalid=skip_invalid, **options)
+        stack.pop_all()
+    return _chunks(file)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(65_536):
+            yield chunk
