@@ -1,14 +1,20 @@
 """The gate that every URL passes on its way to a sitemap, whatever its source."""
 
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
+from itertools import repeat, zip_longest
+from typing import Any
 
 from sitemapsmith.dates import DateParser
-from sitemapsmith.entry import Extensions, Record
+from sitemapsmith.entry import FIELDS, Extensions, Record
 from sitemapsmith.errors import as_config_error
 from sitemapsmith.extensions import clean_alternates, clean_images, clean_news, clean_videos
 from sitemapsmith.urls import Scope
 from sitemapsmith.values import clean_changefreq, clean_priority, clean_section
+
+_ABSENT: list[object] = [None] * len(FIELDS)
 
 
 class Cleaner:
@@ -29,44 +35,58 @@ class Cleaner:
         self.scope = Scope(base_url)
         self.dates = DateParser(timezone, date_format)
         with as_config_error():
-            self._changefreq = clean_changefreq(changefreq)
-            self._priority = clean_priority(priority)
-        # Millions of rows share a few combinations of these three.
-        self._cached_labels = lru_cache(maxsize=4_096, typed=True)(self._labels)
-
-    def clean(
-        self,
-        loc: object,
-        lastmod: object = None,
-        changefreq: object = None,
-        priority: object = None,
-        section: object = None,
-        images: object = None,
-        videos: object = None,
-        news: object = None,
-        alternates: object = None,
-    ) -> Record:
-        """Check one entry, whose fields come in the order of `FIELDS`."""
-        url = self.scope.page(loc)
-        try:
-            frequency, rank, group = self._cached_labels(changefreq, priority, section)
-        except TypeError:  # A list cannot key the cache; the checks say what is wrong with it.
-            frequency, rank, group = self._labels(changefreq, priority, section)
-        extensions = None
-        if images or videos or news or alternates:
-            extensions = Extensions(
-                clean_images(images, self.scope),
-                clean_videos(videos, url, self.scope, self.dates) if videos else [],
-                clean_news(news, self.dates) if news else None,
-                clean_alternates(alternates, self.scope),
+            usual_changefreq, usual_priority = (
+                clean_changefreq(changefreq),
+                clean_priority(priority),
             )
-        return url, self.dates.clean(lastmod), frequency, rank, group, extensions
+        # Millions of rows share a few values of these three.
+        self._changefreq = lru_cache(1_024)(lambda raw: clean_changefreq(raw) or usual_changefreq)
+        self._priority = lru_cache(1_024)(lambda raw: clean_priority(raw) or usual_priority)
+        self._section = lru_cache(1_024)(clean_section)
 
-    def _labels(
-        self, changefreq: object, priority: object, section: object
-    ) -> tuple[str, str, str]:
+    def clean(self, row: Sequence[object]) -> Record:
+        """Check one entry, whose fields come in the order of `FIELDS` and may stop early."""
+        loc, lastmod, changefreq, priority, section, *extensions = [*row, *_ABSENT[len(row) :]]
+        url = self.scope.page(loc)
         return (
-            clean_changefreq(changefreq) or self._changefreq,
-            clean_priority(priority) or self._priority,
-            clean_section(section),
+            url,
+            self.dates.clean(lastmod),
+            self._changefreq(_hashable(changefreq)),
+            self._priority(_hashable(priority)),
+            self._section(_hashable(section)),
+            self._extensions(url, *extensions) if any(extensions) else None,
         )
+
+    def clean_all(self, rows: Sequence[Sequence[object]]) -> list[Record]:
+        """The same for many entries, faster because it goes a column at a time."""
+        columns: list[Sequence[Any]] = list(zip_longest(*rows))
+        columns += [[None] * len(rows)] * (5 - len(columns))
+        locs, lastmods, changefreqs, priorities, sections, *extensions = columns
+        if not any(map(any, extensions)):
+            with suppress(TypeError):  # a value that cannot key a cache
+                return list(
+                    zip(
+                        map(self.scope.page, locs),
+                        self.dates.clean_all(lastmods),
+                        map(self._changefreq, changefreqs),
+                        map(self._priority, priorities),
+                        map(self._section, sections),
+                        repeat(None),
+                    )
+                )
+        return list(map(self.clean, rows))
+
+    def _extensions(
+        self, url: str, images: object, videos: object, news: object, alternates: object
+    ) -> Extensions:
+        return Extensions(
+            clean_images(images, self.scope),
+            clean_videos(videos, url, self.scope, self.dates) if videos else [],
+            clean_news(news, self.dates) if news else None,
+            clean_alternates(alternates, self.scope),
+        )
+
+
+def _hashable(value: object) -> Hashable:
+    """A list is never a valid label, but the check must get it to say so."""
+    return value if isinstance(value, Hashable) else (str(value),)

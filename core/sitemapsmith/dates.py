@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from sitemapsmith.errors import ConfigError, EntryError, quoted
 from sitemapsmith.values import is_missing
 
-# Every third character from the fifth is a separator, so one slice tells the form of a date.
-_FINAL_FORMS = {"--": len("2026-05-01"), "--T::Z": len("2026-05-01T12:00:00Z")}
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_FINAL_FORMS = {b"", b"0000-00-00", b"0000-00-00T00:00:00Z"}
 _ISO_DAY = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:Z|[+-]\d\d:\d\d)?)?)?", re.ASCII)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:", re.ASCII)
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
@@ -85,15 +86,17 @@ class DateParser:
 
     def clean(self, value: object, field: str = "lastmod") -> str:
         """A date as a sitemap writes it, or "" for none."""
-        if type(value) is str and _FINAL_FORMS.get(value[4::3]) == len(value) and not self._format:
-            try:
-                datetime.fromisoformat(value)
-            except ValueError:
-                pass
-            else:
-                return value
         when = self.parse(value, field)
         return w3c(when) if when else ""
+
+    def clean_all(self, values: Sequence[Any]) -> Iterable[str]:
+        """The same for many. Dates that are all in their final form need only be real days."""
+        with suppress(TypeError, ValueError):  # not all text, or some day that doesn't exist
+            forms = "\n".join(values).encode().translate(_DIGITS_TO_ZERO).split(b"\n")
+            if _FINAL_FORMS.issuperset(forms) and len(forms) == len(values) and not self._format:
+                list(map(datetime.fromisoformat, filter(None, values)))
+                return values
+        return map(self.clean, values)
 
     def parse(self, value: object, field: str = "lastmod") -> date | None:
         """A day or an aware time. A time without a zone is in the parser's."""

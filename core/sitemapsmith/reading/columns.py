@@ -50,9 +50,10 @@ class Columns:
         self._deleted = self.positions.get("deleted")
         self._deleted_is_date = self._deleted is not None and keys[self._deleted] == "deletedat"
         wanted = [self.positions.get(field, -1) for field in FIELDS]
-        while len(wanted) > 2 and wanted[-1] == -1:
+        while len(wanted) > 1 and wanted[-1] == -1:
             wanted.pop()
-        self._pick = itemgetter(*wanted)
+        # For one position, itemgetter would give the cell and not a row.
+        self._pick = itemgetter(*wanted) if wanted[1:] else lambda cells: (cells[wanted[0]],)
         self._has_gaps = -1 in wanted
         # The usual case needs no Python call for each row.
         self.row = self._row if self._has_gaps or self._deleted is not None else self._pick

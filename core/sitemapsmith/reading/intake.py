@@ -3,14 +3,14 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Any, Protocol, Self, TextIO
 
 from sitemapsmith.cleaning import Cleaner
 from sitemapsmith.entry import FIELDS, Record
 from sitemapsmith.errors import ConfigError, EntryError
-from sitemapsmith.reading.source import Batch, Remark, Removal, Row
+from sitemapsmith.reading.source import Batch, Remark, Row
 
 log = logging.getLogger(__name__)
 
@@ -18,27 +18,55 @@ _MOST_SKIPS_LOGGED = 5
 _MOST_REMARKS = 100
 
 
+class Sink(Protocol):
+    """Where checked records go: shards, or the sync ledger."""
+
+    def check(self, records: Sequence[Record]) -> None:
+        """Raise `EntryError` if any of the records cannot be taken."""
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Take records that passed `check`."""
+
+
 def feed(
     batch: Batch,
     cleaner: Cleaner,
-    add: Callable[[Record], object],
+    sink: Sink,
     report: Callable[[EntryError | Remark, Row], None],
-    remove: Callable[[str], object] | None = None,
+    remove: Callable[[str], None] | None = None,
 ) -> None:
-    """Pass each good row to `add`, each deleted URL to `remove`, and the rest to `report`."""
-    clean = cleaner.clean
-    for number, row in batch.rows:
+    """Pass good rows to `sink`, deleted URLs to `remove`, and the rest to `report`, in order."""
+    numbered = list(batch.rows)
+    rows: list[Any] = [row for _, row in numbered]
+    if set(map(type, rows)) == {tuple}:
         try:
-            if type(row) is tuple:
-                add(clean(*row))
+            records = cleaner.clean_all(rows)
+            sink.check(records)
+        except EntryError:
+            pass  # go row by row, to find which
+        else:
+            sink.add(records)
+            return
+
+    records = []
+    for number, row in numbered:
+        try:
+            if isinstance(row, tuple):
+                record = cleaner.clean(row)
+                sink.check([record])
+                records.append(record)
             elif isinstance(row, EntryError):
                 raise row
             elif isinstance(row, Remark):
                 report(row, row)
-            elif isinstance(row, Removal) and remove:
-                remove(cleaner.scope.page(row.loc))
+            elif remove:
+                loc = cleaner.scope.page(row.loc)
+                sink.add(records)
+                records = []
+                remove(loc)
         except EntryError as error:
             report(EntryError(error.code, error.problem, f"{batch.place}{number}"), row)
+    sink.add(records)
 
 
 class Triage:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from isal import igzip, igzip_lib
+from isal import igzip, isal_zlib
 
 from sitemapsmith.errors import InputError
 
@@ -41,7 +41,7 @@ def reading(name: str) -> Iterator[None]:
     """Name the file in the errors of reading and unzipping it."""
     try:
         yield
-    except (EOFError, igzip.BadGzipFile, igzip_lib.IsalError) as error:
+    except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{name}: the gzip data is cut short or damaged ({error})") from None
     except OSError as error:
         raise InputError(f"{name}: cannot be read: {error.strerror or error}") from None

@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
+from operator import contains, itemgetter
 
 from sitemapsmith.errors import EntryError, InputError, quoted
 from sitemapsmith.reading.header import FILLER, SECOND_CELL, Layout, find_layout
@@ -53,25 +54,34 @@ class _Table:
     text: str
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
+        columns, separator = self.layout.columns, self.layout.separator
+        lines = self.text.removesuffix("\n").split("\n")
+        if '"' in self.text:
+            return self._rows(self._split_quoted(lines))
+        table = [line.split(separator) for line in lines]
+        if (
+            set(map(len, table)) == {len(columns.names)}
+            and "#" not in self.text
+            and all(map(contains, map(itemgetter(columns.positions["loc"]), table), repeat("/")))
+        ):
+            return enumerate(map(columns.row, table), self.first_line)
+        return self._rows(enumerate(table, self.first_line))
+
+    def _rows(
+        self, table: Iterable[tuple[int, list[str] | EntryError]]
+    ) -> Iterator[tuple[int, Row]]:
         columns = self.layout.columns
-        width, loc, row = len(columns.names), columns.positions["loc"], columns.row
-        no_comments = "#" not in self.text
-        for line, cells in self._split():
+        width, loc = len(columns.names), columns.positions["loc"]
+        for line, cells in table:
             if isinstance(cells, EntryError):
                 yield line, cells
-            elif len(cells) == width and "/" in cells[loc] and no_comments:
-                yield line, row(cells)
+            elif len(cells) == width and "/" in cells[loc] and "#" not in cells[0]:
+                yield line, columns.row(cells)
             elif unusual := self._unusual(cells):
                 yield line, unusual
 
-    def _split(self) -> Iterable[tuple[int, list[str] | EntryError]]:
-        if '"' in self.text:
-            return self._split_quoted()
-        separator = self.layout.separator
-        return enumerate([line.split(separator) for line in self.text.split("\n")], self.first_line)
-
-    def _split_quoted(self) -> Iterator[tuple[int, list[str] | EntryError]]:
-        lines = [line + "\n" for line in self.text.split("\n")]
+    def _split_quoted(self, lines: list[str]) -> Iterator[tuple[int, list[str] | EntryError]]:
+        lines = [line + "\n" for line in lines]
         reader = csv.reader(
             lines, delimiter=self.layout.separator, skipinitialspace=True, strict=True
         )

@@ -36,16 +36,20 @@ NO_URLS = "there are no URLs to write, so the published files were kept"
 def publishing(store: Store, settings: Settings) -> Iterator["Publisher"]:
     """Claim a store for one run. Whatever is not published when the block ends is discarded."""
     with ExitStack() as stack:
-        try:
+        with writing_to(store):
             publisher = Publisher(store, stack.enter_context(store.claim()), settings)
-        except OSError as error:
-            raise write_failure(store, error) from error
         yield publisher
 
 
-def write_failure(store: Store, error: OSError) -> PublishError:
-    """The error for a full disk, a missing permission or a lost connection."""
-    return PublishError(f"cannot write to {store}: {error.strerror or error}")
+@contextmanager
+def writing_to(store: Store) -> Iterator[None]:
+    """Explain a full disk, a missing permission or a lost connection."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has seen enough, as `head` does
+    except OSError as error:
+        raise PublishError(f"cannot write to {store}: {error.strerror or error}") from error
 
 
 class Publisher:
@@ -140,7 +144,7 @@ class Publisher:
         is_index = self._settings.names.is_index
         submit = [public_url + path_reference(name) for name in entry_points]
         gone = [public_url + path_reference(name) for name in stale if is_index(name)]
-        try:
+        with writing_to(self.store):
             with self._robots(submit, gone, public_url):
                 for file in self._steps:
                     self.store.flush(file.staged)
@@ -153,8 +157,6 @@ class Publisher:
                 self.store.remove(name)
                 kind: Literal["index", "sitemap"] = "index" if is_index(name) else "sitemap"
                 self._files.append(PublishedFile(name=name, kind=kind, status="removed"))
-        except OSError as error:
-            raise write_failure(self.store, error) from error
         return WriteResult(
             urls=sum(shard.urls for shard in shards), files=tuple(self._files), submit=tuple(submit)
         )

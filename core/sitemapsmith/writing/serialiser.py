@@ -1,10 +1,10 @@
-"""The one XML serialiser: lxml's `xmlfile`, tapped after every element.
+"""The one XML serialiser: lxml's `xmlfile`, tapped after each run of entries.
 
-Handing back each element's bytes lets the caller see that it fits before it goes into a shard,
+Handing back their bytes lets the caller see that they fit before they go into a shard,
 and lets one serialiser feed any number of shards.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from types import SimpleNamespace
@@ -24,9 +24,9 @@ class _Document:
         self, root: str, prefixes: Mapping[str, str], comment: str, stylesheet: str | None
     ) -> None:
         self._chunks: list[bytes] = []
-        with self._open(root, prefixes, comment, stylesheet):
+        with self._open(root, prefixes, comment, stylesheet) as self._xml:
             self.head = self._take()
-        self.tail = self._take() + b"\n"
+        self.tail = b"".join(self._chunks) + b"\n"
         self._context = self._open(root, prefixes, comment, stylesheet)
         self._xml = self._context.__enter__()
         self._take()
@@ -36,7 +36,7 @@ class _Document:
         self, root: str, prefixes: Mapping[str, str], comment: str, stylesheet: str | None
     ) -> Iterator[Any]:
         sink: Any = SimpleNamespace(write=self._chunks.append)
-        with etree.xmlfile(sink, encoding="UTF-8", buffered=False) as xml:
+        with etree.xmlfile(sink, encoding="UTF-8") as xml:
             xml.write_declaration()
             if comment:
                 xml.write(etree.Comment(f" {comment} "), pretty_print=True)
@@ -51,6 +51,7 @@ class _Document:
                 yield xml
 
     def _take(self) -> bytes:
+        self._xml.flush()
         data = b"".join(self._chunks)
         self._chunks.clear()
         return data
@@ -71,19 +72,21 @@ class Urlset(_Document):
         super().__init__("urlset", prefixes, comment, stylesheet)
         self._template = lru_cache(maxsize=512)(_template)
 
-    def url(self, record: Record) -> bytes:
-        """One `<url>`, on a line of its own."""
-        loc, lastmod, changefreq, priority, _, extensions = record
-        if extensions:
-            return self._extended_url(record, extensions)
-        url, loc_element, lastmod_element = self._template(not lastmod, changefreq, priority)
-        loc_element.text = loc
-        lastmod_element.text = lastmod
-        self._xml.write(url)
-        chunks = self._chunks
-        return chunks.pop() if len(chunks) == 1 else self._take()
+    def urls(self, records: Iterable[Record]) -> bytes:
+        """A `<url>` for each record, each on a line of its own."""
+        template, write = self._template, self._xml.write
+        for record in records:
+            loc, lastmod, changefreq, priority, _, extensions = record
+            if extensions:
+                self._extended_url(record, extensions)
+            else:
+                url, loc_element, lastmod_element = template(not lastmod, changefreq, priority)
+                loc_element.text = loc
+                lastmod_element.text = lastmod
+                write(url)
+        return self._take()
 
-    def _extended_url(self, record: Record, extensions: Extensions) -> bytes:
+    def _extended_url(self, record: Record, extensions: Extensions) -> None:
         with self._xml.element("url"):
             for tag, text in zip(
                 ("loc", "lastmod", "changefreq", "priority"), record, strict=False
@@ -102,7 +105,6 @@ class Urlset(_Document):
             if extensions.news:
                 self._news(extensions.news)
         self._xml.write("\n")
-        return self._take()
 
     def _video(self, video: Video) -> None:
         ns = f"{{{VIDEO_NS}}}"
@@ -151,9 +153,9 @@ class UrlList:
 
     head = tail = b""
 
-    def url(self, record: Record) -> bytes:
-        """One URL, on a line of its own."""
-        return record[0].encode() + b"\n"
+    def urls(self, records: Iterable[Record]) -> bytes:
+        """Each record's URL, on a line of its own."""
+        return "".join([f"{record[0]}\n" for record in records]).encode()
 
 
 def _template(

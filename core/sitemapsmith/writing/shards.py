@@ -6,9 +6,10 @@ needs nothing else from it.
 
 import hashlib
 import os
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from pathlib import Path
 
 from isal import isal_zlib
@@ -16,7 +17,7 @@ from isal import isal_zlib
 from sitemapsmith.dates import newest
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError, InputError, quoted
-from sitemapsmith.protocol import MAX_NEWS
+from sitemapsmith.protocol import MAX_LOC_LENGTH, MAX_NEWS
 from sitemapsmith.writing.names import Names
 from sitemapsmith.writing.options import Settings
 from sitemapsmith.writing.serialiser import UrlList, Urlset
@@ -24,6 +25,9 @@ from sitemapsmith.writing.serialiser import UrlList, Urlset
 MAX_SECTIONS = 50_000
 _BUFFER_BYTES = 1_000_000
 _GZIP_LEVEL = 2
+_LARGEST_PLAIN_URL = len("&amp;") * MAX_LOC_LENGTH + 200
+
+_lastmod, _section, _extensions = itemgetter(1), itemgetter(4), itemgetter(5)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -73,20 +77,20 @@ class _OpenShard:
     urls_left: int
     bytes_left: int
     news_left: int = MAX_NEWS
-    lines: list[bytes] = field(default_factory=list)
+    chunks: list[bytes] = field(default_factory=list)
     lastmods: list[str] = field(default_factory=list)
 
     def spill(self) -> None:
         with self.path.open("ab") as file:
-            file.write(b"".join(self.lines))
-        self.lines.clear()
+            file.write(b"".join(self.chunks))
+        self.chunks.clear()
         self.lastmods = [newest(self.lastmods)]
 
 
 class ShardWriter:
     """Fills each section's shards in `folder`, opening the next when an entry doesn't fit.
 
-    Lines wait in one bounded buffer and are appended to their files in turn, so sections can
+    Bytes wait in one bounded buffer and are appended to their files in turn, so sections can
     interleave freely while at most two files are open. Given `flat_name`, it writes that one
     file, whatever the sections.
     """
@@ -107,31 +111,27 @@ class ShardWriter:
         self._buffered = 0
         self._done: list[Shard] = []
 
-    def add(self, record: Record) -> None:
-        """Put a record in its section's current shard, or in a new one."""
-        line = self._format.url(record)
-        size = len(line)
-        section = "" if self._flat_name else record[4]
-        is_news = record[5] is not None and record[5].news is not None
-        shard = self._open.get(section)
-        if (
-            shard is None
-            or not shard.urls_left
-            or size > shard.bytes_left
-            or (is_news and not shard.news_left)
-        ):
-            shard = self._next_shard(section, record[0], size)
-        if not shard.lines:
-            self._unspilled.append(shard)
-        shard.lines.append(line)
-        shard.lastmods.append(record[1])
-        shard.urls_left -= 1
-        shard.bytes_left -= size
-        if is_news:
-            shard.news_left -= 1
-        self._buffered += size
-        if self._buffered > _BUFFER_BYTES:
-            self._spill()
+    def check(self, records: Sequence[Record]) -> None:
+        """Raise `EntryError` if any of the records could go in no file."""
+        if not self._flat_name:
+            for section in set(map(_section, records)):
+                self._settings.names.shard(section, 0)
+        if self._room < _LARGEST_PLAIN_URL or any(map(_extensions, records)):
+            for record in records:
+                # Tags and escapes cannot multiply a record's text by ten.
+                if 10 * len(repr(record)) > self._room:
+                    self._check_size(record)
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Write records that passed `check`, each to its section's current shard."""
+        runs: dict[str, list[Record]] = defaultdict(list)
+        if self._flat_name or not any(map(_section, records)):
+            runs[""] += records
+        else:
+            for record in records:
+                runs[_section(record)].append(record)
+        for section, run in runs.items():
+            self._add_run(section, run)
 
     def close(self) -> list[Shard]:
         """Finish the open shards, and hand over all that were written since the last call."""
@@ -140,15 +140,46 @@ class ShardWriter:
         done, self._done = self._done, []
         return done
 
-    def _next_shard(self, section: str, loc: str, size: int) -> _OpenShard:
-        if size > self._room:
-            needed = self._settings.max_bytes - self._room + size
+    def _check_size(self, record: Record) -> None:
+        excess = len(self._format.urls([record])) - self._room
+        if excess > 0:
             raise EntryError(
                 "entry-too-large",
-                f"a file with {quoted(loc)} alone takes {needed:,} bytes; "
-                "shorten the entry or raise --max-bytes",
+                f"a file with {quoted(record[0])} alone takes "
+                f"{self._settings.max_bytes + excess:,} bytes; shorten it or raise --max-bytes",
             )
-        self._settings.names.shard(section, 0)  # refuses a section that no name can hold
+
+    def _add_run(self, section: str, run: Sequence[Record]) -> None:
+        """Halve a run that doesn't fit until one record is left, which opens the next shard."""
+        if not run or (section in self._open and self._append(self._open[section], run)):
+            return
+        if len(run) > 1:
+            self._add_run(section, run[: len(run) // 2])
+            self._add_run(section, run[len(run) // 2 :])
+        elif not self._append(self._next_shard(section), run):
+            self._check_size(run[0])
+
+    def _append(self, shard: _OpenShard, run: Sequence[Record]) -> bool:
+        """Add all the records, if they fit."""
+        news = sum(bool(found.news) for found in filter(None, map(_extensions, run)))
+        if len(run) > shard.urls_left or news > shard.news_left:
+            return False
+        data = self._format.urls(run)
+        if len(data) > shard.bytes_left:
+            return False
+        if not shard.chunks:
+            self._unspilled.append(shard)
+        shard.chunks.append(data)
+        shard.lastmods += map(_lastmod, run)
+        shard.urls_left -= len(run)
+        shard.bytes_left -= len(data)
+        shard.news_left -= news
+        self._buffered += len(data)
+        if self._buffered > _BUFFER_BYTES:
+            self._spill()
+        return True
+
+    def _next_shard(self, section: str) -> _OpenShard:
         if section in self._open:
             if self._flat_name:
                 raise InputError(
@@ -166,14 +197,14 @@ class ShardWriter:
 
     def _spill(self) -> None:
         for shard in self._unspilled:
-            if shard.lines:
+            if shard.chunks:
                 shard.spill()
         self._unspilled.clear()
         self._buffered = 0
 
     def _finish(self, section: str) -> None:
         shard = self._open.pop(section)
-        shard.lines.append(self._format.tail)
+        shard.chunks.append(self._format.tail)
         shard.spill()
         urls = self._settings.max_urls - shard.urls_left
         finished = _finished(shard.path, self._gzip, self._flat_name, urls, shard.lastmods[0])

@@ -3,20 +3,22 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from types import TracebackType
 from typing import IO, Self, Unpack
 
 from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When
 from sitemapsmith.errors import EntryError, SitemapError
-from sitemapsmith.reading.intake import Triage, feed
+from sitemapsmith.reading.intake import Sink, Triage, feed
 from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
 from sitemapsmith.writing.destination import Destination, Stream, find_target
 from sitemapsmith.writing.options import Settings, WriteOptions
-from sitemapsmith.writing.publisher import publishing, write_failure
+from sitemapsmith.writing.publisher import publishing, writing_to
 from sitemapsmith.writing.result import WriteResult
-from sitemapsmith.writing.shards import Shard, ShardWriter, numbered
+from sitemapsmith.writing.shards import ShardWriter, numbered
+
+_BATCH = 200
 
 
 class SitemapWriter:
@@ -43,7 +45,7 @@ class SitemapWriter:
         self._cleaner = self._settings.cleaner()
         self._triage = Triage(skip_invalid, rejects)
         self._dedupe = dedupe
-        self._from_workers: list[Shard] = []
+        self._waiting: list[Record] = []
         self._stack: ExitStack | None = None
         self._result: WriteResult | None = None
 
@@ -55,13 +57,12 @@ class SitemapWriter:
             self._publisher = stack.enter_context(publishing(store, self._settings))
             stack.enter_context(self._triage)
             self._shards = ShardWriter(self._publisher.staging, self._settings, flat_name=flat_name)
-            self._write = self._shards.add
+            self._sink: Sink = self._shards
             if self._dedupe:
-                from sitemapsmith.writing.dedupe import SeenUrls
+                from sitemapsmith.writing.dedupe import Deduplicator
 
-                self._seen = SeenUrls()
+                self._sink = self._seen = Deduplicator(self._shards)
                 stack.callback(self._seen.close)
-                self._write = self._write_if_new
             self._stack = stack.pop_all()
         return self
 
@@ -71,11 +72,13 @@ class SitemapWriter:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if kind is None or self._stack:
-            with self._open_stack():
-                self._stack = None
-                if kind is None:
-                    self._result = self._publish()
+        try:
+            if kind is None:
+                self._require_open()
+                self._write_waiting()
+                self._result = self._publish()
+        finally:
+            self._close()
 
     @property
     def result(self) -> WriteResult:
@@ -98,44 +101,45 @@ class SitemapWriter:
         alternates: Mapping[str, Location] | None = None,
     ) -> None:
         """Add a URL with the fields of an `Entry`, or an `Entry`, whose fields they override."""
-        self._open_stack()
+        self._require_open()
         row: tuple[object, ...]
         row = (loc, lastmod, changefreq, priority, section, images, videos, news, alternates)
         if isinstance(loc, Entry):
             pairs = zip(entry_fields(loc), (None, *row[1:]), strict=True)
             row = tuple(own if given in (None, ()) else given for own, given in pairs)
         try:
-            self._write(self._cleaner.clean(*row))
+            record = self._cleaner.clean(row)
+            self._sink.check([record])
         except EntryError as error:
             where = "" if error.code.startswith("url-") else str(row[0])
             self._triage.report(EntryError(error.code, error.problem, where), row)
-        except OSError as error:
-            raise self._abandon(error) from error
+        else:
+            self._waiting.append(record)
+            if len(self._waiting) == _BATCH:
+                self._write_waiting()
 
     def add_all(self, entries: Entries) -> None:
         """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
-        self._open_stack()
+        self._require_open()
+        self._write_waiting()
         for batch in batches_of(entries):
-            try:
-                feed(batch, self._cleaner, self._write, self._triage.report)
-            except OSError as error:
-                raise self._abandon(error) from error
+            with self._writing():
+                feed(batch, self._cleaner, self._sink, self._triage.report)
 
-    def _write_if_new(self, record: Record) -> None:
-        if self._seen.is_new(record[0]):
-            self._shards.add(record)
+    def _write_waiting(self) -> None:
+        with self._writing():
+            self._sink.add(self._waiting)
+        self._waiting = []
 
     def _publish(self) -> WriteResult:
         store, flat_name = self._target
         base_url = self._cleaner.scope.base_url
-        try:
-            shards = self._shards.close() + self._from_workers
+        with self._writing():
+            shards = self._shards.close()
             if flat_name:
                 result = self._publisher.publish_flat(shards, base_url)
             else:
                 result = self._publisher.publish(numbered(shards, self._settings.names), base_url)
-        except OSError as error:
-            raise write_failure(store, error) from error
         return replace(
             result,
             skipped=self._triage.skipped,
@@ -143,16 +147,24 @@ class SitemapWriter:
             submit=() if isinstance(store, Stream) else result.submit,
         )
 
-    def _abandon(self, error: OSError) -> SitemapError:
-        """A shard may be torn, so even a caller who carries on must not get it published."""
-        self._open_stack().close()
-        self._stack = None
-        return write_failure(self._target.store, error)
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After a failure entries are lost, so a caller who carries on must not get to publish."""
+        try:
+            with writing_to(self._target.store):
+                yield
+        except BaseException:
+            self._close()
+            raise
 
-    def _open_stack(self) -> ExitStack:
+    def _require_open(self) -> None:
         if self._stack is None:
-            raise SitemapError("the SitemapWriter is not open; use it in a with block")
-        return self._stack
+            raise SitemapError("the SitemapWriter is not open: it failed, or has no with block")
+
+    def _close(self) -> None:
+        if self._stack:
+            self._stack.close()
+        self._stack = None
 
 
 def write_sitemaps(
