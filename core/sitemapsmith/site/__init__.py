@@ -1,0 +1,1 @@
+"""What the plugins, `scan` and `crawl` share: pages, which to list, and their dates."""

@@ -1,0 +1,142 @@
+"""Dates from content: a page keeps its date for as long as it keeps its fingerprint."""
+
+import hashlib
+import os
+import re
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemapsmith.dates import DateParser, instant, now, w3c
+from sitemapsmith.errors import EntryError, InputError, PublishError, quoted
+from sitemapsmith.site.html import Html
+from sitemapsmith.site.page import Page
+from sitemapsmith.urls import origin
+from sitemapsmith.writing.stores import replacing
+
+# A change to what `fingerprint` takes in would move every date, so it needs a new format.
+_HEADER = "# sitemapsmith fingerprints, format 1"
+_FOOTER = "# end"
+_LINE = re.compile(r"(/\S*)\s+([0-9a-f]{16})\s+(-|\d{4}-\d\d-\d\d\S*)")
+_ASSET_HASH = re.compile(r"[._-]?(?:hu_?)?(?<!\d)(?!20\d{6}\b)[0-9a-f]{8,}|\?.*")
+_ASSET = re.compile(r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}(?:\?|$)")
+
+
+class _Tracked(NamedTuple):
+    fingerprint: str
+    lastmod: date | None
+
+
+def fingerprint(html: Html, base_url: str) -> str:
+    """A digest of a page's main content, the same at any base URL and however it is minified."""
+
+    def place(reference: str) -> str:
+        url = html.resolve(reference) or reference
+        if not url.startswith(origin(base_url)):
+            return url
+        path = url.removeprefix(base_url).removeprefix(origin(base_url))
+        return _ASSET_HASH.sub("", path) if _ASSET.search(path) else path
+
+    title, text, links, images = html.content
+    parts = [title, text, *(place(link) for link in links if not link.startswith("#"))]
+    parts += (_ASSET_HASH.sub("", place(image)) for image in images)
+    return digest("".join("\0".join(parts).split()).encode())
+
+
+def digest(data: bytes) -> str:
+    """The fingerprint of a file that is all content, such as a PDF."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class Tracker:
+    """The file of fingerprints for the site at `base_url`. It is read at once."""
+
+    def __init__(self, path: str | os.PathLike[str], base_url: str) -> None:
+        self._path = Path(path)
+        self._base_url = base_url
+        self._now = now()
+        self._first_run = not self._path.exists()
+        self._stored = {} if self._first_run else _read(self._path)
+        self._seen: dict[str, _Tracked] = {}
+
+    def knows(self, page: Page) -> bool:
+        """Whether the page gets a date here even if nothing else gives it one."""
+        stored = self._stored.get(self._key(page))
+        if stored and stored.fingerprint == page.fingerprint:
+            return stored.lastmod is not None
+        return not self._first_run
+
+    def date(self, page: Page) -> str:
+        """Correct the `lastmod` that a page has from its sources. Returns why, if it does.
+
+        A page with no `fingerprint` is left alone. A `lastmod` that is the author's own stays.
+        """
+        if not page.fingerprint:
+            return ""
+        key, ordinary, reason = self._key(page), page.lastmod, ""
+        stored = self._stored.get(key)
+        if self._first_run or (ordinary and ordinary == page.modified):
+            pass
+        elif stored and stored.fingerprint == page.fingerprint:
+            page.lastmod, reason = stored.lastmod, "its content has not changed"
+        elif not ordinary or (stored and not _is_newer(ordinary, stored.lastmod)):
+            page.lastmod, reason = self._now, f"its content {'has changed' if stored else 'is new'}"
+        self._seen[key] = _Tracked(page.fingerprint, page.lastmod)
+        return reason
+
+    def save(self, *, complete: bool = True) -> None:
+        """Write the file if it has changed. Only a `complete` run forgets the pages it missed."""
+        pages = self._seen if complete else self._stored | self._seen
+        if pages == self._stored and not self._first_run:
+            return
+        lines = (
+            f"{key} {page.fingerprint} {w3c(page.lastmod) if page.lastmod else '-'}"
+            for key, page in sorted(pages.items())
+        )
+        try:
+            with replacing(self._path) as file:
+                file.write("\n".join((_HEADER, *lines, _FOOTER, "")).encode())
+        except OSError as error:
+            raise PublishError(f"cannot write {self._path}: {error.strerror or error}") from error
+
+    def _key(self, page: Page) -> str:
+        return "/" + page.url.removeprefix(self._base_url)
+
+
+def _is_newer(when: date, than: date | None) -> bool:
+    return than is None or instant(w3c(when)) > instant(w3c(than))
+
+
+def _read(path: Path) -> dict[str, _Tracked]:
+    def damaged(number: int, problem: str) -> InputError:
+        return InputError(
+            f"{path}:{number}: {problem}; restore the file, or delete it to start afresh"
+        )
+
+    try:
+        text = path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+    lines = [(n, line.strip()) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    number, header = lines[0] if lines else (1, "")
+    if header != _HEADER:
+        if re.fullmatch(_HEADER[:-1] + r"\d+", header):
+            raise InputError(f"{path} is in a newer format; upgrade Sitemapsmith")
+        raise damaged(number, f"a file of fingerprints is UTF-8 and starts with {quoted(_HEADER)}")
+    if lines[-1][1] != _FOOTER:
+        raise damaged(
+            lines[-1][0], f"the file is cut short: its last line is not {quoted(_FOOTER)}"
+        )
+
+    stored, dates = {}, DateParser()
+    for number, line in lines[1:-1]:
+        found = _LINE.fullmatch(line)
+        if not found:
+            raise damaged(number, f"{quoted(line)} is not a path, a fingerprint and a date")
+        if found[1] in stored:
+            raise damaged(number, f"{quoted(found[1])} is listed twice")
+        try:
+            stored[found[1]] = _Tracked(found[2], dates.parse(found[3]))
+        except EntryError:
+            raise damaged(number, f"{quoted(found[3])} is not a date") from None
+    return stored

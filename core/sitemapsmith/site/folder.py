@@ -1,0 +1,80 @@
+"""A folder of built HTML: which file a URL serves, and which URL a file has."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from urllib.parse import unquote
+
+from sitemapsmith.site.html import Html
+from sitemapsmith.site.page import Page
+from sitemapsmith.urls import path_reference
+
+HTML_SUFFIXES = (".html", ".htm")
+_INDEXES = ("index.html", "index.htm")
+
+
+class BuiltFolder:
+    """The files served at `base_url`, a normalised folder URL.
+
+    A file's name is its path in the folder, with forward slashes.
+    """
+
+    def __init__(self, path: Path, base_url: str, *, drop_html: bool = False) -> None:
+        self.path = path
+        self.base_url = base_url
+        self._drop_html = drop_html
+
+    def names(self) -> Iterator[str]:
+        """Every file that is not hidden. A linked folder counts unless it repeats another."""
+        roots = [self.path.resolve()]
+        folders = [""]
+        for folder in folders:  # which grows as it is read
+            for entry in sorted(os.scandir(self.path / folder), key=lambda entry: entry.name):
+                if entry.name.startswith(".") or entry.name == "node_modules":
+                    continue
+                if entry.is_file():
+                    yield folder + entry.name
+                elif entry.is_dir():
+                    if entry.is_symlink():
+                        aim = Path(entry).resolve()
+                        if any(aim.is_relative_to(r) or r.is_relative_to(aim) for r in roots):
+                            continue
+                        roots.append(aim)
+                    folders.append(f"{folder}{entry.name}/")
+
+    def url(self, name: str) -> str:
+        """A file's URL. That of `index.html` is its folder's."""
+        folder, slash, file = name.rpartition("/")
+        if file in _INDEXES:
+            name = folder + slash
+        elif self._drop_html:
+            name = name.removesuffix(".html")
+        return self.base_url + path_reference(name)
+
+    def find(self, url: str) -> Path | None:
+        """The file that a static host serves for a normalised URL, if there is one."""
+        if not (url + "/").startswith(self.base_url):
+            return None
+        name = unquote(url.partition("?")[0][len(self.base_url) :], errors="surrogateescape")
+        if PurePath(name).anchor or ".." in PurePath(name).parts:
+            return None
+        files = [] if name.endswith("/") or not name else [name, f"{name}.html"]
+        paths = [self.path / file for file in files] + [self.path / name / i for i in _INDEXES]
+        # Unlike Path.is_file, this takes a name too long for the file system as no file.
+        return next(filter(os.path.isfile, paths), None)
+
+    def pages(self, selector: str | None = None) -> Iterator[tuple[Page, Html]]:
+        """Each HTML file as a page whose directives have been read, with its HTML."""
+        for name in self.names():
+            if name.lower().endswith(HTML_SUFFIXES):
+                path = self.path / name
+                data = path.read_bytes()
+                page = Page(
+                    self.url(name), name=name, left_out="" if data.strip() else "it is empty"
+                )
+                html = Html(data, page.url, selector=selector)
+                page.read_directives(html)
+                # A page knows best how its own URL is spelled: with index.html, or without .html.
+                if (own := page.canonical) and own != page.url and self.find(own) == path:
+                    page.url = own
+                yield page, html

@@ -1,0 +1,125 @@
+"""Which pages belong in a sitemap, and which of their translations."""
+
+import logging
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from pathspec import GitIgnoreSpec
+
+from sitemapsmith.errors import ConfigError, EntryError, quoted
+from sitemapsmith.locales import clean_hreflang
+from sitemapsmith.protocol import MAX_LOC_LENGTH
+from sitemapsmith.site.page import Page
+
+log = logging.getLogger(__name__)
+
+# At the top of a site or of a language. Deeper down it is a page about that status code.
+_NOT_FOUND = re.compile(r"(?:[a-z]{2}(?:[-_][A-Za-z]{2,4})?/)?404(?:\.html?|/|/index\.html)?")
+_OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
+
+
+class Omission(NamedTuple):
+    """Why a page is not listed: a class of reasons, and the reason in words."""
+
+    kind: Literal["excluded", "noindex", "redirect", "duplicate"]
+    reason: str
+
+
+class Globs:
+    """Patterns as in .gitignore. The last one that matches any name of a page decides."""
+
+    def __init__(self, patterns: str | Iterable[str], option: str) -> None:
+        self._patterns = [patterns] if isinstance(patterns, str) else list(patterns)
+        try:
+            self._spec = GitIgnoreSpec.from_lines(self._patterns)
+        except (ValueError, re.error) as error:
+            raise ConfigError(f"{option}: {error}; write patterns as in .gitignore") from None
+
+    def match(self, *names: str) -> bool:
+        """Whether the patterns take in the page with these names."""
+        if not self._patterns:
+            return False
+        verdicts = (self._spec.check_file(name) for name in names if name)
+        decisive = max(
+            ((v.index, v.include) for v in verdicts if v.index is not None), default=None
+        )
+        return bool(decisive and decisive[1])
+
+
+class Rules:
+    """Judges the pages of the site at `base_url`, a normalised folder URL."""
+
+    def __init__(self, base_url: str, exclude: str | Iterable[str] = ()) -> None:
+        self._base_url = base_url
+        self._exclude = Globs(exclude, "exclude")
+
+    def path(self, url: str) -> str:
+        """A URL as globs see it: relative to the base URL, and decoded."""
+        return unquote(url.removeprefix(self._base_url))
+
+    def excludes(self, url: str, name: str = "") -> bool:
+        """Whether an `exclude` glob matches a URL, or the name of its file."""
+        return self._exclude.match(self.path(url), name)
+
+    def omission(self, page: Page) -> Omission | None:
+        """Why a page is not listed, or None if it is."""
+        if page.left_out:
+            return Omission("excluded", page.left_out)
+        if not page.url.startswith(self._base_url):
+            return Omission("excluded", f"it is outside {self._base_url}")
+        if len(page.url) > MAX_LOC_LENGTH:
+            return Omission("excluded", f"its URL has over {MAX_LOC_LENGTH:,} characters")
+        if _NOT_FOUND.fullmatch(self.path(page.url)):
+            return Omission("excluded", "it is the 404 page")
+        if _OWNERSHIP_PROOF.fullmatch(self.path(page.url)):
+            return Omission("excluded", "it only proves who owns the site")
+        if self.excludes(page.url, page.name):
+            return Omission("excluded", "an exclude pattern matches it")
+        if page.redirect:
+            return Omission("redirect", f"it redirects to {page.redirect}")
+        if page.noindex:
+            return Omission("noindex", "it is marked noindex")
+        if page.canonical and unquote(page.canonical) != unquote(page.url):
+            return Omission("duplicate", f"its canonical URL is {page.canonical}")
+        return None
+
+
+def link_translations(listed: Collection[Page]) -> None:
+    """Reduce each page's `alternates` to sets that search engines accept.
+
+    Every page of a set is listed, and names all of the set, itself included. `x-default` is the
+    page that they name as such, or else the one with the shortest URL.
+    """
+    claims = {page.url: _valid_codes(page) for page in listed if page.alternates}
+    sets: dict[str, dict[str, str]] = {}
+    for url in sorted(claims):
+        if url in sets:
+            continue
+        mutual = [
+            other
+            for other in claims[url].values()
+            if other not in sets and url in claims.get(other, {}).values()
+        ]
+        members = dict.fromkeys([url, *mutual])
+        links: dict[str, str] = {}
+        for member in members:
+            for code, other in claims[member].items():
+                if other in members:
+                    links.setdefault(code, other)
+        if len(set(links.values())) > 1:
+            links.setdefault("x-default", min(links.values(), key=lambda url: (len(url), url)))
+            sets.update((member, dict(sorted(links.items()))) for member in links.values())
+    for page in listed:
+        page.alternates = sets.get(page.url, {})
+
+
+def _valid_codes(page: Page) -> dict[str, str]:
+    valid = {}
+    for code, url in page.alternates.items():
+        try:
+            valid[clean_hreflang(code)] = url
+        except EntryError:
+            log.debug("%s: search engines do not know the hreflang %s", page.url, quoted(code))
+    return valid
