@@ -1,6 +1,6 @@
 """The gate that every URL passes on its way to a sitemap, whatever its source."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
@@ -57,24 +57,27 @@ class Cleaner:
             self._extensions(url, *extensions) if any(extensions) else None,
         )
 
-    def clean_all(self, rows: Sequence[Sequence[object]]) -> list[Record]:
-        """The same for many entries, faster because it goes a column at a time."""
-        columns: list[Sequence[Any]] = list(zip_longest(*rows))
-        columns += [[None] * len(rows)] * (5 - len(columns))
-        locs, lastmods, changefreqs, priorities, sections, *extensions = columns
+    def clean_columns(self, columns: Sequence[Sequence[Any]]) -> list[Record]:
+        """The same for many entries at twice the speed, given a column for each field."""
+        absent: list[Sequence[Any]] = [[None] * len(columns[0])] * (5 - len(columns))
+        locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *absent]
         if not any(map(any, extensions)):
             with suppress(TypeError):  # a value that cannot key a cache
                 return list(
                     zip(
-                        map(self.scope.page, locs),
+                        self.scope.pages(locs),
                         self.dates.clean_all(lastmods),
-                        map(self._changefreq, changefreqs),
-                        map(self._priority, priorities),
-                        map(self._section, sections),
+                        _each(self._changefreq, changefreqs),
+                        _each(self._priority, priorities),
+                        _each(self._section, sections),
                         repeat(None),
                     )
                 )
-        return list(map(self.clean, rows))
+        return list(map(self.clean, zip(*columns, strict=True)))
+
+    def clean_all(self, rows: Sequence[Sequence[object]]) -> list[Record]:
+        """The same, given rows."""
+        return self.clean_columns(list(zip_longest(*rows))) if rows else []
 
     def _extensions(
         self, url: str, images: object, videos: object, news: object, alternates: object
@@ -85,6 +88,11 @@ class Cleaner:
             clean_news(news, self.dates) if news else None,
             clean_alternates(alternates, self.scope),
         )
+
+
+def _each(clean: Callable[[Any], str], column: Sequence[Hashable]) -> Iterator[str]:
+    cleaned = {value: clean(value) for value in set(column)}
+    return map(cleaned.__getitem__, column)
 
 
 def _hashable(value: object) -> Hashable:

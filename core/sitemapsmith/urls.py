@@ -1,7 +1,12 @@
 """The one URL normaliser, and the scope that a sitemap's URLs must lie in."""
 
 import re
+import string
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress, count
 from pathlib import PurePath
+from typing import Any
 from urllib.parse import quote
 
 from ada_url import join_url
@@ -17,7 +22,8 @@ _SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
 # What RFC 3986 forbids after the host, and browsers let through.
 _UNSAFE = re.compile(r"%(?![0-9A-Fa-f]{2})|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]")
 # What `normalise` leaves alone, dot segments aside. Browsers encode "'" in a query.
-_SAFE = r"[A-Za-z0-9\-._~!$&()*+,;=:@/?]*+"
+_SAFE_CHARACTERS = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?"
+_SAFE = f"[{re.escape(_SAFE_CHARACTERS)}]*+"
 _ALREADY_ENCODED = rf"{_SAFE}(?:%(?!2[Ee])[0-9A-Fa-f]{{2}}{_SAFE})*+"
 
 
@@ -98,6 +104,23 @@ class Scope:
         if not url.startswith(self.base_url):
             raise EntryError("url-out-of-scope", f"{quoted(url)} {self._outside(value)}")
         return url
+
+    def pages(self, values: Sequence[Any]) -> list[str]:
+        """The same for many. Tests on all of them at once leave few to look at one by one."""
+        with suppress(TypeError, UnicodeError):  # not all text
+            lines = "\n" + "\n".join(values)
+            unsafe = lines.encode().translate(None, _SAFE_CHARACTERS.encode()).split(b"\n")[1:]
+            if (
+                len(self.base_url) >= MIN_LOC_LENGTH
+                and len(values) == len(unsafe) == lines.count("\n" + self.base_url)
+                and "/." not in lines
+                and max(map(len, values)) <= MAX_LOC_LENGTH
+            ):
+                urls = list(values)
+                for at in compress(count(), unsafe):
+                    urls[at] = self.page(urls[at])
+                return urls
+        return list(map(self.page, values))
 
     def link(self, value: object) -> str:
         """The URL of something that a page refers to, which may be on any host."""

@@ -95,6 +95,25 @@ robots = together(
     switch("--robots", "Name the sitemap in the destination's robots.txt."),
     value("--robots-file", "FILE", "Name the sitemap in this robots.txt.", FILE),
 )
+web = together(
+    value("--concurrency", "N", "Requests at a time. [8]", int),
+    value("--rate", "N", "Requests a second, at most.", float),
+    value("--timeout", "SECONDS", "The time for one request. [30]", float),
+    value("--retries", "N", "Further tries after a 5xx, a 429 or no answer. [3]", int),
+    click.option(
+        "--header",
+        "headers",
+        metavar="'NAME: VALUE'",
+        multiple=True,
+        help="Send this to the site alone. Repeatable.",
+    ),
+    value(
+        "--auth",
+        "USER:PASSWORD",
+        "Basic auth for the site alone. [$SITEMAPSMITH_AUTH]",
+        envvar="SITEMAPSMITH_AUTH",
+    ),
+)
 rows = together(
     click.argument("inputs", metavar="INPUT...", nargs=-1),
     value("--db", "URL", f"Read from this database. [${DB_VARIABLE}]"),

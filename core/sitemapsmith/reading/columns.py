@@ -49,14 +49,11 @@ class Columns:
 
         self._deleted = self.positions.get("deleted")
         self._deleted_is_date = self._deleted is not None and keys[self._deleted] == "deletedat"
-        wanted = [self.positions.get(field, -1) for field in FIELDS]
-        while len(wanted) > 1 and wanted[-1] == -1:
-            wanted.pop()
-        # For one position, itemgetter would give the cell and not a row.
-        self._pick = itemgetter(*wanted) if wanted[1:] else lambda cells: (cells[wanted[0]],)
-        self._has_gaps = -1 in wanted
-        # The usual case needs no Python call for each row.
-        self.row = self._row if self._has_gaps or self._deleted is not None else self._pick
+        # Where each field is, in the order of `FIELDS`, or -1.
+        self.order = [self.positions.get(field, -1) for field in FIELDS]
+        while len(self.order) > 2 and self.order[-1] == -1:
+            self.order.pop()
+        self._pick = itemgetter(*self.order)
 
     @property
     def problem(self) -> str:
@@ -74,7 +71,8 @@ class Columns:
         used = set(self.positions.values())
         return [name for at, name in enumerate(self.names) if name and at not in used]
 
-    def _row(self, cells: Sequence[object]) -> Row:
+    def row(self, cells: Sequence[object]) -> Row:
+        """The entry, or the removal, in one row's cells."""
         if self._deleted is not None and not is_missing(mark := cells[self._deleted]):
             try:
                 if self._deleted_is_date or clean_flag(mark, "deleted", "row-invalid"):

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from sitemapsmith.errors import ConfigError, InputError, needs_extra, quoted
 from sitemapsmith.reading.columns import Columns
-from sitemapsmith.reading.source import BATCH_ROWS, Batch, Remark, Source
+from sitemapsmith.reading.source import BATCH_ROWS, Batch, Remark, Rows, Source
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine, Executable
@@ -49,16 +49,16 @@ class _Query(Source):
             if self._own_engine:
                 stack.callback(self._engine.dispose)
             connection = stack.enter_context(self._engine.connect())
-            result = connection.execution_options(yield_per=BATCH_ROWS).execute(self._query)
+            result = connection.execution_options(yield_per=10 * BATCH_ROWS).execute(self._query)
             columns = Columns(list(result.keys()), nested=True)
             if columns.problem:
                 raise InputError(f"the query's columns: {columns.problem}")
             if columns.ignored:
                 ignored = ", ".join(map(quoted, columns.ignored))
-                yield Batch("row ", [(1, Remark(f"ignored the query's columns {ignored}"))])
+                yield Rows("row ", [(1, Remark(f"ignored the query's columns {ignored}"))])
             first = 1
             for rows in result.partitions(BATCH_ROWS):
-                yield Batch("row ", list(enumerate(map(columns.row, rows), first)))
+                yield Rows("row ", list(enumerate(map(columns.row, rows), first)))
                 first += len(rows)
 
 

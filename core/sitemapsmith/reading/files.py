@@ -84,7 +84,7 @@ class Files(Source):
         if re.match(r'\s*\[\s*[{"]', first[1]):
             raise InputError(f"{name}:1: this is a JSON array; make JSON Lines with jq -c '.[]'")
         if re.match(r"(?:.*\n){0,5}?\s*\{\s*(\"|$)", first[1], re.MULTILINE):
-            yield from (Batch(f"{name}:", JsonLines(*block)) for block in blocks)
+            yield from (JsonLines(f"{name}:", *block) for block in blocks)
         else:
             yield from table_batches(blocks, name, self._columns)
 

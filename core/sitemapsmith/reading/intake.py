@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self, TextIO
+from typing import Protocol, Self, TextIO
 
 from sitemapsmith.cleaning import Cleaner
 from sitemapsmith.entry import FIELDS, Record
@@ -36,11 +36,9 @@ def feed(
     remove: Callable[[str], None] | None = None,
 ) -> None:
     """Pass good rows to `sink`, deleted URLs to `remove`, and the rest to `report`, in order."""
-    numbered = list(batch.rows)
-    rows: list[Any] = [row for _, row in numbered]
-    if set(map(type, rows)) == {tuple}:
+    if columns := batch.columns():
         try:
-            records = cleaner.clean_all(rows)
+            records = cleaner.clean_columns(columns)
             sink.check(records)
         except EntryError:
             pass  # go row by row, to find which
@@ -49,7 +47,7 @@ def feed(
             return
 
     records = []
-    for number, row in numbered:
+    for number, row in batch.rows():
         try:
             if isinstance(row, tuple):
                 record = cleaner.clean(row)

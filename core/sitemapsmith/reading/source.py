@@ -1,13 +1,14 @@
 """What every source gives the pipeline: batches of numbered, unchecked rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from itertools import islice, zip_longest
+from typing import Any, TypeAlias
 
 from sitemapsmith.errors import EntryError
 
-BATCH_ROWS = 2_000
+BATCH_ROWS = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +30,31 @@ class Remark:
 Row: TypeAlias = tuple[Any, ...] | Removal | Remark | EntryError
 
 
-class Batch(NamedTuple):
-    """Some rows, each with its number. It pickles, so another process can check and write it."""
+@dataclass(frozen=True)
+class Batch(ABC):
+    """A few hundred rows. It pickles, so another process can check and write them."""
 
     place: str  # with a row's number, says where the row is: "urls.csv:" or "row "
-    rows: Iterable[tuple[int, Row]]
+
+    @abstractmethod
+    def rows(self) -> Iterable[tuple[int, Row]]:
+        """Each row with its number."""
+
+    def columns(self) -> Sequence[Sequence[Any]] | None:
+        """A column for each field, which is faster to check, if every row is an entry."""
+        rows: list[Any] = [row for _, row in self.rows()]
+        return list(zip_longest(*rows)) if set(map(type, rows)) == {tuple} else None
+
+
+@dataclass(frozen=True)
+class Rows(Batch):
+    """Rows that have been read already."""
+
+    numbered: Sequence[tuple[int, Row]]
+
+    def rows(self) -> Iterable[tuple[int, Row]]:
+        """Each row with its number."""
+        return self.numbered
 
 
 class Source(ABC):
@@ -46,11 +67,6 @@ class Source(ABC):
 
 def in_batches(place: str, rows: Iterable[tuple[int, Row]]) -> Iterator[Batch]:
     """Cut a stream of rows into batches."""
-    batch = []
-    for row in rows:
-        batch.append(row)
-        if len(batch) == BATCH_ROWS:
-            yield Batch(place, batch)
-            batch = []
-    if batch:
-        yield Batch(place, batch)
+    rows = iter(rows)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        yield Rows(place, batch)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
-from operator import contains, itemgetter
+from operator import contains
+from typing import Any
 
 from sitemapsmith.errors import EntryError, InputError, quoted
 from sitemapsmith.reading.header import FILLER, SECOND_CELL, Layout, find_layout
-from sitemapsmith.reading.source import Batch, Remark, Row
+from sitemapsmith.reading.source import Batch, Remark, Row, Rows
 from sitemapsmith.reading.text import MAX_LINE
 
 
@@ -22,11 +23,11 @@ def table_batches(
     remarks = [f"skipped {quoted(title)} above the first row" for title in layout.titles]
     if ignored := layout.columns.ignored:
         remarks.append(f"ignored the columns {', '.join(map(quoted, ignored))}")
-    yield Batch(f"{name}:", [(1, Remark(f"{name}: {remark}")) for remark in remarks])
+    yield Rows(f"{name}:", [(1, Remark(f"{name}: {remark}")) for remark in remarks])
 
     first = (layout.first_row + 1, "\n".join(lines[layout.first_row :]))
     for line, text in _whole_rows(chain([first], blocks), layout.separator, name):
-        yield Batch(f"{name}:", _Table(layout, line, text))
+        yield _Table(f"{name}:", layout, line, text)
 
 
 def _whole_rows(
@@ -46,30 +47,41 @@ def _whole_rows(
 
 
 @dataclass(frozen=True)
-class _Table:
+class _Table(Batch):
     """The rows in a block of a table."""
 
     layout: Layout
     first_line: int
     text: str
 
-    def __iter__(self) -> Iterator[tuple[int, Row]]:
+    def columns(self) -> Sequence[Sequence[Any]] | None:
+        """With no quotes to respect, one split cuts a regular block into all its cells."""
         columns, separator = self.layout.columns, self.layout.separator
-        lines = self.text.removesuffix("\n").split("\n")
-        if '"' in self.text:
-            return self._rows(self._split_quoted(lines))
-        table = [line.split(separator) for line in lines]
+        if '"' in self.text or "#" in self.text or "deleted" in columns.positions:
+            return super().columns()
+        # Each line end becomes a cell, which shows whether all rows have the right width.
+        text = self.text.removesuffix("\n") + "\n"
+        cells = text.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+        step = len(columns.names) + 1
+        table = [cells[at::step] for at in range(step)]
+        rows = len(cells) // step
         if (
-            set(map(len, table)) == {len(columns.names)}
-            and "#" not in self.text
-            and all(map(contains, map(itemgetter(columns.positions["loc"]), table), repeat("/")))
+            len(cells) == rows * step
+            and table[-1].count("\n") == rows == text.count("\n")
+            and all(map(contains, table[columns.positions["loc"]], repeat("/")))
         ):
-            return enumerate(map(columns.row, table), self.first_line)
-        return self._rows(enumerate(table, self.first_line))
+            return [table[at] if at >= 0 else [""] * rows for at in columns.order]
+        return super().columns()
 
-    def _rows(
-        self, table: Iterable[tuple[int, list[str] | EntryError]]
-    ) -> Iterator[tuple[int, Row]]:
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        lines = self.text.removesuffix("\n").split("\n")
+        table: Iterable[tuple[int, list[str] | EntryError]]
+        if '"' in self.text:
+            table = self._split_quoted(lines)
+        else:
+            table = enumerate(
+                (line.split(self.layout.separator) for line in lines), self.first_line
+            )
         columns = self.layout.columns
         width, loc = len(columns.names), columns.positions["loc"]
         for line, cells in table:
@@ -112,5 +124,4 @@ class _Table:
             return EntryError(
                 "row-invalid", f"the row must separate cells with {quoted(self.layout.separator)}"
             )
-        row: Row = columns.row(cells + [""] * (width - len(cells)))
-        return row
+        return columns.row(cells + [""] * (width - len(cells)))

@@ -8,10 +8,10 @@ from typing import IO
 
 from sitemapsmith.errors import EntryError, InputError
 from sitemapsmith.reading.objects import object_rows
-from sitemapsmith.reading.source import Row
+from sitemapsmith.reading.source import Batch, Row
 
 MAX_LINE = 8_000_000
-_BLOCK = 131_072
+_BLOCK = 65_536
 
 
 def text_blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, str]]:
@@ -44,13 +44,14 @@ def text_blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
 
 
 @dataclass(frozen=True)
-class JsonLines:
+class JsonLines(Batch):
     """The rows in a block of JSON Lines."""
 
     first_line: int
     text: str
 
-    def __iter__(self) -> Iterator[tuple[int, Row]]:
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Each object with its line."""
         lines = enumerate(self.text.split("\n"), self.first_line)
         return object_rows(
             (number, _parse(line)) for number, line in lines if line.strip()[:1] not in ("", "#")
