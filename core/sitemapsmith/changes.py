@@ -1,7 +1,14 @@
 """The change list: what `sync` and `diff` write and `notify` reads, as JSON Lines."""
 
 import json
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from functools import partial
+from typing import IO, Literal, NamedTuple
+
+from sitemapsmith.errors import InputError
+
+_MAX_LINE_BYTES = 65_536
+_EXAMPLE = '{"change": "added", "loc": "https://example.com/"}'
 
 
 class Change(NamedTuple):
@@ -14,3 +21,25 @@ class Change(NamedTuple):
     def to_json(self) -> str:
         """One line of a change list, without its line end."""
         return json.dumps(self._asdict())
+
+
+def read_changes(file: IO[bytes], name: str) -> Iterator[tuple[int, Change]]:
+    """Each change in a list with its line number. The URLs are as written, and unchecked."""
+    for number, line in enumerate(iter(partial(file.readline, _MAX_LINE_BYTES), b""), 1):
+        try:
+            text = line.decode("utf-8-sig").strip()
+            if not text or text.startswith("#"):
+                continue
+            fields = json.loads(text)
+        except UnicodeError:
+            raise InputError(f"{name}:{number}: the text is not UTF-8; save it as that") from None
+        except (ValueError, RecursionError):
+            fields = None
+        match fields:
+            case {"change": "added" | "changed" | "removed" as change, "loc": str(loc)}:
+                yield number, Change(change, loc, fields.get("lastmod"))
+            case _:
+                raise InputError(
+                    f"{name}:{number}: this is not a change such as {_EXAMPLE}; "
+                    "make the list with sync --changes, or with diff"
+                )

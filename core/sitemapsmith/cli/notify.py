@@ -1,0 +1,73 @@
+"""`sitemapsmith notify`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import sitemapsmith
+from sitemapsmith.cli import flags, output
+
+if TYPE_CHECKING:
+    from sitemapsmith.notify import NotifyResult
+
+_KEY_VARIABLE = "SITEMAPSMITH_KEY"
+_MOST_URLS_SHOWN = 10
+
+
+@click.command()
+@click.argument("changes", required=False)
+@flags.value("--key", "KEY", f"The site's IndexNow key. [${_KEY_VARIABLE}]", envvar=_KEY_VARIABLE)
+@flags.value("--key-location", "URL", "Where the key file is served. [/KEY.txt]")
+@flags.value(
+    "--write-key",
+    "FOLDER",
+    "Put the key file here. Without --key, make up a key.",
+    click.Path(file_okay=False, path_type=Path),
+)
+@flags.value("--endpoint", "URL", "The engine to tell. [https://api.indexnow.org/indexnow]")
+@flags.value("--unsent", "FILE", "Save the changes that were not accepted.", flags.FILE)
+@flags.value("--timeout", "SECONDS", "The time for one request. [30]", float)
+@flags.value("--retries", "N", "Further tries after a 5xx, a 429 or no answer. [3]", int)
+@flags.dry_run
+@flags.as_json
+@flags.verbose
+def notify(as_json: bool, **options: Any) -> None:
+    """Tell search engines which URLs changed, through IndexNow.
+
+    CHANGES is what `sync --changes` or `diff` wrote; "-" is stdin.
+
+    \b
+    Example:
+      sitemapsmith notify --write-key public
+      sitemapsmith notify changes.jsonl --key 5f1c0e7a9b2d4c68
+    """
+    if options["changes"] is None and options["write_key"] is None:
+        raise click.UsageError('Give CHANGES ("-" for stdin), or --write-key to make a key file.')
+    result = sitemapsmith.notify_indexnow(**flags.given(options))
+    output.report(result, _lines(result, options), as_json=as_json)
+    if not result.ok:
+        raise click.exceptions.Exit(1)
+
+
+def _lines(result: "NotifyResult", options: dict[str, Any]) -> Iterator[str]:
+    if result.key_file:
+        verb = "Would write" if options["dry_run"] else "Wrote"
+        yield f"{verb} {result.key_file}. Publish it, and pass --key {result.key_file.stem}"
+    for batch in result.batches:
+        yield f"{batch.host}: {output.count(len(batch.urls), 'URL')}: {batch.explanation}"
+        if not batch.accepted:
+            yield from (f"  {url}" for url in batch.urls[:_MOST_URLS_SHOWN])
+            if (more := len(batch.urls) - _MOST_URLS_SHOWN) > 0:
+                yield f"  ... and {more:,} more, which --json lists"
+    if options["changes"] is None:
+        return
+    if not result.urls:
+        yield "There are no changes to send."
+    elif options["dry_run"]:
+        yield f"{output.count(result.urls, 'URL')}. Nothing was sent."
+    else:
+        rest = f" The rest are in {options['unsent']}." if options["unsent"] else ""
+        total = output.count(result.urls, "URL")
+        yield f"{result.accepted:,} of {total} accepted.{'' if result.ok else rest}"

@@ -1,0 +1,222 @@
+"""Tells search engines of changed URLs, through IndexNow."""
+
+import json
+import os
+import re
+import secrets
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemapsmith.changes import Change, read_changes
+from sitemapsmith.errors import ConfigError, EntryError, as_config_error, quoted
+from sitemapsmith.reading.streams import reading, unzipped
+from sitemapsmith.urls import Scope, normalise
+from sitemapsmith.web.client import Client
+from sitemapsmith.web.response import Response
+from sitemapsmith.web.running import run
+from sitemapsmith.writing.stores import replacing
+
+ENDPOINT = "https://api.indexnow.org/indexnow"
+MAX_BATCH = 10_000
+
+_KEY = re.compile(r"[A-Za-z0-9-]{8,128}")
+_ACCEPTED = (200, 202)
+_MEANINGS = {
+    200: "received",
+    202: "received; the engine has yet to check the key",
+    400: "the engine found the request malformed",
+    403: "the engine did not find the key; publish the key file (see --write-key) and send again",
+    422: "the engine says that the URLs are not this host's, or that the key is malformed",
+    429: "the engine wants fewer requests; send again later",
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Submission:
+    """One batch of one host's URLs. `status` is None if it was not sent, or got no answer."""
+
+    host: str
+    urls: tuple[str, ...]
+    accepted: bool = False
+    status: int | None = None
+    explanation: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NotifyResult:
+    """What became of each URL. `ok` is false if any was refused, or could not be sent."""
+
+    ok: bool
+    urls: int
+    accepted: int
+    batches: tuple[Submission, ...]
+    key_file: Path | None = None
+
+
+class _Batch(NamedTuple):
+    host: str
+    urls: tuple[str, ...]
+    key_location: str
+    obstacle: str
+
+
+def notify_indexnow(
+    changes: str | os.PathLike[str] | Iterable[Change] = (),
+    *,
+    key: str | None = None,
+    key_location: str | None = None,
+    write_key: str | os.PathLike[str] | None = None,
+    endpoint: str = ENDPOINT,
+    unsent: str | os.PathLike[str] | None = None,
+    timeout: float = 30,
+    retries: int = 3,
+    dry_run: bool = False,
+) -> NotifyResult:
+    """Send the URLs in a change list ("-" is standard input), or in `Change` objects.
+
+    Nothing is sent unless the whole list is valid. A refusal is a result and not an error, and
+    `unsent` saves the changes that were not accepted, to send again. `write_key` is a folder to
+    put the key file in; without `key`, a new key is made up for it.
+    """
+    if key is None and write_key is None:
+        raise ConfigError("IndexNow needs --key; make one with --write-key FOLDER")
+    key = secrets.token_hex(16) if key is None else key.strip()
+    if not _KEY.fullmatch(key):
+        raise ConfigError("--key must be 8 to 128 letters, digits and dashes")
+    if key_location is not None and not key_location.startswith("/"):
+        with as_config_error("--key-location"):
+            key_location = normalise(key_location)
+    with as_config_error("--endpoint"):
+        endpoint = normalise(endpoint)
+    client = Client(endpoint, timeout=timeout, retries=retries)
+    by_url = _checked(changes)
+    batches = list(_batches(by_url, key_location))
+
+    key_file = None if write_key is None else Path(write_key, f"{key}.txt")
+    if dry_run:
+        outcomes = [_unsent(batch, batch.obstacle or "this is a dry run") for batch in batches]
+        ok = not any(batch.obstacle for batch in batches)
+    else:
+        if key_file:
+            with replacing(key_file) as file:
+                file.write(key.encode())
+        # Opened first, so that a wrong path shows before anything is sent.
+        with nullcontext() if unsent is None else replacing(Path(unsent)) as rest:
+            outcomes = run(_submit(client, endpoint, key, batches)) if batches else []
+            left = [url for outcome in outcomes if not outcome.accepted for url in outcome.urls]
+            if rest:
+                rest.writelines(f"{by_url[url].to_json()}\n".encode() for url in left)
+        ok = not left
+    return NotifyResult(
+        ok=ok,
+        urls=len(by_url),
+        accepted=sum(len(outcome.urls) for outcome in outcomes if outcome.accepted),
+        batches=tuple(outcomes),
+        key_file=key_file,
+    )
+
+
+def _checked(changes: str | os.PathLike[str] | Iterable[Change]) -> dict[str, Change]:
+    """The last change of each URL, by its normalised form."""
+    by_url = {}
+    scope = Scope(None)
+    for place, change in _placed(changes):
+        try:
+            by_url[scope.link(change.loc)] = change
+        except EntryError as error:
+            # Scope's advice for a path names a flag that only the writing commands have.
+            problem = error.problem.removesuffix("; pass --base-url if it is a path")
+            raise EntryError(error.code, problem, place) from None
+    return by_url
+
+
+def _placed(changes: str | os.PathLike[str] | Iterable[Change]) -> Iterator[tuple[str, Change]]:
+    if isinstance(changes, str | os.PathLike):
+        piped = changes == "-"
+        name = "stdin" if piped else os.fspath(changes)
+        with (
+            reading(name),
+            nullcontext(sys.stdin.buffer) if piped else Path(name).open("rb") as file,
+        ):
+            for line, change in read_changes(unzipped(file)[1], name):
+                yield f"{name}:{line}", change
+        return
+    for number, change in enumerate(changes, 1):
+        if not isinstance(change, Change):
+            raise ConfigError(f'{quoted(change)} is not a change; use Change("added", url, None)')
+        yield f"change {number}", change
+
+
+def _batches(urls: Iterable[str], key_location: str | None) -> Iterator[_Batch]:
+    by_host: dict[str, list[str]] = {}
+    for url in urls:
+        by_host.setdefault(url.split("/")[2], []).append(url)
+    for host, own in by_host.items():
+        with as_config_error("--key-location"):
+            location = normalise(key_location, own[0]) if key_location else ""
+        # A key file speaks for its own folder alone, under either scheme.
+        folder = location.partition("//")[2].partition("?")[0].rpartition("/")[0] + "/"
+        inside: list[str] = []
+        outside: list[str] = []
+        for url in own:
+            covered = not location or url.partition("//")[2].startswith(folder)
+            (inside if covered else outside).append(url)
+        for start in range(0, len(inside), MAX_BATCH):
+            yield _Batch(host, tuple(inside[start : start + MAX_BATCH]), location, "")
+        if outside:
+            yield _Batch(host, tuple(outside), location, f"the key file covers only {folder}")
+
+
+async def _submit(
+    client: Client, endpoint: str, key: str, batches: Sequence[_Batch]
+) -> list[Submission]:
+    outcomes = []
+    wrong_key: set[str] = set()
+    unavailable = False
+    async with client:
+        for batch in batches:
+            if batch.obstacle:
+                outcomes.append(_unsent(batch, batch.obstacle))
+            elif unavailable:
+                outcomes.append(_unsent(batch, "the endpoint failed an earlier batch"))
+            elif batch.host in wrong_key:
+                outcomes.append(_unsent(batch, "the key was refused for this host"))
+            else:
+                payload = {"host": batch.host, "key": key, "urlList": batch.urls}
+                if batch.key_location:
+                    payload["keyLocation"] = batch.key_location
+                response = await client.post(
+                    endpoint, json.dumps(payload).encode(), "application/json; charset=utf-8"
+                )
+                unavailable = response.failed
+                if response.status == 403:
+                    wrong_key.add(batch.host)
+                outcomes.append(_answered(batch, response))
+    return outcomes
+
+
+def _unsent(batch: _Batch, reason: str) -> Submission:
+    return Submission(host=batch.host, urls=batch.urls, explanation=f"not sent: {reason}")
+
+
+def _answered(batch: _Batch, response: Response) -> Submission:
+    accepted = response.status in _ACCEPTED
+    meaning = _MEANINGS.get(response.status) or (
+        "the endpoint is unavailable; send again later"
+        if response.failed
+        else "IndexNow has no such answer; check --endpoint"
+    )
+    explanation = f"{response.outcome}: {meaning}"
+    if not accepted and not response.is_html and (words := response.body.strip()):
+        explanation += f" (it wrote {quoted(words.decode(errors='replace'))})"
+    return Submission(
+        host=batch.host,
+        urls=batch.urls,
+        accepted=accepted,
+        status=response.status or None,
+        explanation=explanation,
+    )
