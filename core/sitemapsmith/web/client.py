@@ -15,6 +15,7 @@ import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import cache
+from http import HTTPStatus
 from importlib.metadata import version
 from typing import IO, TYPE_CHECKING, Any, Self, Unpack
 from urllib.parse import urlsplit
@@ -38,6 +39,7 @@ MAX_WAIT = 120  # seconds, for Retry-After and Crawl-delay
 _FIRST_BACKOFF = 0.5
 _DOWNLOAD_TIMEOUTS = 20  # a download may take this many time-outs, while data keeps coming
 _MAX_HEADER_BYTES = 65_536  # security policies often outgrow aiohttp's 8 KiB
+_NO_HEAD = (400, 403, 405, 501)  # how servers refuse the method
 
 Wanted = Callable[[Response], bool]
 
@@ -95,6 +97,13 @@ class Client:
         body = io.BytesIO()
         response = await self._request("GET", url, body, wanted, max_bytes)
         response.body = body.getvalue()
+        return response
+
+    async def head(self, url: str) -> Response:
+        """Ask for a URL's headers alone, following no redirect."""
+        response = await self._request("HEAD", url, io.BytesIO(), _is_ok, 0)
+        if response.status in _NO_HEAD:
+            return await self.get(url, wanted=lambda _: False)
         return response
 
     async def download(self, url: str, file: IO[bytes], *, max_bytes: int) -> Response:
@@ -169,7 +178,7 @@ class Client:
                     return Response(url, error=self._explain(error))
                 except (aiohttp.ClientError, TimeoutError) as error:
                     response = Response(url, error=self._explain(error))
-                if not response.failed:
+                if not response.failed or response.status == HTTPStatus.NOT_IMPLEMENTED:
                     break
                 self._heed_retry_after(response)
                 if self._sent_away or not retries_left:

@@ -1,5 +1,6 @@
 """What came of one request, whether or not the server answered."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,11 @@ from sitemapsmith.urls import normalise
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _HTTP_DATES = DateParser(date_format="%a, %d %b %Y %H:%M:%S GMT")
+
+_LINK = re.compile(r'<([^<>]*)>((?:[^",<]|"[^"]*")*+)')
+_REL_CANONICAL = re.compile(r';\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?canonical\b', re.IGNORECASE)
+# In X-Robots-Tag, a word before a colon names a crawler, unless it is a directive with a value.
+_CRAWLER = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)([a-z][\w-]*)\s*:")
 
 
 @dataclass(slots=True)
@@ -47,10 +53,26 @@ class Response:
     @property
     def location(self) -> str | None:
         """The normalised target, if this is a redirect to an http(s) URL."""
-        if self.status in _REDIRECTS and (target := self.header("location")):
-            with suppress(EntryError):
-                return normalise(quote(target, punctuation, errors="surrogateescape"), self.url)
+        target = self.status in _REDIRECTS and self.header("location")
+        return self._resolve(target) if target else None
+
+    @property
+    def canonical(self) -> str | None:
+        """The normalised URL that a `Link` header names as canonical."""
+        for target, parameters in _LINK.findall(",".join(self.headers("link"))):
+            if _REL_CANONICAL.search(parameters):
+                return self._resolve(target)
         return None
+
+    @property
+    def robots_tags(self) -> list[str]:
+        """What `X-Robots-Tag` tells all crawlers or Googlebot, in the words of a robots tag."""
+        tags = []
+        for value in self.headers("x-robots-tag"):
+            parts = ["googlebot", *_CRAWLER.split(value.lower())]
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            tags += [words for crawler, words in pairs if crawler in ("googlebot", "robots")]
+        return tags
 
     @property
     def outcome(self) -> str:
@@ -76,3 +98,10 @@ class Response:
             if isinstance(when := _HTTP_DATES.parse(self.header(name)), datetime):
                 return when
         return None
+
+    def _resolve(self, reference: str) -> str | None:
+        try:
+            # Servers send raw bytes in any encoding, and expect the same bytes back.
+            return normalise(quote(reference, punctuation, errors="surrogateescape"), self.url)
+        except EntryError:
+            return None
