@@ -1,0 +1,284 @@
+"""The crawl itself: requests URLs breadth first, and gives each its class."""
+
+import logging
+import math
+
+from sitemapsmith.crawl import pages
+from sitemapsmith.crawl.boundary import Boundary
+from sitemapsmith.crawl.frontier import Found, Frontier, Kind, Way, by_rank
+from sitemapsmith.crawl.listing import Listing
+from sitemapsmith.crawl.options import CrawlSettings
+from sitemapsmith.crawl.traps import Traps
+from sitemapsmith.dates import DateParser
+from sitemapsmith.errors import InputError
+from sitemapsmith.protocol import MAX_LOC_LENGTH
+from sitemapsmith.site.html import Html
+from sitemapsmith.site.rules import Rules
+from sitemapsmith.urls import origin
+from sitemapsmith.web.client import MAX_PAGE_BYTES, MAX_REDIRECTS, Client
+from sitemapsmith.web.response import Response
+from sitemapsmith.web.robots import Robots, fetch_robots
+from sitemapsmith.web.running import for_each
+
+log = logging.getLogger(__name__)
+
+MAX_FOUND = 2_000_000
+MAX_FAILURES = 25
+
+_LARGEST_BATCH = 5_000
+# Not the concurrency, which must have no bearing on the result.
+_SMALLEST_BATCH = 8
+
+
+class Crawler:
+    """Call `enter`, which settles the boundary, and then `explore`."""
+
+    def __init__(
+        self, start: str, client: Client, settings: CrawlSettings, dates: DateParser
+    ) -> None:
+        self.boundary = Boundary(start, settings.rewrite_to)
+        self.start = self.boundary.own(start)
+        self.frontier = Frontier()
+        self.listing = Listing(self._same_content)
+        self.traps = Traps(settings.trap_limit, self.frontier.found)
+        self.failures: list[Found] = []  # pages of which the server gave no account
+        self.stopped_early = ""
+        self.scripts_only = False  # the start page has scripts, and no link into the site
+        self._client = client
+        self._settings = settings
+        self._reader = pages.PageReader(self.boundary, settings, dates)
+        self._rules = Rules(self.boundary.folder, settings.exclude)
+        self._robots: Robots | None = None
+        self._requested = self._in_batch = 0
+
+    async def enter(self) -> None:
+        """Follow the start URL for as long as the server redirects it."""
+        self.frontier.reach([self.start], Way("", 0, 0, ""))
+        await self._read_robots()
+        while batch := self.frontier.take(1, before=(1, "")):
+            (found,) = batch
+            if not self._admit(found):
+                break
+            response = await self._request(found.url)
+            if response.location:
+                await self._adopt(found.url, response.location)
+            self._record(found, response)
+            await self._list(batch)
+            if not response.location:
+                break
+
+    async def explore(self) -> None:
+        """Request all that can be reached, within the limits."""
+        while batch := self._next_batch():
+            admitted = [found for found in batch if self._admit(found)]
+            self._in_batch = len(admitted)
+            workers = min(len(admitted), self._client.settings.concurrency)
+            await for_each(admitted, self._visit, workers)
+            await self._list(admitted)
+        await self._untangle_loops()
+        self._close()
+
+    @property
+    def overflowed(self) -> bool:
+        """Whether the site has more URLs than a crawl holds."""
+        return len(self.frontier.found) > MAX_FOUND
+
+    @property
+    def _hopeless(self) -> bool:
+        """A site that is down would otherwise cost every page its time-outs."""
+        return len(self.failures) >= MAX_FAILURES and not self._settings.force
+
+    async def _read_robots(self) -> None:
+        if not self._settings.ignore_robots:
+            try:
+                self._robots = await fetch_robots(self._client, self.boundary.folder, anywhere=True)
+                self._robots.pace(self._client)
+            except InputError as error:
+                raise InputError(
+                    f"{error}. So nothing may be crawled, unless its owner passes --ignore-robots"
+                ) from None
+
+    async def _adopt(self, url: str, target: str) -> None:
+        before = self.boundary.folder
+        self.boundary.adopt(target)
+        if self.boundary.folder != before:
+            log.info(
+                "%s redirects to %s, so the crawl covers %s", url, target, self.boundary.folder
+            )
+            self._rules = Rules(self.boundary.folder, self._settings.exclude)
+            if origin(before) != origin(target):
+                await self._read_robots()
+
+    def _next_batch(self) -> list[Found]:
+        if self._hopeless or self.overflowed:
+            return []
+        most_pages, most_depth = self._settings.max_pages, self._settings.max_depth
+        size = _LARGEST_BATCH
+        before: tuple[float, str] = (math.inf if most_depth is None else most_depth + 1, "")
+        if most_pages:
+            missing = most_pages - len(self.listing.members)
+            size = min(size, max(missing, _SMALLEST_BATCH))
+            if missing <= 0:  # A redirect may still have led to a URL that ranks earlier.
+                before = self.listing.first(most_pages)[-1].rank
+        return self.frontier.take(size, before)
+
+    def _admit(self, found: Found) -> bool:
+        """Whether to request a URL. If not, it gets its class now."""
+        verdict = self._obstacle(found)
+        relative = found.url.removeprefix(self.boundary.folder)
+        if not verdict and (trap := self.traps.objection(found, relative)):
+            verdict = "blocked", f"it was cut off as endless: {trap}"
+        if verdict:
+            found.judge(*verdict)
+        return not verdict
+
+    def _obstacle(self, found: Found) -> tuple[Kind, str] | None:
+        url, way = found.url, found.way
+        if url not in self.boundary:
+            return "external", f"it is outside {self.boundary.folder}"
+        if way.unfollowed == "embedded":
+            return "asset", "it is only embedded in pages"
+        if way.depth and self._rules.excludes(url):
+            return "blocked", "an --exclude pattern matches it"
+        if self._robots and not self._robots.allows(url):
+            return "blocked", "robots.txt disallows it (its owner can pass --ignore-robots)"
+        if way.unfollowed:
+            return "blocked", "every link to it is nofollow"
+        if len(self.boundary.published(url)) > MAX_LOC_LENGTH:
+            return "blocked", f"its URL has over {MAX_LOC_LENGTH:,} characters"
+        if way.hops > MAX_REDIRECTS:
+            return "broken", f"it takes over {MAX_REDIRECTS} redirects in a row to reach"
+        return None
+
+    async def _visit(self, found: Found) -> None:
+        if self._hopeless:
+            found.taken = False
+            return
+        self._record(found, await self._request(found.url))
+        self._requested += 1
+        self._in_batch -= 1
+        if self._settings.progress:
+            self._settings.progress(self._requested, self._in_batch + self.frontier.waiting)
+
+    async def _request(self, url: str) -> Response:
+        if pages.named_as_file(url):
+            response = await self._client.head(url)
+            if not pages.is_page(response):
+                return response
+        return await self._client.get(url, wanted=pages.is_page)
+
+    def _record(self, found: Found, response: Response) -> None:
+        found.status = response.status
+        if target := response.location:
+            found.judge("redirect", f"it redirects to {target}")
+            # A staging site may send visitors to the same page in production.
+            own = self.boundary.own(target)
+            self._hop(found, target if own == found.url and target not in self.boundary else own)
+        elif not response.ok:
+            found.judge("broken", response.outcome)
+            listable = not pages.named_as_file(found.url) or (
+                self._settings.documents and pages.named_as_document(found.url)
+            )
+            if response.failed and listable:
+                self.failures.append(found)
+        elif response.too_large:
+            found.judge("broken", f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed")
+        elif pages.is_page(response):
+            html = Html(
+                response.body, found.url, response.charset, selector=self._settings.selector
+            )
+            self._follow_links(found, html, pages.forbids_following(response))
+            self._apply_rules(found, response, html)
+        elif not pages.is_document(response):
+            found.judge("asset", "it is neither a page nor a document")
+        elif self._settings.documents:
+            self._apply_rules(found, response, None)
+        else:
+            found.judge("document", "documents are listed only with --documents")
+
+    def _follow_links(self, found: Found, html: Html, nofollow: bool) -> None:
+        links = html.links()
+        found.links_hash = hash(tuple(links))
+        if nofollow or html.nofollow:
+            links = [(reference, True) for reference, _ in links]
+        followed = [reference for reference, unfollowed in links if not unfollowed]
+        depth, resolve = found.way.depth + 1, self.boundary.resolve
+        groups = {
+            Way("", depth, 0, found.url): [*followed, *html.alternates.values()],
+            Way("nofollow", depth, 0, found.url): [link for link, skip in links if skip],
+            Way("embedded", depth, 0, found.url): html.assets(),
+        }
+        for way, references in groups.items():
+            self.frontier.reach(resolve(references, html.base), way)
+        if depth == 1:
+            onward = resolve((reference for reference, _ in links), html.base)
+            leads_on = any(url in self.boundary and url != found.url for url in onward)
+            self.scripts_only = html.has_scripts and not leads_on
+
+    def _apply_rules(self, found: Found, response: Response, html: Html | None) -> None:
+        page = found.page = self._reader.read(response, html)
+        found.body_hash = hash(response.body if html else response.header("content-length"))
+        omission = self._rules.omission(page)
+        if omission is None:
+            found.judge("page" if html else "document", "it is listed")
+            return
+        found.judge("blocked" if omission.kind == "excluded" else omission.kind, omission.reason)
+        if target := page.redirect or page.canonical:
+            self._hop(found, target)
+
+    def _hop(self, found: Found, target: str) -> None:
+        found.target = target
+        self.frontier.reach([target], Way("", found.way.depth, found.way.hops + 1, found.url))
+
+    async def _list(self, batch: list[Found]) -> None:
+        for found in batch:
+            log.debug("%s: %s: %s", found.url, found.kind, found.reason)
+            if found.page and found.kind in ("page", "document"):
+                await self.listing.add(found)
+
+    async def _same_content(self, *twins: Found) -> bool:
+        """Tokens and clocks make a page's bytes differ each time, so look at both once more."""
+        contents = set()
+        for twin in twins:
+            response = await self._client.get(twin.url, wanted=pages.is_page)
+            if not response.body:
+                return False
+            html = Html(response.body, twin.url, response.charset, selector=self._settings.selector)
+            contents.add((html.content.title, html.content.text))
+        return len(contents) == 1
+
+    async def _untangle_loops(self) -> None:
+        for found in sorted((found for found in self.frontier if found.target), key=by_rank):
+            hops = list(self.frontier.hops(found, MAX_REDIRECTS))
+            if found not in hops:
+                continue
+            others = hops[: hops.index(found)]
+            if all(hop.kind in ("redirect", "broken") for hop in others):
+                if found.kind == "redirect":
+                    found.judge("broken", "it redirects in a loop")
+                elif found.kind == "duplicate":
+                    found.judge("page", "it is listed, since its canonical URL redirects to it")
+                    await self.listing.add(found)
+
+    def _close(self) -> None:
+        """Class what was left, and cut the listing to its size."""
+        most_pages = self._settings.max_pages
+        if self._hopeless:
+            limit = f"after {MAX_FAILURES} failures"
+        elif self.overflowed:
+            limit = f"after finding {MAX_FOUND:,} URLs"
+        elif most_pages and len(self.listing.members) >= most_pages:
+            limit = f"at --max-pages {most_pages}"
+        else:
+            limit = f"at --max-depth {self._settings.max_depth}"
+        unfinished: tuple[Kind, str] = "blocked", f"the crawl stopped {limit}"
+        for found in self.frontier:
+            if not found.taken:
+                found.judge(*(self._obstacle(found) or unfinished))
+        if most_pages:
+            kept = set(self.listing.first(most_pages))
+            for found in self.listing.members - kept:
+                found.judge(*unfinished)
+            self.listing.members = kept
+        if any(found.reason == unfinished[1] for found in self.frontier):
+            self.stopped_early = limit

@@ -1,0 +1,93 @@
+"""What a server's answer says of a URL: what kind of thing it is, and when it changed."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from sitemapsmith.crawl.boundary import Boundary
+from sitemapsmith.crawl.options import CrawlSettings
+from sitemapsmith.dates import DateParser
+from sitemapsmith.protocol import MAX_IMAGES
+from sitemapsmith.site.fingerprints import fingerprint
+from sitemapsmith.site.html import Html, directives
+from sitemapsmith.site.page import Page
+from sitemapsmith.web.response import Response
+
+_DOCUMENT_NAME = re.compile(r"[^?]*\.(?:pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub)(?:\?|$)", re.I)
+_DOCUMENT_TYPE = re.compile(r"pdf|msword|ms-excel|ms-powerpoint|(?:office|open)document|rtf|epub")
+_ASSET_NAME = re.compile(
+    r"[^?]*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|css|m?js|json|xml|rss|atom|txt|csv|ics"
+    r"|woff2?|[ot]tf|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac"
+    r"|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl)(?:\?|$)",
+    re.IGNORECASE,
+)
+_ECHO = timedelta(seconds=5)
+
+
+def named_as_file(url: str) -> bool:
+    """Whether a URL's name suggests a document or an asset. Only the server can tell for sure."""
+    return bool(_ASSET_NAME.match(url) or _DOCUMENT_NAME.match(url))
+
+
+def named_as_document(url: str) -> bool:
+    """Whether a URL's name suggests a document."""
+    return bool(_DOCUMENT_NAME.match(url))
+
+
+def is_page(response: Response) -> bool:
+    """Whether the headers promise HTML."""
+    untyped = not response.media_type and not named_as_file(response.url)
+    return response.ok and (response.is_html or untyped)
+
+
+def is_document(response: Response) -> bool:
+    """Whether it is a file whose text search engines index."""
+    return bool(_DOCUMENT_TYPE.search(response.media_type)) or named_as_document(response.url)
+
+
+def forbids_following(response: Response) -> bool:
+    """Whether a header makes all of a page's links nofollow."""
+    return not directives(response.robots_tags).isdisjoint(("nofollow", "none"))
+
+
+def last_modified(response: Response) -> datetime | None:
+    """`Last-Modified`, unless it is only when the page was made for this request or for a cache."""
+    modified = response.time("last-modified")
+    if modified is None or modified.year <= 1980:  # reproducible builds reset their files' times
+        return None
+    answered = response.time("date") or datetime.now(UTC)
+    age = response.header("age")
+    cached = timedelta(seconds=int(age) if re.fullmatch("[0-9]{1,9}", age) else 0)
+    if modified > answered - _ECHO or abs(answered - modified - cached) < _ECHO:
+        return None
+    return modified
+
+
+class PageReader:
+    """Makes a `Page` of a page's or a document's response."""
+
+    def __init__(self, boundary: Boundary, settings: CrawlSettings, dates: DateParser) -> None:
+        self._boundary = boundary
+        self._settings = settings
+        self._dates = dates
+
+    def read(self, response: Response, html: Html | None) -> Page:
+        """All that listing needs. A document has no `html`."""
+        own = self._boundary.own
+        page = Page(
+            response.url,
+            noindex=not directives(response.robots_tags).isdisjoint(("noindex", "none")),
+            canonical=response.canonical,
+        )
+        if html:
+            page.read_directives(html)
+            page.read_dates(html, self._dates)
+            page.left_out = "" if response.body.strip() else "it is empty"
+            page.alternates = {code: own(url) for code, url in html.alternates.items()}
+            if self._settings.images:
+                page.images = html.images[:MAX_IMAGES]
+            if self._settings.track:
+                page.fingerprint = fingerprint(html, self._boundary.folder)
+        page.canonical = page.canonical and own(page.canonical)
+        page.redirect = page.redirect and own(page.redirect)
+        page.lastmod = page.modified or page.published or last_modified(response)
+        return page

@@ -1,0 +1,125 @@
+"""What a crawl tells its user: the inventory, warnings, and why a set is not to be trusted."""
+
+import csv
+import io
+import logging
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import IO
+
+from sitemapsmith.crawl.crawler import Crawler
+from sitemapsmith.crawl.frontier import Found, Kind, by_rank
+from sitemapsmith.site.page import Page
+from sitemapsmith.web.client import MAX_REDIRECTS
+
+log = logging.getLogger(__name__)
+
+_MOST_SHOWN = 10
+_ADVICE = {401: "; pass --auth", 403: "; the server may refuse crawlers, or need --header"}
+# Every cell starts with our own text, but where ";" is the separator a URL can start another.
+_FORMULA = re.compile(r"(?<=;)[=+@-]")
+
+
+def write_inventory(crawler: Crawler, file: IO[bytes]) -> None:
+    """Every URL found as a row of CSV, by depth and then by URL."""
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    rows = csv.writer(text)
+    rows.writerow(("url", "class", "listed", "status", "depth", "referrer", "reason"))
+    for found in sorted(crawler.frontier, key=by_rank):
+        listed = "yes" if found in crawler.listing.members else "no"
+        _, depth, _, referrer = found.way
+        row = (found.url, found.kind, listed, found.status or "", depth, referrer, found.reason)
+        rows.writerow(_FORMULA.sub(lambda sign: f"%{ord(sign[0]):X}", str(cell)) for cell in row)
+    text.detach()
+
+
+def of_kind(crawler: Crawler, kind: Kind) -> list[Found]:
+    """The URLs of one class, by depth and then by URL."""
+    return sorted((f for f in crawler.frontier if f.kind == kind), key=by_rank)
+
+
+def warn_of_gaps(crawler: Crawler) -> None:
+    """Log what may be missing from the sitemap."""
+    _warn("broken links", [describe(found) for found in of_kind(crawler, "broken")])
+    _warn(
+        "patterns",
+        [
+            f"cut off {cut.pattern} as endless, since {cut.reason}; "
+            "leave it out with --exclude, or raise --trap-limit if it is real"
+            for cut in crawler.traps.cut_off
+        ],
+    )
+    dead_ends = []
+    for found in of_kind(crawler, "duplicate"):
+        *_, end = found, *crawler.frontier.hops(found, MAX_REDIRECTS)
+        if found.target and end.kind in ("broken", "noindex", "duplicate") and end.taken:
+            dead_ends.append(f"{found.url} is left out for its canonical URL, {describe(end)}")
+    _warn("such pages", dead_ends)
+
+
+def warn_of_deploy_dates(pages: Iterable[Page]) -> None:
+    """Static hosts give each file the time of the last upload."""
+    served = [page.lastmod for page in pages if not (page.modified or page.published)]
+    minutes = Counter(f"{when:%Y-%m-%d %H:%M}" for when in served if when)
+    for minute, count in minutes.most_common(1):
+        if count >= max(10, 0.9 * minutes.total()):
+            log.warning(
+                "%s pages have a Last-Modified of %s, which may be only when they were uploaded; "
+                "--track keeps a date until the content changes",
+                f"{count:,}",
+                minute,
+            )
+
+
+def describe(found: Found) -> str:
+    """A URL with the reason for its class, and where it was found."""
+    source = f" (linked from {found.way.referrer})" if found.way.referrer else ""
+    return f"{found.url}: {found.reason}{source}"
+
+
+def why_so_few(crawler: Crawler) -> str:
+    """The cause of a result that is empty, or only the start page."""
+    start = crawler.frontier.found[crawler.start]
+    path = list(dict.fromkeys([start, *crawler.frontier.hops(start, MAX_REDIRECTS + 1)]))
+    end = path[-1]
+    causes = []
+    if end.kind == "external":
+        last = path[-2]
+        advice = "crawl that address instead"
+        if last.kind == "duplicate":
+            advice += ", or name its folder with --rewrite-to if this is a copy of it"
+        causes.append(f"{last.url}: {last.reason}, outside {crawler.boundary.folder}; {advice}")
+    elif end not in crawler.listing.members:
+        causes.append(f"{end.url}: {end.reason}{_ADVICE.get(end.status, '')}")
+    if crawler.scripts_only:
+        causes.append(
+            "the start page has scripts and no links into the site: if JavaScript makes its "
+            "links, a crawl cannot see them; prerender the site, or list its routes with write"
+        )
+    others: defaultdict[Kind, list[Found]] = defaultdict(list)
+    for found in sorted(crawler.frontier, key=by_rank):
+        if not (
+            found in path or found in crawler.listing.members or found.way.unfollowed == "embedded"
+        ):
+            others[found.kind].append(found)
+    causes += (
+        f"{len(urls):,} {kind}, such as {urls[0].url}: {urls[0].reason}"
+        for kind, urls in others.items()
+    )
+    return indented(causes or ["the start page has no links"])
+
+
+def indented(lines: Sequence[str]) -> str:
+    """The first few lines as a list, to end a message with."""
+    more = [f"... and {len(lines) - _MOST_SHOWN:,} more"] * (len(lines) > _MOST_SHOWN)
+    return "".join(f"\n  {line}" for line in (*lines[:_MOST_SHOWN], *more))
+
+
+def _warn(what: str, lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_SHOWN]:
+        log.warning("%s", line)
+    if len(lines) > _MOST_SHOWN:
+        log.warning(
+            "and %s more %s, which --inventory lists", f"{len(lines) - _MOST_SHOWN:,}", what
+        )
