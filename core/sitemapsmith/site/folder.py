@@ -9,7 +9,6 @@ from sitemapsmith.site.html import Html
 from sitemapsmith.site.page import Page
 from sitemapsmith.urls import path_reference
 
-HTML_SUFFIXES = (".html", ".htm")
 _INDEXES = ("index.html", "index.htm")
 
 
@@ -63,18 +62,29 @@ class BuiltFolder:
         # Unlike Path.is_file, this takes a name too long for the file system as no file.
         return next(filter(os.path.isfile, paths), None)
 
-    def pages(self, selector: str | None = None) -> Iterator[tuple[Page, Html]]:
+    def pages(self) -> Iterator[tuple[Page, Html]]:
         """Each HTML file as a page whose directives have been read, with its HTML."""
-        for name in self.names():
-            if name.lower().endswith(HTML_SUFFIXES):
-                path = self.path / name
-                data = path.read_bytes()
-                page = Page(
-                    self.url(name), name=name, left_out="" if data.strip() else "it is empty"
-                )
-                html = Html(data, page.url, selector=selector)
-                page.read_directives(html)
-                # A page knows best how its own URL is spelled: with index.html, or without .html.
-                if (own := page.canonical) and own != page.url and self.find(own) == path:
-                    page.url = own
-                yield page, html
+        for name in filter(is_html, self.names()):
+            page = self.page(name)
+            yield page, self.read(page)
+
+    def page(self, name: str) -> Page:
+        """The page for one file, of which nothing has been read yet."""
+        return Page(self.url(name), name=name, file=self.path / name)
+
+    def read(self, page: Page, selector: str | None = None) -> Html:
+        """Read a page's file, and take its directives."""
+        data = page.file.read_bytes() if page.file and page.file.is_file() else b""
+        if not data or data.isspace():
+            page.left_out = page.left_out or "it is empty"
+        html = Html(data, page.url, selector=selector)
+        page.read_directives(html)
+        # A page knows best how its own URL is spelled: with index.html, or without .html.
+        if (own := page.canonical) and own != page.url and self.find(own) == page.file:
+            page.url = page.canonical = own if own.startswith(self.base_url) else page.url
+        return html
+
+
+def is_html(name: str) -> bool:
+    """Whether a file's name says that it is HTML."""
+    return name.lower().endswith((".html", ".htm"))

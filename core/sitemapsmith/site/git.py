@@ -76,6 +76,14 @@ def read_history(files: Iterable[Path]) -> dict[Path, History]:
     return histories
 
 
+def is_ignored(folder: Path) -> bool:
+    """Whether git ignores a folder, as it does a build's output."""
+    try:
+        return bool(_Repository(folder).git("check-ignore", "index.html"))
+    except _GitError:  # which is also how it says no
+        return False
+
+
 class _Repository:
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -86,14 +94,14 @@ class _Repository:
         self._environment.update(GIT_NO_LAZY_FETCH="1", GIT_OPTIONAL_LOCKS="0")
 
     def histories(self, sought: _Sought) -> Iterator[tuple[Path, History]]:
-        head = self._git("rev-parse", "--revs-only", "HEAD").decode().strip()
+        head = self.git("rev-parse", "--revs-only", "HEAD").decode().strip()
         if not head:  # nothing is committed yet
             return
-        tree = self._git("ls-tree", "-r", "-z", "--name-only", head)
+        tree = self.git("ls-tree", "-r", "-z", "--name-only", head)
         tracked = sought.keys() & map(_name, tree.split(b"\0"))
         if not tracked:
             return
-        status = self._git("status", "--porcelain", "-z", "-uno", "--no-renames")
+        status = self.git("status", "--porcelain", "-z", "-uno", "--no-renames")
         edited = {file for line in status.split(b"\0") for file in sought.get(_name(line[3:]), ())}
         with subprocess.Popen(
             ["git", *_DIFF, "-M100%", "--stdin"],
@@ -109,7 +117,7 @@ class _Repository:
     def _walk(self, head: str, start: _Sought) -> Iterator[tuple[list[Path], History]]:
         ignored = self._ignored_commits()
         waiting = {head: start}
-        log = self._git("log", "--topo-order", "--no-show-signature", "--format=%H %cI %P", head)
+        log = self.git("log", "--topo-order", "--no-show-signature", "--format=%H %cI %P", head)
         for commit, time, *parents in map(str.split, log.decode().splitlines()):
             sought = waiting.pop(commit, None)
             if not sought:
@@ -143,7 +151,7 @@ class _Repository:
             # Perhaps a file was moved and edited at once. Telling takes the files' contents,
             # which is slow, and impossible in a clone without blobs.
             with suppress(_GitError):
-                changes = _parse(self._git(*_DIFF, "-M", parent, commit))
+                changes = _parse(self.git(*_DIFF, "-M", parent, commit))
         return {name: change for name, change in changes.items() if name in sought}
 
     def _diff(self, commit: str, parent: str) -> bytes:
@@ -163,14 +171,14 @@ class _Repository:
 
     def _header(self, commit: str) -> bytes:
         """A commit as it is stored, with the parents that a shallow clone hides."""
-        return self._git("cat-file", "commit", commit).partition(b"\n\n")[0]
+        return self.git("cat-file", "commit", commit).partition(b"\n\n")[0]
 
     def _ignored_commits(self) -> tuple[str, ...]:
         path = self._root / ".git-blame-ignore-revs"
         text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
         return tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text.lower()))
 
-    def _git(self, *arguments: str) -> bytes:
+    def git(self, *arguments: str) -> bytes:
         try:
             done = subprocess.run(
                 ["git", *arguments],

@@ -21,6 +21,8 @@ _ASSETS = (
     "img[src], script[src], source[src], video[src], audio[src], embed[src], "
     "link[href][rel~=stylesheet i], link[href][rel~=icon i]"
 )
+_THEME_SETTINGS = re.compile(rb"__config[^<>]*>(\s*\{[^\0]*?)</script>")
+_PREVIEW = re.compile(rb"<a [^<>]*data-preview")
 
 # Where the main content is, by the first of these that matches.
 _MAIN = ("main, [role=main]", "article:not(article *)", "#content, #main", "body")
@@ -147,6 +149,26 @@ class Html:
     def has_scripts(self) -> bool:
         """Whether the page runs JavaScript, which may make links that its HTML lacks."""
         return self._tree.css_first("script:not([type*=json])") is not None
+
+    @property
+    def generator(self) -> str:
+        """The program that the page says made it, or ""."""
+        return self._metas.get("generator", [""])[0]
+
+    @property
+    def sitemap_features(self) -> list[str] | None:
+        """The features of Material or Zensical that read sitemap.xml. None under another theme."""
+        # Every page is asked, and the settings come last, where only a full parse would reach.
+        settings = _THEME_SETTINGS.match(self._data, max(self._data.rfind(b"__config"), 0))
+        if settings is None:
+            return None
+        found = {
+            "instant navigation": b'"navigation.instant' in settings[1],
+            "the version switch": re.search(rb'"version": ?(?!null)\S', settings[1]),
+            "the language switch": self.alternates,
+            "instant previews": b" data-preview" in self._data and _PREVIEW.search(self._data),
+        }
+        return [feature for feature, is_on in found.items() if is_on]
 
     @property
     def images(self) -> list[str]:

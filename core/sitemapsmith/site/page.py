@@ -20,6 +20,8 @@ class Page:
     url: str
     _: KW_ONLY
     name: str = ""  # its file as the user knows it, which globs match as well as its URL
+    file: Path | None = None  # as it was built
+    meta: Mapping[str, object] = field(default_factory=dict)  # its front matter
 
     # Whether it is listed.
     left_out: str = ""  # the reason, if its generator or its author has one

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -63,6 +63,10 @@ class Rules:
         """Whether an `exclude` glob matches a URL, or the name of its file."""
         return self._exclude.match(self.path(url), name)
 
+    def is_not_found_page(self, url: str) -> bool:
+        """Whether a URL is that of the page which a host shows for missing ones."""
+        return bool(_NOT_FOUND.fullmatch(self.path(url)))
+
     def omission(self, page: Page) -> Omission | None:
         """Why a page is not listed, or None if it is."""
         if page.left_out:
@@ -71,7 +75,7 @@ class Rules:
             return Omission("excluded", f"it is outside {self._base_url}")
         if len(page.url) > MAX_LOC_LENGTH:
             return Omission("excluded", f"its URL has over {MAX_LOC_LENGTH:,} characters")
-        if _NOT_FOUND.fullmatch(self.path(page.url)):
+        if self.is_not_found_page(page.url):
             return Omission("excluded", "it is the 404 page")
         if _OWNERSHIP_PROOF.fullmatch(self.path(page.url)):
             return Omission("excluded", "it only proves who owns the site")
@@ -84,6 +88,15 @@ class Rules:
         if page.canonical and unquote(page.canonical) != unquote(page.url):
             return Omission("duplicate", f"its canonical URL is {page.canonical}")
         return None
+
+
+def relate_translations(versions: Mapping[str, Page], default: str) -> None:
+    """Make the versions of one page, by language, each other's `alternates`."""
+    links = {language: page.url for language, page in versions.items()}
+    if default in links:
+        links["x-default"] = links[default]
+    for page in versions.values():
+        page.alternates = links
 
 
 def link_translations(listed: Collection[Page]) -> None:

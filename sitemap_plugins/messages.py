@@ -1,0 +1,50 @@
+"""The core's messages, in a generator's log and in the words of its configuration."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sitemapsmith.errors import SitemapError
+from sitemapsmith.site.options import OPTIONS
+from sitemapsmith.writing.result import WriteResult
+
+_FLAGS = re.compile("|".join(f"--{name.replace('_', '-')}(?![\\w-])" for name in OPTIONS))
+
+
+class _Relay(logging.Handler):
+    def __init__(self, log: logging.Logger, least: int) -> None:
+        super().__init__()
+        self._log = log
+        self._least = least
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._log.log(max(record.levelno, self._least), _reworded(record.getMessage()))
+
+
+@contextmanager
+def relayed(log: logging.Logger, failure: type[BaseException], *, verbose: int) -> Iterator[None]:
+    """Send the core's log to `log`, with details at the level `verbose`, and raise `failure`."""
+    core, relay = logging.getLogger("sitemapsmith"), _Relay(log, verbose)
+    level, propagate = core.level, core.propagate
+    core.addHandler(relay)
+    core.setLevel(logging.DEBUG if log.isEnabledFor(verbose) else logging.INFO)
+    core.propagate = False
+    try:
+        yield
+    except (SitemapError, OSError) as error:
+        raise failure(_reworded(str(error))) from None
+    finally:
+        core.removeHandler(relay)
+        core.setLevel(level)
+        core.propagate = propagate
+
+
+def summary(result: WriteResult) -> str:
+    """The one line that a build logs."""
+    urls = f"{result.urls:,} URL{'s' * (result.urls != 1)}"
+    return f"sitemapsmith: listed {urls} in {', '.join(result.submit)}"
+
+
+def _reworded(message: str) -> str:
+    return "sitemapsmith: " + _FLAGS.sub(lambda flag: flag[0][2:].replace("-", "_"), message)

@@ -1,0 +1,96 @@
+"""MkDocs' files as the core's pages, with what other plugins know about them."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page as MkDocsPage
+
+from sitemapsmith.site.build import Site
+from sitemapsmith.site.page import Page
+from sitemapsmith.site.rules import relate_translations
+from sitemapsmith.urls import normalise
+
+log = logging.getLogger("mkdocs.plugins.sitemapsmith")
+
+
+class Collector:
+    """Gathers the files of a build and of those nested in it."""
+
+    def __init__(self) -> None:
+        # By output path: of two files that share one, the later overwrites the other.
+        self._files: dict[str, File] = {}
+        self._shown: dict[str, list[File]] = defaultdict(list)
+
+    def take_files(self, files: Files, config: MkDocsConfig) -> None:
+        """Take one build's files."""
+        for file in sorted(files, key=File.is_documentation_page):  # the order they are written in
+            if file.inclusion.is_included():
+                self._files[file.abs_dest_path] = file
+                if file.page and file.page.content is None:
+                    self._catch_up(file.page, files, config)
+            elif file.is_documentation_page():
+                log.debug("sitemapsmith: %s: left out (it is a draft or excluded)", file.src_uri)
+        for name, plugin in config.plugins.items():
+            if name.startswith("material/tags"):
+                for listing in getattr(plugin, "listings", None) or ():
+                    self._shown[listing.page.file.abs_dest_path] += _tagged(listing)
+
+    def take_posts(self, page: MkDocsPage, excerpts: Any) -> None:
+        """Take the posts on one page of Material's blog."""
+        if hasattr(page, "posts"):
+            self._shown[page.file.abs_dest_path] += (excerpt.post.file for excerpt in excerpts)
+
+    def add_to(self, site: Site, config: MkDocsConfig) -> None:
+        """Hand every file to the core."""
+        pages: dict[str, Page] = {}
+        translations: dict[str, dict[str, Page]] = defaultdict(dict)
+        for path, file in self._files.items():
+            page = Page(site.folder.url(file.dest_uri), name=file.src_uri, file=Path(path))
+            if file.abs_src_path and not file.generated_by:
+                page.source = Path(file.abs_src_path)
+            if file.page is None:
+                site.add_static(page)
+                continue
+            page.url = normalise(file.page.canonical_url or page.url)
+            page.meta = file.page.meta
+            page.left_out = _reason_to_leave_out(file, config)
+            site.add(page)
+            pages[path] = page
+            if not page.left_out and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
+                translations[file.norm_src_uri][file.locale] = page
+
+        for path, files in self._shown.items():
+            if path in pages:
+                pages[path].shows = [
+                    pages[f.abs_dest_path] for f in files if f.abs_dest_path in pages
+                ]
+        default_language = getattr(config.plugins.get("i18n"), "default_language", "")
+        for versions in translations.values():
+            relate_translations(versions, default_language)
+
+    def _catch_up(self, page: MkDocsPage, files: Files, config: MkDocsConfig) -> None:
+        """Learn what a full build would have about a page that `--dirty` skipped."""
+        page.read_source(config)
+        if meta := config.plugins.get("material/meta"):
+            meta.on_page_markdown(page.markdown or "", page=page, config=config, files=files)
+        self._shown[page.file.abs_dest_path] += (post.file for post in getattr(page, "posts", ()))
+
+
+def _tagged(trees: Iterable[Any]) -> Iterator[File]:
+    for tree in trees:
+        yield from (each.item.file for each in tree.mappings if hasattr(each.item, "file"))
+        yield from _tagged(tree)
+
+
+def _reason_to_leave_out(file: File, config: MkDocsConfig) -> str:
+    if getattr(file, "locale", None) != getattr(file, "locale_alternate_of", None):
+        return "it is an untranslated copy"
+    literate_nav = config.plugins.get("literate-nav")
+    if literate_nav and Path(file.src_uri).name == literate_nav.config["nav_file"]:
+        return "it only holds the navigation"
+    return ""

@@ -1,0 +1,71 @@
+"""The `SITEMAP` setting: pelican-sitemap's keys, beside the core's options."""
+
+import logging
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from sitemapsmith.errors import ConfigError, as_config_error, quoted
+from sitemapsmith.site.options import LABELS, OPTIONS, SiteSettings
+from sitemapsmith.urls import folder_url
+
+log = logging.getLogger("pelican.plugins.sitemapsmith")
+
+_SECTIONS = ("articles", "pages", "indexes")
+_KEYS = (*OPTIONS, "exclude_globs", "format", "priorities", "changefreqs")
+
+
+class SitemapConfig:
+    """The checked setting."""
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        given = settings.get("SITEMAP") or {}
+        if not isinstance(given, Mapping):
+            raise ConfigError(f"SITEMAP must be a dict, not {quoted(given)}; {{}} will do")
+        for key in given.keys() - _KEYS:
+            guess = "".join(f"; did you mean {k}?" for k in get_close_matches(str(key), _KEYS, 1))
+            log.warning("sitemapsmith: SITEMAP has no key %s%s", quoted(key), guess)
+
+        if given.get("format", "xml") not in ("xml", "txt"):
+            raise ConfigError(f"format {quoted(given['format'])} is unknown; use xml or txt")
+        self.flat_name = f"sitemap.{given.get('format', 'xml')}"
+        self.priorities = _by_section(given, "priorities", "priority", (0.5, 0.5, 0.5))
+        self.changefreqs = _by_section(
+            given, "changefreqs", "changefreq", ("monthly", "monthly", "daily")
+        )
+        self._exclude = _regexes(given.get("exclude") or ())
+        options: Any = {
+            "timezone": settings.get("TIMEZONE"),
+            **{key: value for key, value in given.items() if key in OPTIONS},
+            "exclude": given.get("exclude_globs"),
+        }
+        self.site = SiteSettings(base_url=folder_url(settings["SITEURL"], "SITEURL"), **options)
+
+    def excludes(self, path: str) -> bool:
+        """Whether an `exclude` regex finds a relative URL, with or without a leading slash."""
+        return any(regex.search(path) or regex.search(f"/{path}") for regex in self._exclude)
+
+
+def _by_section(
+    given: Mapping[str, Any], key: str, label: str, defaults: tuple[object, ...]
+) -> dict[str, str]:
+    values = given.get(key) or {}
+    if not isinstance(values, Mapping):
+        raise ConfigError(f"{key} must be a dict with the keys {', '.join(_SECTIONS)}")
+    for section in values.keys() - _SECTIONS:
+        log.warning("sitemapsmith: %s has no key %s; use %s", key, quoted(section), _SECTIONS)
+    with as_config_error(key):
+        return {
+            section: LABELS[label](values.get(section, given.get(label, default)))
+            for section, default in zip(_SECTIONS, defaults, strict=True)
+        }
+
+
+def _regexes(patterns: Any) -> list[re.Pattern[str]]:
+    try:
+        return list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+    except (re.error, TypeError) as error:
+        raise ConfigError(
+            f"exclude takes regular expressions ({error}); put globs in exclude_globs"
+        ) from None

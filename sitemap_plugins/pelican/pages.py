@@ -1,0 +1,167 @@
+"""What Pelican wrote, as the core's pages. Pelican gives a file's context, but not its URL."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from pelican.readers import default_metadata
+
+from sitemap_plugins.pelican.config import SitemapConfig
+from sitemapsmith.errors import EntryError
+from sitemapsmith.site.build import Site
+from sitemapsmith.site.folder import BuiltFolder, is_html
+from sitemapsmith.site.page import Page
+from sitemapsmith.site.rules import relate_translations
+from sitemapsmith.urls import folder_url, normalise
+from sitemapsmith.writing.result import WriteResult
+
+
+class _Written(NamedTuple):
+    page: Page
+    content: Any = None  # the article or page that it is
+    shows: Any = ()  # the articles that it lists
+    overrides: bool = False  # whether it keeps its file from others of the same name
+
+
+class Collector:
+    """Gathers the files of a run and of its subsites."""
+
+    def __init__(self, site: Site, config: SitemapConfig) -> None:
+        self.site = site
+        self._config = config
+        self._written: dict[Path, _Written] = {}
+        self._static_generators: list[Any] = []
+        self._folders: dict[str, BuiltFolder] = {}  # by output path
+        self._languages: list[str] = []  # that have a site, the main one's first
+
+    def take_static_files(self, generator: Any) -> None:
+        """Take a site's static files. This comes before any page, and before any subsite."""
+        self._static_generators.append(generator)  # {attach} links may yet move the files
+        self._languages.append(generator.settings["DEFAULT_LANG"].lower())
+        self._folders[generator.settings["OUTPUT_PATH"]] = BuiltFolder(
+            Path(generator.output_path), folder_url(generator.settings["SITEURL"], "SITEURL")
+        )
+
+    def take_written_file(self, path: Path, context: Mapping[str, Any]) -> None:
+        """Take a file that was rendered from a template."""
+        if path in self._written and self._written[path].overrides:
+            return
+        folder = self._folders.get(context["OUTPUT_PATH"], self.site.folder)
+        page = folder.page(PurePath(context["output_file"]).as_posix().lstrip("/"))
+        if content := context.get("article") or context.get("page"):
+            page.section = "articles" if "article" in context else "pages"
+            self._written[path] = self._content(page, content, folder)
+        else:
+            page.section = "indexes"
+            self._written[path] = _listing(page, context, folder)
+
+    def publish(self) -> WriteResult:
+        """Hand every file to the core, now that other plugins have edited them."""
+        by_source: dict[str, Page] = {}
+        translations: dict[str, dict[str, Page]] = defaultdict(dict)
+        for page, content, *_ in self._written.values():
+            self.site.add(self._configured(page))
+            if content and not (page.left_out and content.source_path in by_source):
+                by_source[content.source_path] = page
+            if content and not page.left_out:
+                first = min(each.source_path for each in (content, *content.translations))
+                translations[first][content.lang] = page
+        for page, _, shows, _ in self._written.values():
+            page.shows = [by_source[a.source_path] for a in shows if a.source_path in by_source]
+        for versions in translations.values():
+            relate_translations(versions, self._languages[0])
+
+        for generator in self._static_generators:
+            for file in generator.staticfiles:
+                page = self._folders[generator.settings["OUTPUT_PATH"]].page(file.save_as)
+                page.source, page.section = Path(generator.path, file.source_path), "pages"
+                self.site.add_static(self._configured(page))
+        return self.site.publish(self.site.folder.path, self._config.flat_name)
+
+    def _content(self, page: Page, content: Any, folder: BuiltFolder) -> _Written:
+        moved = hasattr(content, "override_save_as")
+        _place(page, folder, content.url, trusted=not moved or hasattr(content, "override_url"))
+        page.source, page.meta = Path(content.source_path), _metadata(content)
+        if content.status != "published":
+            page.left_out = f"its status is {content.status}"
+        elif not content.in_default_lang and content.lang.lower() in self._languages:
+            page.left_out = "it is an untranslated copy"
+        elif moved:
+            _require_html(page)
+        return _Written(page, content, overrides=moved)
+
+    def _configured(self, page: Page) -> Page:
+        page.priority = self._config.priorities[page.section]
+        page.changefreq = self._config.changefreqs[page.section]
+        path = page.url.removeprefix(self.site.folder.base_url)
+        if self._config.excludes(path) or self._config.excludes(unquote(path)):
+            page.left_out = "an exclude pattern matches it"
+        return page
+
+
+def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Written:
+    """A tag, category, author, archive, direct template or template page."""
+    url = None
+    if group := context.get("tag") or context.get("category") or context.get("author"):
+        url = group.url
+    elif "period_num" in context:
+        periods = (period for kind in context["period_archives"].values() for period in kind)
+        url = next(p["url"] for p in periods if p["period_num"] == context["period_num"]) or None
+    else:
+        _require_html(page)
+        if "page_name" not in context:
+            for template, name in context["TEMPLATE_PAGES"].items():
+                if name == context["output_file"]:
+                    page.source = Path(context["PATH"], template)
+            return _Written(page, overrides=page.source is not None)
+        for template in context["DIRECT_TEMPLATES"]:
+            save_as = context.get(f"{template.upper()}_SAVE_AS", f"{template}.html") or ""
+            if os.path.splitext(save_as)[0] == context["page_name"]:  # noqa: PTH122 (as Pelican)
+                url = context.get(f"{template.upper()}_URL")
+
+    if part := context.get("articles_page"):
+        _place(page, folder, part.url, trusted=url is not None)
+        return _Written(page, shows=part.object_list)
+    if url is not None:
+        _place(page, folder, url, trusted=True)
+    return _Written(page, shows=context["articles"])
+
+
+def _place(page: Page, folder: BuiltFolder, claimed: str, *, trusted: bool) -> None:
+    """Give a page the URL that Pelican links to, in place of its file's.
+
+    A URL that doesn't lead to the file is `trusted` where the user chose it: a host may rewrite.
+    """
+    is_absolute = re.match("(https?:)?//", claimed)
+    try:
+        url = normalise(claimed if is_absolute else f"./{claimed.lstrip('/')}", folder.base_url)
+    except EntryError:
+        return
+    if folder.find(url) == page.file or (trusted and not re.search("[#?%]", claimed)):
+        page.url = re.sub(r"/index\.html$", "/", url)
+
+
+def _require_html(page: Page) -> None:
+    if PurePath(page.name).suffix and not is_html(page.name):
+        page.left_out = "it is not HTML"
+
+
+def _metadata(content: Any) -> dict[str, object]:
+    """The metadata, with dates in their zone, and without those that DEFAULT_DATE made up."""
+    meta = dict(content.metadata)
+    stock_date = default_metadata(content.settings).get("date")
+    from_mtime = content.settings.get("DEFAULT_DATE") == "fs"
+    for key in meta.keys() & {"date", "modified"}:
+        written = meta.pop(key)
+        # Pelican's readers give a subclass of datetime.
+        if not (from_mtime and type(written) is datetime) and (key, written) != (
+            "date",
+            stock_date,
+        ):
+            meta[key] = getattr(content, key)
+    return meta
