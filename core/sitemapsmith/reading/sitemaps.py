@@ -6,56 +6,30 @@ resolves an entity, and a malformed file is an error with a line, never a shorte
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from itertools import chain
 from typing import IO, Any, Literal
 
 from lxml import etree
 
 from sitemapsmith.errors import InputError
+from sitemapsmith.reading.listings import EntryReader, Listing, MalformedSitemapError, local_name
 from sitemapsmith.reading.streams import reading, unzipped
 from sitemapsmith.reading.text import text_blocks
 
+__all__ = ["Listing", "MalformedSitemapError", "SitemapReader", "is_xml"]
+
 # Far past the protocol's limit, so that an oversized sitemap can be read and split.
 MAX_READ_BYTES = 4 * 2**30
+MAX_ENTRY_BYTES = 8 * 2**20
 MAX_ENTRY_NODES = 100_000
+
 _CHUNK = 65_536
-_BOM_AND_BLANKS = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
-_PLAIN_FIELDS = ("loc", "lastmod", "changefreq", "priority")
-
-
-class MalformedSitemapError(InputError):
-    """A file cannot be read as a sitemap. `code` names the reason."""
-
-    def __init__(self, code: str, problem: str, name: str, line: int) -> None:
-        super().__init__(code, problem, name, line)
-        self.code = code
-        self.problem = problem
-        self.name = name
-        self.line = line
-
-    def __str__(self) -> str:
-        return f"{self.name}:{self.line}: {self.problem}"
-
-
-@dataclass(slots=True)
-class Listing:
-    """One `<url>` or `<sitemap>` with its values as written, less padding."""
-
-    line: int
-    element: etree._Element | None = None
-    loc: str = ""
-    lastmod: str = ""
-    changefreq: str = ""
-    priority: str = ""
-    comment: str = ""
-    extensions: dict[str, list[Any]] = field(default_factory=dict)
-
-    def fields(self, section: str = "") -> tuple[Any, ...]:
-        """The values in the order of `FIELDS`."""
-        plain = (self.loc, self.lastmod, self.changefreq, self.priority, section)
-        if not self.extensions:
-            return plain
-        return (*plain, *map(self.extensions.get, ("image", "video", "news", "link")))
+_MAX_NAMESPACE = 200  # it is copied into the name of every element that uses it
+_MAX_PROLOGUE = 4 * _CHUNK
+_LAST_STORED_LINE = 65_534  # libxml2 keeps an element's line in 16 bits
+_BOM_AND_BLANKS = re.compile(rb"(?:\xef\xbb\xbf)?(\s*)")
+_NOT_A_SITEMAP = "this is not a sitemap: its root must be <urlset> or <sitemapindex>"
 
 
 def is_xml(head: bytes) -> bool:
@@ -68,97 +42,112 @@ class SitemapReader:
 
     def __init__(self, stream: IO[bytes], name: str, *, max_bytes: int = MAX_READ_BYTES) -> None:
         self.name = name
-        self.size = 0  # uncompressed bytes read so far
-        self.root: etree._Element | None = None
         self.kind: Literal["urlset", "sitemapindex", "text"] = "text"
+        self.root: etree._Element | None = None
+        self.line = 1  # of the root, then of the last entry read
+        self.size = 0  # uncompressed bytes read so far
+        self.blanks = b""  # what stood before the first "<"
         self._max_bytes = max_bytes
         self._skipped_lines = 0
-        self._line = 1
-        with reading(name):
+        with self._reading():
             self.head, self._stream = unzipped(stream)
         if is_xml(self.head):
             self._parser = etree.XMLPullParser(
-                ("start",),
+                ("start", "start-ns"),
                 tag=("{*}urlset", "{*}sitemapindex"),
                 resolve_entities=False,
                 no_network=True,
                 remove_pis=True,
+                collect_ids=False,
             )
             self.root = self._find_root()
-            self.kind = "urlset" if _name(self.root) == "urlset" else "sitemapindex"
+            self.kind = "urlset" if local_name(self.root) == "urlset" else "sitemapindex"
+            self.line = (self.root.sourceline or 1) + self._skipped_lines
+            self._entries = EntryReader(self.root, name)
+        elif re.search(rb"<(urlset|sitemapindex)[\s>]", self.head):
+            raise self._refusal("xml-malformed", "there is text before the XML; remove it")
 
     def __iter__(self) -> Iterator[Listing]:
-        return self._text_listings() if self.root is None else self._xml_listings(self.root)
+        return chain.from_iterable(self.batches())
 
-    def _text_listings(self) -> Iterator[Listing]:
-        with reading(self.name):
-            for first, block in text_blocks(self._stream, self.name, "utf-8"):
-                self._count(len(block.encode()))
-                for number, line in enumerate(block.split("\n"), first):
-                    if loc := line.strip():
-                        yield Listing(number, loc=loc)
+    def batches(self) -> Iterator[list[Listing]]:
+        """The listings, some hundreds at a time."""
+        return self._text_batches() if self.root is None else self._xml_batches(self.root)
 
-    def _xml_listings(self, root: etree._Element) -> Iterator[Listing]:
-        wanted = "url" if self.kind == "urlset" else "sitemap"
-        more, nodes = True, 0
+    def _text_batches(self) -> Iterator[list[Listing]]:
+        blocks = text_blocks(self._stream, self.name, "utf-8")
+        while True:
+            with self._reading():
+                self.line, block = next(blocks, (self.line, ""))
+            if not block:
+                return
+            self._count(len(block.encode()))
+            if not block.isspace():
+                lines = enumerate(map(str.strip, block.split("\n")), self.line)
+                yield [Listing(number, loc) for number, loc in lines if loc]
+
+    def _xml_batches(self, root: etree._Element) -> Iterator[list[Listing]]:
+        previous = root
+        more, nodes, size = True, 0, 0
         while more:
             chunk = self._feed()
             more = bool(chunk)
-            # The last child may be half parsed.
-            finished = root[:-1] if more else root[:]
-            nodes = (0 if finished else nodes) + chunk.count(b"<") + chunk.count(b"=")
-            if nodes > MAX_ENTRY_NODES:
-                raise self._refusal("file-unsafe", f"an entry has over {MAX_ENTRY_NODES:,} tags")
-            for element in finished:
-                if isinstance(element.tag, str):
-                    self._line = (element.sourceline or 0) + self._skipped_lines
-                    if _name(element) != wanted:
-                        raise self._refusal(
-                            "xml-structure",
-                            f"<{self.kind}> may hold only <{wanted}>, not <{_name(element)}>",
-                        )
-                    yield self._listing(element)
-            count = len(finished)
-            finished.clear()
-            del root[:count]
-
-    def _listing(self, element: etree._Element) -> Listing:
-        listing = Listing(self._line, element)
-        for child in element:
-            tag = child.tag
-            if not isinstance(tag, str):
-                listing.comment = (child.text or "").strip()
+            finished = root[:-1] if more else root[:]  # the last child may be half parsed
+            if not finished:
+                nodes += chunk.count(b"<") + chunk.count(b"=")
+                size += len(chunk)
+                if nodes > MAX_ENTRY_NODES or size > MAX_ENTRY_BYTES:
+                    raise self._refusal(
+                        "file-unsafe",
+                        f"an entry has over {MAX_ENTRY_NODES:,} tags or {MAX_ENTRY_BYTES:,} bytes",
+                    )
                 continue
-            name = tag[tag.find("}") + 1 :]
-            if name in _PLAIN_FIELDS:
-                if getattr(listing, name):
-                    raise self._refusal("xml-structure", f"an entry has two <{name}>; keep one")
-                setattr(listing, name, _text(child))
-            elif name in _EXTENSIONS and (value := _EXTENSIONS[name](child)) is not None:
-                listing.extensions.setdefault(name, []).append(value)
-        return listing
+            nodes = size = 0
+            lines = []
+            for element in finished:
+                self.line = self._line_of(element, previous)
+                lines.append(self.line)
+                previous = element
+            yield self._entries.listings(finished, lines)
+            finished.clear()  # lxml must copy what it removes, unless nobody holds it
+            del root[: len(lines)]
+
+    def _line_of(self, element: etree._Element, previous: etree._Element) -> int:
+        """The line on which one of the root's children starts."""
+        line = element.sourceline or 0
+        if not isinstance(element, etree._Comment):  # whose line is where it ends
+            if line <= _LAST_STORED_LINE:
+                return line + self._skipped_lines
+            # From here on, libxml2 answers with the line on which the element's first text ends.
+            text = element.text
+            if not text and len(element) and not isinstance(first := element[0], etree._Comment):
+                text = first.text
+            if text:
+                return line - text.count("\n") + self._skipped_lines
+        between = (
+            (previous.text or "")
+            if previous is self.root
+            else etree.tostring(previous, encoding="unicode")
+        )
+        return self.line + between.count("\n")
 
     def _find_root(self) -> etree._Element:
-        not_sitemap = "this is not a sitemap: its root must be <urlset> or <sitemapindex>"
         if re.search(rb"<!doctype\s+html|<html[\s>]", self.head[:1_024], re.IGNORECASE):
             raise self._refusal("not-a-sitemap", "this is an HTML page, not a sitemap")
         # Blank lines before the declaration are malformed, but common and harmless.
-        blanks = _BOM_AND_BLANKS.match(self.head)
-        skipped = self._stream.read(blanks.end() if blanks else 0)
-        self._skipped_lines, self.size = skipped.count(b"\n"), len(skipped)
-        while self.size < 16 * _CHUNK and self._feed():
-            for _, root in self._parser.read_events():
-                if root.getparent() is not None:
-                    raise self._refusal("not-a-sitemap", not_sitemap)
-                doctype = root.getroottree().docinfo.internalDTD
-                if doctype is not None and doctype.entities():
-                    raise self._refusal("file-unsafe", "the DOCTYPE declares entities; remove them")
-                return root
-        raise self._refusal("not-a-sitemap", not_sitemap)
+        if start := _BOM_AND_BLANKS.match(self.head):
+            self.blanks = start[1]
+            self.size = len(self._stream.read(start.end()))
+            self._skipped_lines = self.blanks.count(b"\n")
+        while self.root is None and self.size < _MAX_PROLOGUE and self._feed():
+            pass
+        if self.root is None or self.root.getparent() is not None:
+            raise self._refusal("not-a-sitemap", _NOT_A_SITEMAP)
+        return self.root
 
     def _feed(self) -> bytes:
         """Parse the next chunk and return it. An empty one ends the document."""
-        with reading(self.name):
+        with self._reading():
             chunk = self._stream.read(_CHUNK)
         self._count(len(chunk))
         try:
@@ -167,72 +156,60 @@ class SitemapReader:
             else:
                 self._parser.close()
         except etree.XMLSyntaxError as error:
+            self._take_events()
             raise self._malformed(error.msg, error.lineno) from None
+        self._take_events()
         # lxml lets an undefined entity pass when it resolves none, and drops the text after it.
         for logged in self._parser.feed_error_log if chunk else ():
             if logged.level_name != "WARNING" or "ENTITY" in logged.type_name:
                 raise self._malformed(logged.message, logged.line)
         return chunk
 
+    def _take_events(self) -> None:
+        events: Iterator[tuple[str, Any]] = self._parser.read_events()
+        for event, subject in events:
+            if event == "start-ns":
+                if len(subject[1]) > _MAX_NAMESPACE:
+                    problem = f"a namespace has over {_MAX_NAMESPACE} characters"
+                    raise self._refusal("file-unsafe", problem)
+            elif self.root is None:
+                self.root = subject
+                doctype = subject.getroottree().docinfo.internalDTD
+                if doctype is not None and doctype.entities():
+                    raise self._refusal("file-unsafe", "the DOCTYPE declares entities; remove them")
+
     def _count(self, size: int) -> None:
         self.size += size
         if self.size > self._max_bytes:
             raise self._refusal(
-                "file-unsafe", f"the file unpacks to over {self._max_bytes:,} bytes; split it"
+                "file-size", f"the file unpacks to over {self._max_bytes:,} bytes; split it"
             )
 
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Give a code to the errors of unzipping and decoding."""
+        try:
+            with reading(self.name):
+                yield
+        except InputError as error:
+            line, _, problem = str(error).removeprefix(f"{self.name}:").partition(" ")
+            self.line = int(line[:-1] or self.line)
+            if "--encoding" in problem:
+                raise self._refusal("file-encoding", "the text is not UTF-8; convert it") from None
+            raise self._refusal("file-unreadable", problem) from None
+
     def _malformed(self, message: str, line: int | None) -> MalformedSitemapError:
-        self._line = (line or 1) + self._skipped_lines
+        self.line = (line or 1) + self._skipped_lines
         cause = re.sub(
             r",( use| try| see) (XML_PARSE|xmlCtxt).*|, line \d+.*", "", message, flags=re.S
         )
+        cause = " ".join(cause.split())[:200]
+        if re.search("Excessive depth|amplification|limit exceeded|too (long|big)", cause):
+            return self._refusal("file-unsafe", f"the XML is unsafe to read ({cause})")
+        if "encoding" in cause.lower():
+            return self._refusal("file-encoding", f"the XML is misencoded ({cause}); use UTF-8")
         fix = 'write "&" as "&amp;"' if "ntity" in cause else "correct it"
-        return self._refusal("xml-malformed", f"the XML is malformed ({cause.strip()}); {fix}")
+        return self._refusal("xml-malformed", f"the XML is malformed ({cause}); {fix}")
 
     def _refusal(self, code: str, problem: str) -> MalformedSitemapError:
-        return MalformedSitemapError(code, problem, self.name, self._line)
-
-
-def _name(element: etree._Element) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
-def _text(element: etree._Element) -> str:
-    if len(element):  # a comment can cut the text in two
-        return str(element.xpath("string()")).strip()
-    return (element.text or "").strip()
-
-
-def _texts(element: etree._Element, names: tuple[str, ...]) -> dict[str, Any]:
-    return {_name(child): _text(child) for child in element.iter(*(f"{{*}}{n}" for n in names))}
-
-
-def _image(element: etree._Element) -> str:
-    return str(_texts(element, ("loc",)).get("loc", ""))
-
-
-def _news(element: etree._Element) -> dict[str, Any]:
-    return _texts(element, ("name", "language", "publication_date", "title"))
-
-
-def _link(element: etree._Element) -> dict[str, Any] | None:
-    code = element.get("hreflang")
-    return None if code is None else {"hreflang": code, "href": element.get("href")}
-
-
-def _video(element: etree._Element) -> dict[str, Any]:
-    video: dict[str, Any] = {}
-    for child in element.iterchildren("{*}*"):
-        name = _name(child)
-        if name == "tag":
-            video.setdefault("tags", []).append(_text(child))
-        elif name in ("restriction", "platform"):
-            video[name] = {child.get("relationship"): _text(child).split()}
-        elif name == "uploader":
-            video.update(uploader=_text(child), uploader_info=child.get("info"))
-        elif name not in ("content_segment_loc", "id"):
-            video[name] = _text(child)
-    return video
-
-
-_EXTENSIONS = {"image": _image, "news": _news, "link": _link, "video": _video}
+        return MalformedSitemapError(code, problem, self.name, self.line)

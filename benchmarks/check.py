@@ -1,0 +1,78 @@
+"""`check` beside ultimate-sitemap-parser merely reading, and the memory of `check` and `diff`.
+
+python benchmarks/check.py --urls 1000000 --memory-urls 10000000
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness import SITEMAPSMITH, compare, measure, shop_rows
+
+# The peer gets each shard as a string, which spares it the index, HTTP and its cache on disk.
+PEER = """
+import pathlib, sys
+from usp.tree import sitemap_from_str
+
+shards = pathlib.Path(sys.argv[1]).glob("sitemap-*.xml")
+trees = (sitemap_from_str(shard.read_text("utf-8")) for shard in shards)
+sys.exit(sum(1 for tree in trees for page in tree.all_pages()) != int(sys.argv[2]))
+"""
+
+
+def write(rows: Iterable[str], folder: Path, *flags: str) -> Path:
+    command = [*SITEMAPSMITH, "write", "-", "-o", str(folder), *flags]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, encoding="utf-8"
+    ) as writer:
+        writer.stdin.writelines(rows)
+    if writer.returncode:
+        sys.exit(f"failed with {writer.returncode}: {command}")
+    return folder
+
+
+def speed(folder: Path, urls: int, rounds: int) -> None:
+    print(f"{urls:,} URLs")
+    write(shop_rows(urls), folder)
+    ours, peer = compare(
+        {
+            "sitemapsmith check": lambda: measure(*SITEMAPSMITH, "check", folder / "sitemap.xml"),
+            "ultimate-sitemap-parser": lambda: measure(sys.executable, "-c", PEER, folder, urls),
+        },
+        rounds,
+    ).values()
+    print(f"check is {peer.cpu / ours.cpu:.1f} times as fast as the peer reads, by CPU time\n")
+
+
+def memory(folder: Path, urls: int) -> None:
+    print(f"{urls:,} URLs; the new set is sharded differently, and 1 URL in 100 is replaced")
+    old = write(shop_rows(urls), folder / "old", "--gzip")
+    moved = (
+        row.replace(".com/", ".com/moved/") if number % 100 == 1 else row
+        for number, row in enumerate(shop_rows(urls))
+    )
+    new = write(moved, folder / "new", "--gzip", "--max-urls", "40000")
+    report = folder / "report.html"
+    cost = measure(*SITEMAPSMITH, "check", new / "sitemap.xml", "--report", report)
+    print(f"{'check --report':34}{cost}   report: {report.stat().st_size / 1e3:.0f} kB", flush=True)
+    print(f"{'diff':34}{measure(*SITEMAPSMITH, 'diff', old, new)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--urls", type=int, default=1_000_000, help="for speed; 0 skips it")
+    parser.add_argument("--memory-urls", type=int, default=1_000_000, help="0 skips it")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.urls:
+            speed(Path(scratch, "speed"), options.urls, options.rounds)
+        if options.memory_urls:
+            memory(Path(scratch), options.memory_urls)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Finds what is wrong with a set of sitemaps, and with the pages that it lists."""

@@ -1,0 +1,95 @@
+"""The `check` job: each file, then the whole set, then the pages that it lists."""
+
+import os
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Unpack
+
+from sitemapsmith.check.files import SCHEMA, FileChecker
+from sitemapsmith.check.findings import CheckResult, Finding, Findings
+from sitemapsmith.check.pages import check_folder
+from sitemapsmith.check.report import refuse_to_overwrite, write_report
+from sitemapsmith.check.whole import check_whole
+from sitemapsmith.errors import ConfigError
+from sitemapsmith.protocol import MAX_BYTES
+from sitemapsmith.reading.scratch import scratch_database
+from sitemapsmith.reading.sets.local import Disk
+from sitemapsmith.reading.sets.place import Place
+from sitemapsmith.reading.sets.walk import locate, walk
+from sitemapsmith.urls import folder_url
+from sitemapsmith.web.options import WebOptions, WebSettings
+
+__all__ = ["CheckResult", "Finding", "check_sitemap"]
+
+
+def check_sitemap(
+    sitemap: str | os.PathLike[str],
+    *,
+    base_url: str | None = None,
+    public_url: str | None = None,
+    strict: bool = False,
+    ignore: str | Collection[str] = (),
+    live: bool = False,
+    sample: int | None = None,
+    report: str | os.PathLike[str] | None = None,
+    progress: Callable[[str], object] = lambda _: None,
+    **web: Unpack[WebOptions],
+) -> CheckResult:
+    """Check a file, a built folder, a sitemap's URL or a site's, and every file that it lists.
+
+    Faults are findings in the result. Only a sitemap that cannot be found raises `InputError`.
+    `strict` fails on warnings too, and `ignore` drops codes. `live` requests the listed pages, or
+    a `sample` of them. `report` names an HTML file to write. `progress` is given short texts.
+    """
+    if sample is not None and (not live or sample < 1):
+        raise ConfigError("--sample must be 1 or more, and needs --live")
+    WebSettings(**web)  # so that a bad value is refused before the work
+    if report is not None:
+        refuse_to_overwrite(Path(report))
+    findings = Findings(ignore)
+    base_url = base_url and folder_url(base_url, "--base-url")
+    place = locate(sitemap, base_url=base_url, public_url=public_url, **web)
+    with scratch_database(SCHEMA) as db:
+        checked = FileChecker(place, base_url, findings, db, progress)
+        walk(place, checked.read, checked.report, max_bytes=MAX_BYTES)
+        check_whole(checked)
+        pages = 0
+        if isinstance(place, Disk) and place.path.is_dir():
+            pages = check_folder(checked, place.path, base_url)
+        requested = _check_live(checked, place, sample, progress, web) if live else 0
+        grouped = findings.grouped()
+        errors = sum(finding.count for finding in grouped if finding.severity == "error")
+        warnings = sum(finding.count for finding in grouped) - errors
+        result = CheckResult(
+            passed=not (errors or (strict and warnings)),
+            errors=errors,
+            warnings=warnings,
+            urls=checked.urls,
+            pages=pages,
+            requested=requested,
+            findings=grouped,
+            files=tuple(checked.files),
+        )
+        if report is not None:
+            write_report(Path(report), os.fspath(sitemap), result, checked)
+    return result
+
+
+def _check_live(
+    checked: FileChecker,
+    place: Place,
+    sample: int | None,
+    progress: Callable[[str], object],
+    web: WebOptions,
+) -> int:
+    from sitemapsmith.check.live import LiveCheck
+    from sitemapsmith.web.running import run
+
+    if checked.scope is None or not checked.files:
+        return 0
+    site = checked.scope.base_url
+    if not place.may_request(site):
+        message = f"the pages are on another site; to request them, pass --base-url {site}"
+        checked.note("page-unchecked", 0, 1, message, checked.urls)
+        return 0
+    return run(LiveCheck(checked, site, progress, **web).run(sample))

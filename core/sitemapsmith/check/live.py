@@ -1,0 +1,89 @@
+"""Asks the real site about the listed pages."""
+
+from collections.abc import Callable
+from typing import Unpack
+
+from sitemapsmith.check.files import FileChecker
+from sitemapsmith.check.pages import OMISSION_CODES, sample
+from sitemapsmith.errors import InputError, quoted
+from sitemapsmith.site.html import Html, directives
+from sitemapsmith.site.page import Page
+from sitemapsmith.site.rules import Rules
+from sitemapsmith.web.client import Client
+from sitemapsmith.web.options import WebOptions
+from sitemapsmith.web.response import Response
+from sitemapsmith.web.robots import Robots, fetch_robots
+from sitemapsmith.web.running import for_each
+
+MAX_FAILURES_IN_A_ROW = 30
+
+_ENGINES = ("Googlebot", "Bingbot")
+_MAX_HTML_BYTES = 2 * 2**20  # what counts is in the head, and several are held at once
+
+
+class LiveCheck:
+    """Requests the URLs that passed the scope check, which are all on `site`."""
+
+    def __init__(
+        self,
+        checked: FileChecker,
+        site: str,
+        progress: Callable[[str], object],
+        **web: Unpack[WebOptions],
+    ) -> None:
+        self._checked = checked
+        self._progress = progress
+        self._rules = Rules(site)
+        self._client = Client(site, **web)
+        self._requested = self._failures_in_a_row = 0
+        self._gave_up = False
+
+    async def run(self, size: int | None) -> int:
+        """Check all pages, or a sample of this size. Returns how many were requested."""
+        async with self._client as client:
+            try:
+                robots = await fetch_robots(client, client.origin)
+            except InputError as error:
+                address = client.origin + "robots.txt"
+                self._checked.findings.add("robots-unreadable", address, 1, str(error))
+                return 0
+            robots.pace(client)
+            await for_each(
+                sample(self._checked.db, size),
+                lambda row: self._check(robots, *row),
+                client.settings.concurrency,
+            )
+        return self._requested
+
+    async def _check(self, robots: Robots, url: str, file: int, line: int) -> None:
+        if self._gave_up:
+            fault = "page-unchecked", f"the site failed {MAX_FAILURES_IN_A_ROW} times in a row"
+        elif blocked := [engine for engine in _ENGINES if not robots.allows(url, engine)]:
+            fault = "page-blocked", f"robots.txt blocks {' and '.join(blocked)}"
+        elif not robots.allows(url):
+            fault = "page-unchecked", "robots.txt blocks Sitemapsmith"
+        else:
+            response = await self._client.get(
+                url, wanted=lambda head: head.ok and head.is_html, max_bytes=_MAX_HTML_BYTES
+            )
+            self._requested += 1
+            self._progress(f"{self._requested:,} pages requested")
+            self._failures_in_a_row = self._failures_in_a_row + 1 if response.failed else 0
+            self._gave_up |= self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW
+            fault = self._judge(response)
+        if fault[0]:
+            self._checked.note(fault[0], file, line, f"{quoted(url)}: {fault[1]}")
+
+    def _judge(self, response: Response) -> tuple[str, str]:
+        """A code and a reason, which are empty for a page that is fit to list."""
+        if not response.ok:
+            return "page-redirect" if response.location else "page-broken", response.outcome
+        page = Page(
+            response.url,
+            noindex=not directives(response.robots_tags).isdisjoint(("noindex", "none")),
+            canonical=response.canonical,
+        )
+        if response.is_html:
+            page.read_directives(Html(response.body, page.url, response.charset))
+        omission = self._rules.omission(page)
+        return (OMISSION_CODES[omission.kind], omission.reason) if omission else ("", "")

@@ -1,0 +1,52 @@
+"""`sitemapsmith check`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import sitemapsmith
+from sitemapsmith.cli import flags, output
+
+
+@click.command()
+@click.argument("sitemap")
+@flags.value("--base-url", "URL", "The folder that all URLs must lie under. [the URLs' origin]")
+@flags.value("--public-url", "URL", "Where the files are served, if not at the base URL.")
+@flags.switch("--strict", "Fail on warnings too.")
+@flags.value("--ignore", "CODES", "Drop these findings. Repeatable.", multiple=True)
+@flags.switch("--live", "Request the listed pages from the site.")
+@flags.value("--sample", "N", "With --live, request only this many.", int)
+@flags.value("--report", "FILE", "Write an HTML report.", flags.FILE)
+@flags.web
+@flags.as_json
+def check(sitemap: str, as_json: bool, **options: Any) -> None:
+    """Find what is wrong with a sitemap, and exit with 1 on an error.
+
+    SITEMAP is a file, a built folder, a sitemap's URL, or a site's URL that ends in "/".
+
+    \b
+    Example:
+      sitemapsmith check public --strict --report report.html
+    """
+    status = ["Reading"]
+    with output.progress(lambda: (status[0], None)):
+        result = sitemapsmith.check_sitemap(
+            sitemap, progress=lambda text: status.__setitem__(0, text), **flags.given(options)
+        )
+    output.report(result, _lines(result), as_json=as_json)
+    if not result.passed:
+        raise click.exceptions.Exit(1)
+
+
+def _lines(result: "sitemapsmith.CheckResult") -> Iterator[str]:
+    for finding in result.findings:
+        colour = "red" if finding.severity == "error" else "yellow"
+        label = click.style(f"{finding.severity} {finding.code}", fg=colour, bold=True)
+        times = f" ({finding.count:,} times)" if finding.count > 1 else ""
+        yield f"{label}: {finding.title}{times}"
+        for example in finding.examples:
+            yield f"  {example.file}:{example.line}: {example.message}"
+        yield f"  Fix: {finding.fix}"
+        yield ""
+    yield f"{result.verdict}. Checked {result.extent}."

@@ -1,0 +1,176 @@
+"""What was added, changed and removed between two sets of sitemaps."""
+
+import hashlib
+import json
+import logging
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Unpack
+
+from sitemapsmith.changes import Change
+from sitemapsmith.dates import DateParser, instant
+from sitemapsmith.errors import ConfigError, EntryError, InputError
+from sitemapsmith.protocol import MAX_BYTES
+from sitemapsmith.reading.listings import Listing
+from sitemapsmith.reading.scratch import scratch_database
+from sitemapsmith.reading.sets.place import HARMLESS, Member
+from sitemapsmith.reading.sets.walk import locate, walk
+from sitemapsmith.reading.sitemaps import MalformedSitemapError, SitemapReader
+from sitemapsmith.urls import Scope, normalise
+from sitemapsmith.values import clean_priority
+from sitemapsmith.web.options import WebOptions
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 10 * MAX_BYTES  # the old set may be another tool's, and oversized
+
+_MOST_SKIPS_LOGGED = 5
+# A state is a URL's lastmod, a tab, and whatever else is said of it. Of a URL that is listed
+# twice the greater state counts, so that neither order nor sharding matters.
+_SCHEMA = "CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
+_PAIRS = "SELECT loc, max(old), max(new) FROM states GROUP BY loc ORDER BY loc"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DiffResult:
+    """How many URLs were of each kind. `skipped` counts the entries whose `loc` is no URL."""
+
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+    skipped: int
+
+
+def diff_sitemaps(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    *,
+    changes: str | os.PathLike[str] | Callable[[Change], object] | None = None,
+    public_url: str | None = None,
+    **web: Unpack[WebOptions],
+) -> DiffResult:
+    """Compare two sets, each a file, a folder, a sitemap's URL or a site's.
+
+    `changes` is a file to write as JSON Lines, or a function to call with each `Change`, in the
+    order of the URLs. A set that cannot be read whole raises `InputError` before any is given.
+    """
+    places = {
+        "old": locate(old, public_url=public_url, **web),
+        "new": locate(new, public_url=public_url, **web),
+    }
+    counts: Counter[str] = Counter()
+    with scratch_database(_SCHEMA) as db:
+        for column, place in places.items():
+            side = _Side(db, column)
+            walk(place, side.read, _stop_unless_harmless, max_bytes=MAX_FILE_BYTES)
+            counts["skipped"] += side.skipped
+        dates = DateParser()
+        with _receiver(changes) as receive:
+            for loc, before, after in db.execute(_PAIRS):
+                change = None if before == after else _compare(loc, before, after, dates)
+                counts[change.change if change else "unchanged"] += 1
+                if change:
+                    receive(change)
+    return DiffResult(**{kind: counts[kind] for kind in DiffResult.__slots__})
+
+
+class _Side:
+    """Saves the states of one set's URLs."""
+
+    def __init__(self, db: sqlite3.Connection, column: str) -> None:
+        self.skipped = 0
+        self._db = db
+        self._insert = f"INSERT INTO states (loc, {column}) VALUES (?, ?)"
+        self._scope = Scope(None)
+
+    def read(self, member: Member, reader: SitemapReader, batches: Iterable[list[Listing]]) -> None:
+        """Take in one file."""
+        saved, skipped = 0, self.skipped
+        for batch in batches:
+            if reader.kind != "sitemapindex":
+                saved += self._db.executemany(self._insert, self._rows(member, batch)).rowcount
+        # An error message or a download cut to nothing must not pass for "all were removed".
+        if not saved and (reader.kind == "text" or self.skipped > skipped):
+            raise InputError(f"{member.name}: the file holds no URL; see sitemapsmith check")
+
+    def _rows(self, member: Member, batch: list[Listing]) -> Iterator[tuple[str, str]]:
+        for listing in batch:
+            try:
+                yield self._url(listing.loc), _state(listing)
+            except EntryError as error:
+                self.skipped += 1
+                if self.skipped <= _MOST_SKIPS_LOGGED:
+                    log.warning("skipped %s:%d: %s", member.name, listing.line, error)
+
+    def _url(self, loc: str) -> str:
+        with suppress(EntryError):
+            if loc.startswith(self._scope.base_url or "http"):
+                return self._scope.page(loc)  # only for its speed: any site's URLs may be compared
+        return normalise(loc)
+
+
+def _stop_unless_harmless(error: MalformedSitemapError) -> None:
+    if error.code not in HARMLESS:
+        raise error
+
+
+def _state(listing: Listing) -> str:
+    state = f"{listing.lastmod}\t{_labels(listing.changefreq[:99], listing.priority[:99])}"
+    if not listing.extensions:
+        return state
+    parts = sorted(
+        kind + json.dumps(value, sort_keys=True)
+        for kind, values in listing.extensions.items()
+        for value in values
+    )
+    return state + hashlib.blake2b("".join(parts).encode(), digest_size=8).hexdigest()
+
+
+@lru_cache(maxsize=128)
+def _labels(changefreq: str, priority: str) -> str:
+    with suppress(EntryError):
+        priority = clean_priority(priority)
+    return f"{changefreq.lower()} {priority} "
+
+
+def _compare(loc: str, before: str | None, after: str | None, dates: DateParser) -> Change | None:
+    """The change between two states that differ as text, which may be only in spelling."""
+    old_date, old_rest = _parse(before, dates)
+    new_date, new_rest = _parse(after, dates)
+    if before is None:
+        return Change("added", loc, new_date)
+    if after is None:
+        return Change("removed", loc, old_date)
+    same_date = (old_date and instant(old_date)) == (new_date and instant(new_date))
+    return None if same_date and old_rest == new_rest else Change("changed", loc, new_date)
+
+
+def _parse(state: str | None, dates: DateParser) -> tuple[str | None, str]:
+    lastmod, _, rest = (state or "").partition("\t")
+    try:
+        return dates.clean(lastmod) or None, rest
+    except EntryError:  # What is no date can still be compared as text.
+        return None, lastmod + rest
+
+
+@contextmanager
+def _receiver(
+    changes: str | os.PathLike[str] | Callable[[Change], object] | None,
+) -> Iterator[Callable[[Change], object]]:
+    if changes is None or callable(changes):
+        yield changes or (lambda _: None)
+        return
+    path = Path(changes)
+    if path.is_file():
+        with path.open("rb") as existing:
+            if existing.read(9) not in (b"", b'{"change"'):
+                raise ConfigError(f"--changes {path} holds something else; name a new file")
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        yield lambda change: print(change.to_json(), file=file)

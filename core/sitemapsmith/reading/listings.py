@@ -1,0 +1,188 @@
+"""The entries of a sitemap as they are written, with extensions as the mappings that we check."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import islice, repeat
+from typing import Any
+
+from lxml import etree
+
+from sitemapsmith.errors import InputError
+
+PLAIN_FIELDS = ("loc", "lastmod", "changefreq", "priority")
+
+
+class MalformedSitemapError(InputError):
+    """A file cannot be read as a sitemap, or as one of a set. `code` names the reason."""
+
+    def __init__(self, code: str, problem: str, name: str, line: int) -> None:
+        super().__init__(code, problem, name, line)
+        self.code = code
+        self.problem = problem
+        self.name = name
+        self.line = line
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.line}: {self.problem}"
+
+
+@dataclass(slots=True)
+class Listing:
+    """One `<url>`, `<sitemap>` or line of text with its values as written, less padding."""
+
+    line: int
+    loc: str
+    lastmod: str = ""
+    changefreq: str = ""
+    priority: str = ""
+    tags: tuple[str, ...] = ()  # its own and its children's, in order, with their namespaces
+    element: etree._Element | None = None  # if it has extensions
+    comment: str = ""
+    extensions: dict[str, list[Any]] = field(default_factory=dict)
+
+    def fields(self, section: str = "") -> tuple[Any, ...]:
+        """The values in the order of `FIELDS`."""
+        plain = (self.loc, self.lastmod, self.changefreq, self.priority, section)
+        if not self.extensions:
+            return plain
+        return (*plain, *map(self.extensions.get, EXTENSIONS))
+
+
+class EntryReader:
+    """Turns the children of a file's root into listings."""
+
+    def __init__(self, root: etree._Element, name: str) -> None:
+        self._root = root
+        self._name = name
+        self._wanted = "url" if local_name(root) == "urlset" else "sitemap"
+        role = partial(_role, etree.QName(root).namespace)
+        self._role: Callable[[Any], str] = lru_cache(maxsize=256)(role)
+
+    def listings(self, elements: list[etree._Element], lines: list[int]) -> list[Listing]:
+        """The listings among the root's first children, which start on these lines."""
+        return self._alike(elements, lines) or [
+            self._listing(element, line)
+            for element, line in zip(elements, lines, strict=True)
+            if not isinstance(element, etree._Comment)
+        ]
+
+    def _alike(self, elements: list[etree._Element], lines: list[int]) -> list[Listing]:
+        """The usual case, at twice the speed: all have the same plain fields and nothing else.
+
+        Asking an element for its tag costs more than parsing it, so lxml does the matching.
+        """
+        first = elements[0]
+        roles = [self._role(child.tag) for child in first]
+        if (
+            self._role(first.tag) != self._wanted
+            or len(set(roles).intersection(PLAIN_FIELDS)) != len(roles)
+            or set(map(len, elements)) != {len(roles)}
+        ):
+            return []
+        tags = tuple(str(node.tag) for node in (first, *first))
+        width, count = len(tags), len(elements)
+        nodes = list(islice(self._root.iterdescendants(), width * count))
+        columns = [nodes[at::width] for at in range(width)]
+        if columns[0] != elements or len(nodes[-1]):  # some field holds more than text
+            return []
+        for tag, column in zip(tags, columns, strict=True):
+            if column != list(islice(self._root.iterdescendants(tag), count)):
+                return []
+        texts: dict[str, Iterable[str]] = dict.fromkeys(PLAIN_FIELDS, repeat(""))
+        for role, column in zip(roles, columns[1:], strict=True):
+            texts[role] = [(node.text or "").strip() for node in column]
+        return list(map(Listing, lines, *texts.values(), repeat(tags)))
+
+    def _listing(self, element: etree._Element, line: int) -> Listing:
+        if self._role(element.tag) != self._wanted:
+            problem = f"<{local_name(self._root)}> may hold only <{self._wanted}>"
+            raise self._refusal(f"{problem}, not <{local_name(element)[:50]}>", line)
+        seen = set()
+        listing = Listing(line, "")
+        tags: list[Any] = [element.tag]
+        for child in element[:]:
+            role = self._role(tag := child.tag)
+            if role in PLAIN_FIELDS:
+                if role in seen:
+                    raise self._refusal(f"an entry has two <{role}>; keep one", line)
+                if len(child) and not all(isinstance(node, etree._Comment) for node in child):
+                    raise self._refusal(f"<{role}> may hold only text", line)
+                seen.add(role)
+                setattr(listing, role, text_of(child))
+            elif role == "comment":
+                listing.comment = text_of(child)
+                continue
+            elif role in EXTENSIONS:
+                if (value := EXTENSIONS[role](child)) is not None:
+                    listing.extensions.setdefault(role, []).append(value)
+                    listing.element = element
+            elif role in ("url", "sitemap"):
+                raise self._refusal(f"an entry holds a <{role}>; close it first", line)
+            tags.append(tag)
+        listing.tags = tuple(tags)
+        return listing
+
+    def _refusal(self, problem: str, line: int) -> MalformedSitemapError:
+        return MalformedSitemapError("xml-structure", problem, self._name, line)
+
+
+def _role(root_namespace: str | None, tag: object) -> str:
+    """An element's local name, unless it is another vocabulary's namesake of a plain field."""
+    if not isinstance(tag, str):
+        return "comment" if tag is etree.Comment else ""
+    namespace, _, name = tag.removeprefix("{").rpartition("}")
+    foreign = namespace not in ("", root_namespace) and "/schemas/sitemap/" not in namespace
+    return "" if name == "comment" or (foreign and name in PLAIN_FIELDS) else name
+
+
+def local_name(element: etree._Element) -> str:
+    """An element's name without its namespace."""
+    return str(element.tag).rpartition("}")[2]
+
+
+def text_of(element: etree._Element) -> str:
+    """An element's text without its padding."""
+    if len(element):  # a comment can cut the text in two
+        return str(element.xpath("string()")).strip()
+    return (element.text or "").strip()
+
+
+def _image(element: etree._Element) -> str:
+    for loc in element.iterchildren("{*}loc"):
+        return text_of(loc)
+    return ""
+
+
+def _video(element: etree._Element) -> dict[str, Any]:
+    video: dict[str, Any] = {}
+    for child in element.iterchildren("{*}*"):
+        name = local_name(child)
+        if name == "tag":
+            video.setdefault("tags", []).append(text_of(child))
+        elif name in ("restriction", "platform"):
+            video[name] = {child.get("relationship"): text_of(child).split()}
+        elif name == "uploader":
+            video.update(uploader=text_of(child), uploader_info=child.get("info"))
+        elif name not in ("content_segment_loc", "id"):
+            video[name] = text_of(child)
+    return video
+
+
+def _news(element: etree._Element) -> dict[str, str]:
+    fields = element.iter("{*}name", "{*}language", "{*}publication_date", "{*}title")
+    return {local_name(child): text_of(child) for child in fields}
+
+
+def _link(element: etree._Element) -> dict[str, str] | None:
+    code = element.get("hreflang")
+    return None if code is None else {"hreflang": code, "href": element.get("href", "").strip()}
+
+
+# By element name, in the order of `FIELDS`.
+EXTENSIONS: dict[str, Callable[[etree._Element], Any]] = {
+    "image": _image,
+    "video": _video,
+    "news": _news,
+    "link": _link,
+}

@@ -1,0 +1,89 @@
+"""What a set on disk and a set on the web have in common."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import IO
+
+from sitemapsmith.reading.listings import Listing
+from sitemapsmith.reading.sitemaps import MalformedSitemapError
+
+log = logging.getLogger(__name__)
+
+# Our own names, then other generators'.
+USUAL_NAMES = (
+    "sitemap_index.xml",
+    "sitemap.xml",
+    "sitemap.xml.gz",
+    "sitemap-index.xml",
+    "sitemap.txt",
+)
+# What a walk reports, and yet reads every URL.
+HARMLESS = ("index-nested", "index-loop", "shard-repeated")
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One file of a set."""
+
+    name: str  # its path or its URL
+    key: str  # the same however the file was reached
+    url: str = ""  # where it is served, if that is known
+    root_url: str = ""  # the same for the file at the top of its indexes
+    lastmod: str = ""  # as its index has it
+    listed_at: tuple[str, int] | None = None  # a file and line, unless the user named it
+    refusal: tuple[str, str] | None = None  # a code and a problem, if it must not be opened
+    gzipped: bool | None = None  # unknown on the web, where a server may unzip on the way
+
+    def fault(self, code: str, problem: str) -> MalformedSitemapError:
+        """An error that points to where this file is listed."""
+        return MalformedSitemapError(code, problem, *(self.listed_at or (self.name, 1)))
+
+
+class Place(ABC):
+    """Finds and opens the files of a set."""
+
+    @abstractmethod
+    def roots(self) -> list[Member]:
+        """The files to start from: at least one."""
+
+    @abstractmethod
+    def children(self, index: Member, listings: Sequence[Listing]) -> Iterator[Member]:
+        """The files that an index lists."""
+
+    @abstractmethod
+    def open(
+        self, member: Member, max_bytes: int
+    ) -> AbstractContextManager[tuple[Member, IO[bytes]]]:
+        """A file's bytes, and the member as it turned out to be after any redirect."""
+
+    @abstractmethod
+    def announced(self, site: str) -> Sequence[str]:
+        """The URLs of the sitemaps that a site's robots.txt is known to name."""
+
+    def may_request(self, url: str) -> bool:
+        """Whether a URL is on the site being checked. Local files are for the site they list."""
+        return True
+
+    def site(self, listed: str) -> str:
+        """The origin that the set's URLs belong on, given the one that most of them are on."""
+        return listed
+
+
+def folder_of(url: str) -> str:
+    """A URL up to the last slash of its path."""
+    path = url.partition("?")[0]
+    return path[: path.rfind("/") + 1]
+
+
+def without_flat_twins(roots: Sequence[Member]) -> list[Member]:
+    """Drop a `sitemap.xml` that stands beside a `sitemap_index.xml`: it holds the same URLs."""
+    index = USUAL_NAMES[0]
+    folders = [root.key.removesuffix(index) for root in roots if root.key.endswith(index)]
+    twins = {folder + name for folder in folders for name in ("sitemap.xml", "sitemap.xml.gz")}
+    for root in roots:
+        if root.key in twins:
+            log.info("%s is not read, since %s stands for it", root.name, index)
+    return [root for root in roots if root.key not in twins]

@@ -1,0 +1,126 @@
+"""A set on the web. Only the sites that the user named are requested."""
+
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from typing import IO, TypeVar, Unpack
+
+from sitemapsmith.errors import EntryError, InputError, as_config_error, quoted
+from sitemapsmith.reading.listings import Listing
+from sitemapsmith.reading.sets.place import USUAL_NAMES, Member, Place, without_flat_twins
+from sitemapsmith.urls import normalise, origin
+from sitemapsmith.web.client import Client, same_site
+from sitemapsmith.web.options import WebOptions
+from sitemapsmith.web.robots import Robots, fetch_robots
+from sitemapsmith.web.running import run
+
+T = TypeVar("T")
+
+
+class Website(Place):
+    """A sitemap's URL, or a site's, which ends in a slash. `more_sites` may be requested too."""
+
+    def __init__(self, url: str, more_sites: Sequence[str], **web: Unpack[WebOptions]) -> None:
+        with as_config_error():
+            self.url = normalise(url)
+        self.is_site = self.url.endswith("/")
+        self._sites = [self.url, *more_sites]
+        self._client = Client(self.url, **web)
+        self._robots = cache(self._fetch_robots)
+
+    def may_request(self, url: str) -> bool:
+        """Whether a URL is on a site that the user named."""
+        return any(same_site(site, url) for site in self._sites)
+
+    def site(self, listed: str) -> str:
+        """A site's own sitemaps must list that site."""
+        return origin(self.url) if self.is_site and not self.may_request(listed) else listed
+
+    def roots(self) -> list[Member]:
+        """The sitemap, or else those that the site's robots.txt names, or else its usual one."""
+        if not self.is_site:
+            return [self._member(self.url)]
+        robots = self._robots(origin(self.url))
+        urls = robots.sitemaps
+        if self.url != origin(self.url):  # one project among others on its host
+            urls = [url for url in urls if _key(url).startswith(_key(self.url))]
+        roots = [replace(self._member(url), listed_at=(robots.url, 1)) for url in urls]
+        return without_flat_twins(roots) or [self._member(self._usual())]
+
+    def children(self, index: Member, listings: Sequence[Listing]) -> Iterator[Member]:
+        """What an index lists."""
+        for listing in listings:
+            try:
+                member = self._member(normalise(listing.loc, index.url))
+            except EntryError:
+                refusal = ("shard-outside", f"{quoted(listing.loc)} is not a URL on the web")
+                member = Member(listing.loc, listing.loc, refusal=refusal)
+            yield replace(
+                member,
+                root_url=index.root_url,
+                lastmod=listing.lastmod,
+                listed_at=(index.name, listing.line),
+            )
+
+    @contextmanager
+    def open(self, member: Member, max_bytes: int) -> Iterator[tuple[Member, IO[bytes]]]:
+        """The file, downloaded first so that a slow reader does not hold a connection."""
+        with tempfile.TemporaryFile() as file:
+            # One byte too many lets the reader say that the file is too large.
+            response = self._request(
+                lambda: self._client.download(member.url, file, max_bytes=max_bytes + 1)
+            )
+            if not response.ok:
+                raise member.fault("shard-missing", f"{member.url} gives: {response.outcome}")
+            yield replace(member, name=response.url, url=response.url), file
+
+    def announced(self, site: str) -> list[str]:
+        """What a site's robots.txt names, if it may be requested."""
+        with suppress(InputError):
+            if self.may_request(site):
+                return self._robots(origin(site)).sitemaps
+        return []
+
+    def _member(self, url: str) -> Member:
+        member = Member(url, _key(url), url, url)
+        if self.may_request(url):
+            return member
+        problem = (
+            f"{quoted(url)} is on another site, so it is not requested; "
+            f"to allow that, pass --public-url {origin(url)}"
+        )
+        return replace(member, refusal=("shard-outside", problem))
+
+    def _usual(self) -> str:
+        for url in (self.url + name for name in USUAL_NAMES):
+            if self._looks_like_sitemap(url):
+                return url
+        raise InputError(
+            f"{self.url}: robots.txt names no sitemap, and there is no sitemap.xml; "
+            "give the sitemap's own URL"
+        )
+
+    def _looks_like_sitemap(self, url: str) -> bool:
+        """Many sites answer every URL with their home page."""
+        response = self._request(
+            lambda: self._client.follow(url, lambda hop: self._client.get(hop, max_bytes=1_024))
+        )
+        if response.failed:
+            raise InputError(f"{url} gives: {response.outcome}")
+        return response.ok and b"<html" not in response.body.lower()
+
+    def _fetch_robots(self, site: str) -> Robots:
+        return self._request(lambda: fetch_robots(self._client, site))
+
+    def _request(self, job: Callable[[], Awaitable[T]]) -> T:
+        async def in_session() -> T:
+            async with self._client:
+                return await job()
+
+        return run(in_session())
+
+
+def _key(url: str) -> str:
+    return url.partition("://")[2].removeprefix("www.")
