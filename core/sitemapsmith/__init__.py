@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from sitemapsmith.notify import NotifyResult, notify_indexnow
     from sitemapsmith.reading.database import read_database
     from sitemapsmith.reading.files import read_files
-    from sitemapsmith.refresh.job import RefreshResult, refresh_sitemap
+    from sitemapsmith.refresh.job import RefreshedDate, RefreshResult, refresh_sitemap
     from sitemapsmith.scan import ScanResult, scan_folder
-    from sitemapsmith.sync.job import SitemapUpdater, SyncResult, sync_sitemaps
+    from sitemapsmith.sync.job import SitemapUpdater, sync_sitemaps
+    from sitemapsmith.sync.run import SyncResult
     from sitemapsmith.writing.options import WriteOptions
     from sitemapsmith.writing.result import PublishedFile, WriteResult
     from sitemapsmith.writing.writer import SitemapWriter, stream_sitemap, write_sitemaps
@@ -40,6 +41,7 @@ __all__ = [
     "PublishError",
     "PublishedFile",
     "RefreshResult",
+    "RefreshedDate",
     "ScanResult",
     "SitemapError",
     "SitemapUpdater",
@@ -72,9 +74,10 @@ _MODULES = {
     "notify": ("NotifyResult", "notify_indexnow"),
     "reading.database": ("read_database",),
     "reading.files": ("read_files",),
-    "refresh.job": ("RefreshResult", "refresh_sitemap"),
+    "refresh.job": ("RefreshedDate", "RefreshResult", "refresh_sitemap"),
     "scan": ("ScanResult", "scan_folder"),
-    "sync.job": ("SitemapUpdater", "SyncResult", "sync_sitemaps"),
+    "sync.job": ("SitemapUpdater", "sync_sitemaps"),
+    "sync.run": ("SyncResult",),
     "writing.options": ("WriteOptions",),
     "writing.result": ("PublishedFile", "WriteResult"),
     "writing.writer": ("SitemapWriter", "stream_sitemap", "write_sitemaps"),

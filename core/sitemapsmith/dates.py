@@ -58,6 +58,11 @@ def newest(lastmods: Iterable[str]) -> str:
     return max((text for text in texts if text >= floor), key=instant)
 
 
+def not_after(lastmod: str, moment: datetime) -> str:
+    """A written date, or `moment` if that is earlier. No date stays no date."""
+    return w3c(moment) if lastmod and instant(lastmod) > moment else lastmod
+
+
 def zone(name: str | tzinfo) -> tzinfo:
     """The time zone with an IANA name, or with an offset such as "+02:00"."""
     if isinstance(name, tzinfo):
@@ -169,3 +174,13 @@ class DateParser:
         if name and seconds is None:
             raise LookupError(name)
         return seconds
+
+
+_DEFAULT_PARSER = DateParser()
+
+
+def readable(text: str) -> str:
+    """A date that someone else published, in our form, or "" if it cannot be read."""
+    with suppress(EntryError):
+        return _DEFAULT_PARSER.clean(text)
+    return ""

@@ -5,7 +5,7 @@ Each takes our own records, or the mappings and lists that JSON and databases gi
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import MISSING, asdict, fields
 from datetime import timedelta
 from functools import partial
@@ -14,7 +14,7 @@ from typing import Any
 
 from sitemapsmith import protocol
 from sitemapsmith.dates import DateParser
-from sitemapsmith.entry import Extensions, News, Video
+from sitemapsmith.entry import Extensions, News, Record, Video
 from sitemapsmith.errors import EntryError, quoted
 from sitemapsmith.locales import COUNTRIES, clean_hreflang
 from sitemapsmith.urls import Scope
@@ -120,6 +120,16 @@ def from_json(text: str) -> Extensions:
         News(**stored["news"]) if "news" in stored else None,
         stored.get("alternates", {}),
     )
+
+
+def to_stored(record: Record) -> tuple[str | None, ...]:
+    """A record as six texts for a table, of which the extensions may be null."""
+    return (*record[:5], to_json(record[5]) if record[5] else None)
+
+
+def from_stored(row: Sequence[Any]) -> Record:
+    """The inverse of `to_stored`."""
+    return row[0], row[1], row[2], row[3], row[4], from_json(row[5]) if row[5] else None
 
 
 def _several(value: object) -> list[Any]:

@@ -1,5 +1,7 @@
 """The limits and names that the sitemap protocol and its extensions fix."""
 
+import re
+
 # https://www.sitemaps.org/protocol.html. The first two hold for an index as well.
 MAX_URLS = 50_000
 MAX_BYTES = 52_428_800
@@ -17,6 +19,8 @@ MAX_VIDEO_RATING = 5
 MAX_VIDEO_TAGS = 32
 MAX_VIDEO_UPLOADER = 255
 VIDEO_PLATFORMS = ("web", "mobile", "tv")
+
+ROBOTS_SITEMAP_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*sitemap\s*:\s*([^\s#]+)", re.IGNORECASE)
 
 SITEMAP_NS = "http://www.sitemaps.org/schemas/sitemap/0.9"
 IMAGE_NS = "http://www.google.com/schemas/sitemap-image/1.1"

@@ -86,7 +86,7 @@ class Scope:
         self._given = base_url is not None
         self._is_final = re.compile("(?!)").fullmatch
         if base_url is not None:
-            self._settle(folder_url(base_url, "--base-url"))
+            self.settle(folder_url(base_url, "--base-url"))
 
     def page(self, value: object) -> str:
         """The URL of a page, as `loc`."""
@@ -100,7 +100,7 @@ class Scope:
             return value
         url = self.link(value)
         if not self.base_url:
-            self._settle(origin(url))
+            self.settle(origin(url))
         if not url.startswith(self.base_url):
             raise EntryError("url-out-of-scope", f"{quoted(url)} {self._outside(value)}")
         return url
@@ -133,7 +133,8 @@ class Scope:
             )
         return url
 
-    def _settle(self, base_url: str) -> None:
+    def settle(self, base_url: str) -> None:
+        """Take a normalised folder URL as the base."""
         self.base_url = base_url
         self._is_final = re.compile(re.escape(base_url) + _ALREADY_ENCODED).fullmatch
 

@@ -77,6 +77,7 @@ base_url = value(
     "--base-url", "URL", "The folder that paths join and all URLs lie under. [first URL's origin]"
 )
 timezone = value("--timezone", "ZONE", "The zone of times that name none. [UTC]")
+encoding = value("--encoding", "NAME", "The encoding of text input. [utf-8]")
 defaults = together(
     value("--changefreq", "WORD", "For entries that have none."),
     value("--priority", "NUMBER", "For entries that have none."),
@@ -118,7 +119,7 @@ rows = together(
     click.argument("inputs", metavar="INPUT...", nargs=-1),
     value("--db", "URL", f"Read from this database. [${DB_VARIABLE}]"),
     value("--query", "SQL", "The query whose rows are the entries."),
-    value("--encoding", "NAME", "The encoding of text input. [utf-8]"),
+    encoding,
     value("--columns", "NAMES", "A table's columns in order, such as loc,lastmod."),
     value("--date-format", "FORMAT", "How dates are written, such as %d/%m/%Y."),
     timezone,

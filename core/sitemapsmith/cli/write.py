@@ -16,6 +16,7 @@ from sitemapsmith.cli import flags, output
 @flags.files
 @flags.robots
 @flags.switch("--dedupe", "Keep only the first entry for each URL.")
+@flags.value("--jobs", "N", "Processes to write with. [1]", int)
 @flags.as_json
 def write(destination: str, as_json: bool, **options: Any) -> None:
     """Write sitemaps from URL lists, tables, other sitemaps or a database.

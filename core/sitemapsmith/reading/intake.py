@@ -70,7 +70,9 @@ def feed(
 class Triage:
     """Stops at a bad row, or counts it and saves it to the `rejects` file. Logs remarks once."""
 
-    def __init__(self, skip_invalid: bool, rejects: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self, skip_invalid: bool = False, rejects: str | os.PathLike[str] | None = None
+    ) -> None:
         self.skipped = 0
         self.skips = skip_invalid or rejects is not None
         self._path = None if rejects is None else Path(rejects)

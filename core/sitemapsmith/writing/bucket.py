@@ -92,9 +92,9 @@ class Bucket(Store):
                 self._fs.makedirs(target.rpartition("/")[0], exist_ok=True)
             self._fs.put_file(staged, target, **headers)
 
-    def share(self, staged: str, suffix: str) -> str:
+    def share(self, staged: str) -> str:
         """Put a file where the machine that publishes can reach it, and return that URL."""
-        name = f"{_STAGING}/{os.urandom(12).hex()}{suffix}"
+        name = f"{_STAGING}/{os.urandom(12).hex()}{Path(staged).suffix}"
         self.put(staged, name)
         return f"{self._url}/{name}"
 
@@ -104,8 +104,9 @@ class Bucket(Store):
             self._fs.rm_file(f"{self._root}/{name}")
 
     def _etag(self, path: str) -> str:
-        with _as_os_errors():
+        with suppress(FileNotFoundError), _as_os_errors():
             return str(self._fs.info(path).get("ETag", "")).strip('"')
+        return ""
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from sitemapsmith.dates import DateParser, instant, newest, w3c
-from sitemapsmith.errors import ConfigError, EntryError, InputError
+from sitemapsmith.dates import instant, newest, not_after, readable, w3c
+from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
 from sitemapsmith.reading.sitemaps import SitemapReader
 from sitemapsmith.urls import path_reference
@@ -32,32 +32,22 @@ class Listed(NamedTuple):
 def read_indexes(store: Store, names: Sequence[str]) -> dict[str, Listed]:
     """What the published indexes list, by file name as it is encoded in a URL."""
     listed = {}
-    dates = DateParser()
     for name in names:
         try:
             with store.open(name) as file:
                 reader = SitemapReader(file, name, max_bytes=2 * MAX_BYTES)
                 for shard in reader if reader.kind == "sitemapindex" else ():
-                    try:
-                        lastmod = dates.clean(shard.lastmod)
-                    except EntryError:
-                        lastmod = ""
                     ours = shard.comment.startswith(_DIGEST)
                     digest = shard.comment.removeprefix(_DIGEST) if ours else ""
-                    listed[shard.loc.rpartition("/")[2]] = Listed(lastmod, digest)
+                    listed[shard.loc.rpartition("/")[2]] = Listed(readable(shard.lastmod), digest)
         except InputError as error:
             log.warning("the published index is replaced, and its dates are lost: %s", error)
     return listed
 
 
-def content_date(shard: Shard, now: datetime) -> str:
-    """A shard's newest lastmod, never later than now, or "" if it has none."""
-    return w3c(now) if shard.newest and instant(shard.newest) > now else shard.newest
-
-
 def next_date(shard: Shard, before: Listed | None, changed: bool, now: datetime) -> str:
     """A shard's date, given what the published index said. It never moves back."""
-    own = content_date(shard, now)
+    own = not_after(shard.newest, now)
     if before is None or not before.lastmod:
         return own or w3c(now)
     if not before.digest and instant(before.lastmod) > now:  # another tool's mistake

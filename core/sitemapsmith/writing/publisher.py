@@ -18,7 +18,6 @@ from sitemapsmith.urls import origin, path_reference
 from sitemapsmith.writing.index import (
     INDEX_MARKER,
     Listed,
-    content_date,
     next_date,
     read_indexes,
     stage_indexes,
@@ -33,11 +32,11 @@ NO_URLS = "there are no URLs to write, so the published files were kept"
 
 
 @contextmanager
-def publishing(store: Store, settings: Settings) -> Iterator["Publisher"]:
+def publishing(store: Store, settings: Settings, *, dry_run: bool = False) -> Iterator["Publisher"]:
     """Claim a store for one run. Whatever is not published when the block ends is discarded."""
     with ExitStack() as stack:
         with writing_to(store):
-            publisher = Publisher(store, stack.enter_context(store.claim()), settings)
+            publisher = Publisher(store, stack.enter_context(store.claim()), settings, dry_run)
         yield publisher
 
 
@@ -55,8 +54,9 @@ def writing_to(store: Store) -> Iterator[None]:
 class Publisher:
     """Publishes one set of files that wait in `staging`."""
 
-    def __init__(self, store: Store, staging: Path, settings: Settings) -> None:
+    def __init__(self, store: Store, staging: Path, settings: Settings, dry_run: bool) -> None:
         self.store = store
+        self._dry_run = dry_run
         self.staging = staging
         self.stamps = store.stamps()
         self._settings = settings
@@ -96,7 +96,9 @@ class Publisher:
             restored = shard.name not in self.stamps and before and before.digest == shard.digest
             changed = stale_digest or not (kept or restored)
             lastmod = (
-                next_date(shard, before, changed, now) if remember else content_date(shard, now)
+                next_date(shard, before, changed, now)
+                if remember
+                else dates.not_after(shard.newest, now)
             )
             self._plan(shard, "sitemap", kept, lastmod)
             dated.append((shard, lastmod))
@@ -111,7 +113,7 @@ class Publisher:
             self._plan(index, "index", self._is_published(index), index.newest)
 
         live = {file.name for file in self._files}
-        stale = [n for n in sorted(self.stamps.keys() - live) if n in adopted or self._is_ours(n)]
+        stale = [n for n in sorted(self.stamps.keys() - live) if n in adopted or self.is_ours(n)]
         return self._commit(shards, [index.name for index in indexes], stale, public_url)
 
     def publish_flat(self, files: Sequence[Shard], base_url: str) -> WriteResult:
@@ -144,8 +146,9 @@ class Publisher:
         is_index = self._settings.names.is_index
         submit = [public_url + path_reference(name) for name in entry_points]
         gone = [public_url + path_reference(name) for name in stale if is_index(name)]
-        with writing_to(self.store):
-            with self._robots(submit, gone, public_url):
+        with writing_to(self.store), ExitStack() as afterwards:
+            self._plan_robots(submit, gone, public_url, afterwards)
+            if not self._dry_run:
                 for file in self._steps:
                     self.store.flush(file.staged)
                 for file in self._steps:
@@ -154,26 +157,28 @@ class Publisher:
                     self.store.put(str(file.staged), file.name)
                 self.store.flush()
             for name in sorted(stale, key=is_index, reverse=True):  # an index before its shards
-                self.store.remove(name)
+                if not self._dry_run:
+                    self.store.remove(name)
                 kind: Literal["index", "sitemap"] = "index" if is_index(name) else "sitemap"
                 self._files.append(PublishedFile(name=name, kind=kind, status="removed"))
         return WriteResult(
             urls=sum(shard.urls for shard in shards), files=tuple(self._files), submit=tuple(submit)
         )
 
-    @contextmanager
-    def _robots(self, submit: list[str], gone: list[str], public_url: str) -> Iterator[None]:
-        """Stage robots.txt before the block, so that it goes in after the index or not at all."""
+    def _plan_robots(
+        self, submit: list[str], gone: list[str], public_url: str, afterwards: ExitStack
+    ) -> None:
+        """Stage robots.txt, to go in after the index that it names."""
         if self._settings.robots_file:
             path = Path(self._settings.robots_file)
             old = path.read_bytes() if path.exists() else b""
-            if (new := with_sitemaps(old, submit, gone)) != old:
-                with replacing(path) as file:
-                    file.write(new)
-                    file.flush()
-                    yield
-                self._files.append(PublishedFile(name=str(path), kind="robots", status="written"))
-                return
+            new = with_sitemaps(old, submit, gone)
+            if new != old and not self._dry_run:
+                staged = afterwards.enter_context(replacing(path))
+                staged.write(new)
+                staged.flush()
+            status: Literal["kept", "written"] = "kept" if new == old else "written"
+            self._files.append(PublishedFile(name=str(path), kind="robots", status=status))
         elif self._settings.robots:
             if public_url != origin(public_url):
                 raise ConfigError(
@@ -186,7 +191,6 @@ class Publisher:
                     old = file.read()
             new = with_sitemaps(old, submit, gone)
             self._plan(stage(new, self.staging, "robots.txt"), "robots", new == old, "")
-        yield
 
     def _is_published(self, file: Shard, *, trust_bytes_only: bool = False) -> bool:
         """Whether the store has this XML already. Another gzip library gives other bytes."""
@@ -203,7 +207,8 @@ class Publisher:
             return hashlib.file_digest(content, "sha256").hexdigest() == file.digest
         return False
 
-    def _is_ours(self, name: str) -> bool:
+    def is_ours(self, name: str) -> bool:
+        """Whether a published file has both the name and the marker of one of this set's."""
         names = self._settings.names
         if names.is_index(name):
             comment = INDEX_MARKER

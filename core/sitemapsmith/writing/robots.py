@@ -1,16 +1,15 @@
 """Our `Sitemap:` lines in a robots.txt that is otherwise the user's."""
 
-import re
 from collections.abc import Collection, Sequence
 
-_SITEMAP_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*sitemap\s*:\s*([^\s#]+)", re.IGNORECASE)
+from sitemapsmith.protocol import ROBOTS_SITEMAP_LINE
 
 
 def with_sitemaps(robots: bytes, urls: Sequence[str], gone: Collection[str] = ()) -> bytes:
     """The file with one line for each of `urls` and none for `gone`. All other bytes stay."""
     kept, missing = [], list(urls)
     for line in robots.splitlines(keepends=True):
-        found = _SITEMAP_LINE.match(line)
+        found = ROBOTS_SITEMAP_LINE.match(line)
         url = found[1].decode(errors="replace") if found else ""
         if url in missing:
             missing.remove(url)

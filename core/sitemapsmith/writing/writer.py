@@ -1,15 +1,16 @@
 """The writer that users hold: entries in, a published set out."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from types import TracebackType
-from typing import IO, Self, Unpack
+from typing import IO, TYPE_CHECKING, Self, Unpack
 
 from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When
-from sitemapsmith.errors import EntryError, SitemapError
+from sitemapsmith.errors import ConfigError, EntryError, SitemapError
 from sitemapsmith.reading.intake import Sink, Triage, feed
 from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
 from sitemapsmith.writing.destination import Destination, Stream, find_target
@@ -18,6 +19,10 @@ from sitemapsmith.writing.publisher import publishing, writing_to
 from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import ShardWriter, numbered
 
+if TYPE_CHECKING:
+    from sitemapsmith.writing.workers import Workers
+
+MAX_JOBS = 256
 _BATCH = 200
 
 
@@ -28,7 +33,8 @@ class SitemapWriter:
     open binary file gets one flat file. If the block raises, what was published before stays.
 
     `dedupe` keeps only the first entry for each URL. `skip_invalid` counts bad entries instead
-    of raising `EntryError`, and `rejects` also saves them as JSON Lines.
+    of raising `EntryError`, and `rejects` also saves them as JSON Lines. `jobs` is the number of
+    processes that write shards.
     """
 
     def __init__(
@@ -38,13 +44,19 @@ class SitemapWriter:
         dedupe: bool = False,
         skip_invalid: bool = False,
         rejects: str | os.PathLike[str] | None = None,
+        jobs: int = 1,
         **options: Unpack[WriteOptions],
     ) -> None:
+        if not 1 <= jobs <= MAX_JOBS:
+            raise ConfigError(f"--jobs must be from 1 to {MAX_JOBS}, not {jobs}")
         self._settings = Settings(**options)
         self._target = find_target(destination, self._settings)
         self._cleaner = self._settings.cleaner()
         self._triage = Triage(skip_invalid, rejects)
         self._dedupe = dedupe
+        self._jobs = jobs
+        self._shards: ShardWriter | Workers
+        self._workers: Workers | None = None
         self._waiting: list[Record] = []
         self._stack: ExitStack | None = None
         self._result: WriteResult | None = None
@@ -56,13 +68,20 @@ class SitemapWriter:
         with ExitStack() as stack:
             self._publisher = stack.enter_context(publishing(store, self._settings))
             stack.enter_context(self._triage)
-            self._shards = ShardWriter(self._publisher.staging, self._settings, flat_name=flat_name)
+            staging = self._publisher.staging
+            self._shards = ShardWriter(staging, self._settings, flat_name=flat_name)
+            if self._jobs > 1 and not flat_name:
+                from sitemapsmith.writing.workers import Workers
+
+                self._shards = self._workers = Workers(
+                    self._jobs, staging, self._settings, self._cleaner, self._triage
+                )
+                stack.callback(self._workers.stop)
             self._sink: Sink = self._shards
             if self._dedupe:
-                from sitemapsmith.writing.dedupe import Deduplicator
+                from sitemapsmith.writing.dedupe import deduplicating
 
-                self._sink = self._seen = Deduplicator(self._shards)
-                stack.callback(self._seen.close)
+                self._sink = self._seen = stack.enter_context(deduplicating(self._shards))
             self._stack = stack.pop_all()
         return self
 
@@ -124,7 +143,10 @@ class SitemapWriter:
         self._write_waiting()
         for batch in batches_of(entries):
             with self._writing():
-                feed(batch, self._cleaner, self._sink, self._triage.report)
+                if self._workers and not self._dedupe:
+                    self._workers.feed(batch)
+                else:
+                    feed(batch, self._cleaner, self._sink, self._triage.report)
 
     def _write_waiting(self) -> None:
         with self._writing():
@@ -162,9 +184,9 @@ class SitemapWriter:
             raise SitemapError("the SitemapWriter is not open: it failed, or has no with block")
 
     def _close(self) -> None:
-        if self._stack:
-            self._stack.close()
-        self._stack = None
+        stack, self._stack = self._stack, None
+        if stack:
+            stack.__exit__(*sys.exc_info())
 
 
 def write_sitemaps(
@@ -174,11 +196,12 @@ def write_sitemaps(
     dedupe: bool = False,
     skip_invalid: bool = False,
     rejects: str | os.PathLike[str] | None = None,
+    jobs: int = 1,
     **options: Unpack[WriteOptions],
 ) -> WriteResult:
     """Publish all of `entries`, as a `SitemapWriter` with the same arguments would."""
     with SitemapWriter(
-        destination, dedupe=dedupe, skip_invalid=skip_invalid, rejects=rejects, **options
+        destination, dedupe=dedupe, skip_invalid=skip_invalid, rejects=rejects, jobs=jobs, **options
     ) as sitemap:
         sitemap.add_all(entries)
     return sitemap.result

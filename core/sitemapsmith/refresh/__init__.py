@@ -1,0 +1,1 @@
+"""`refresh`: keeps the dates of a hand-written sitemap current."""

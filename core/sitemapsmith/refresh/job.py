@@ -1,0 +1,129 @@
+"""Applies a configuration's dates to a sitemap, or to an index and its shards."""
+
+import gzip
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+
+from sitemapsmith import dates
+from sitemapsmith.errors import InputError, quoted
+from sitemapsmith.reading.files import shard_beside
+from sitemapsmith.reading.streams import reading, unzipped
+from sitemapsmith.refresh.config import Config, read_config
+from sitemapsmith.refresh.sources import newest_files
+from sitemapsmith.writing.editor import HandKeptSitemap, url_key
+from sitemapsmith.writing.stores import replacing
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RefreshedDate:
+    """A URL's date before and after, and the file that decided it."""
+
+    loc: str
+    old: str | None
+    new: str
+    source: Path
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RefreshResult:
+    """Every URL that was dated, and the files that were replaced, or would be in a dry run."""
+
+    dates: tuple[RefreshedDate, ...]
+    written: tuple[Path, ...]
+
+
+def refresh_sitemap(
+    config: str | os.PathLike[str],
+    *,
+    pattern: str = "*.html",
+    timestamps: bool = False,
+    timezone: str | tzinfo | None = None,
+    git: bool = False,
+    encoding: str = "utf-8",
+    dry_run: bool = False,
+) -> RefreshResult:
+    """Date the URLs that an INI file names by their newest files, and change no other byte.
+
+    Dates are days in local time, unless `timestamps` or `timezone` says otherwise. With `git`, a
+    committed file has the date of its last commit and not its mtime.
+    """
+    settings = read_config(Path(config), encoding)
+    zone = None if timezone is None else dates.zone(timezone)
+    wanted: dict[str, tuple[str, str, Path]] = {}
+    by_age = sorted(newest_files(settings.rules, pattern, git=git), key=lambda found: found[2])
+    for rule, file, time in by_age:  # where two sections name one URL, the newer wins
+        local = time.astimezone(zone)
+        wanted[url_key(rule.url)] = rule.url, dates.w3c(local if timestamps else local.date()), file
+        if time > dates.now():
+            log.warning("[%s] gets a future date from %s; check that file's clock", rule.url, file)
+
+    old: dict[str, str] = {}
+    outputs = dict(_edited(settings, {key: new for key, (_, new, _) in wanted.items()}, old))
+    refreshed = []
+    for key in dict.fromkeys(url_key(rule.url) for rule in settings.rules):
+        if key in wanted:
+            url, new, file = wanted[key]
+            if key in old:
+                refreshed.append(RefreshedDate(loc=url, old=old[key] or None, new=new, source=file))
+            else:
+                log.warning("[%s] matches no URL in %s; check its spelling", url, settings.input)
+    if not dry_run:
+        # Every file is written before the first is renamed, and the index is renamed last.
+        with ExitStack() as stack:
+            for path, data in reversed(outputs.items()):
+                staged = stack.enter_context(replacing(path))
+                staged.write(data)
+                staged.flush()
+    return RefreshResult(dates=tuple(refreshed), written=tuple(outputs))
+
+
+def _edited(
+    config: Config, new: dict[str, str], old: dict[str, str]
+) -> Iterator[tuple[Path, bytes]]:
+    """The files that must be replaced, with their bytes. Fills `old` with the dates replaced."""
+
+    def redate(sitemap: HandKeptSitemap) -> bool:
+        found = {key: lastmod for key, lastmod in sitemap.dates().items() if key in new}
+        old.update(found)
+        sitemap.set_dates(new)
+        return bool(found)
+
+    top = _load(config.input)
+    if top.kind != "sitemapindex":
+        redate(top)
+    else:
+        shard_dates = {}
+        for loc, _ in top.entries:
+            path = shard_beside(config.input, loc)
+            if path is None:
+                log.warning("%s is not beside the index, so it is left alone", quoted(loc))
+                continue
+            shard = _load(path)
+            if shard.kind == "sitemapindex":
+                raise InputError(f"{path}: an index lists this index; refresh it by itself")
+            if redate(shard):
+                shard_dates[url_key(loc)] = dates.not_after(shard.newest(), dates.now())
+            target = config.output.parent / path.relative_to(config.input.parent)
+            yield from _unless_current(target, shard)
+        top.set_dates(shard_dates)
+    yield from _unless_current(config.output, top)
+
+
+def _unless_current(path: Path, sitemap: HandKeptSitemap) -> Iterator[tuple[Path, bytes]]:
+    if path.is_file():
+        with reading(str(path)), path.open("rb") as file:
+            if unzipped(file)[1].read(len(sitemap.data) + 1) == sitemap.data:
+                return
+    yield path, gzip.compress(sitemap.data, mtime=0) if path.suffix == ".gz" else sitemap.data
+
+
+def _load(path: Path) -> HandKeptSitemap:
+    with reading(str(path)), path.open("rb") as file:
+        return HandKeptSitemap(file, str(path))

@@ -1,0 +1,80 @@
+"""Builds a new ledger from the published shards, so that every URL stays where it is."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import cast
+
+from sitemapsmith.cleaning import Cleaner
+from sitemapsmith.entry import FIELDS, Record
+from sitemapsmith.errors import EntryError, PublishError
+from sitemapsmith.reading.intake import Triage
+from sitemapsmith.reading.sitemaps import SitemapReader
+from sitemapsmith.reading.source import Batch, Remark, in_batches
+from sitemapsmith.sync.comparison import Comparison
+from sitemapsmith.sync.ledger import Ledger, Slot
+from sitemapsmith.values import clean_section
+from sitemapsmith.writing.names import Names
+from sitemapsmith.writing.publisher import Publisher
+
+
+def adopt(
+    ledger: Ledger,
+    publisher: Publisher,
+    names: Names,
+    cleaner: Cleaner,
+    triage: Triage,
+    hand_kept: Collection[str],
+) -> None:
+    """Enter each file that fits the shard pattern as a shard that is due to be written again."""
+    comparison = Comparison(ledger)
+    slots: list[Slot] = []
+    for section, number, name in sorted(_shard_files(publisher, names, hand_kept)):
+        if slots and (slots[-1].section, slots[-1].number) == (section, number):
+            ledger.retire(name)  # the same shard twice, gzipped and not: both feed one slot
+        else:
+            # In an empty ledger, a URL's position is the number of its row.
+            slots.append(Slot(section, comparison.rows + 1, number, name))
+        before = comparison.rows
+        with publisher.store.open(name) as file:
+            reader = SitemapReader(file, name)
+            if reader.kind == "sitemapindex":
+                raise PublishError(f"{name} fits --shard-name but is an index; move it away")
+            for batch in in_batches(
+                f"{name}:", ((url.line, url.fields(section)) for url in reader)
+            ):
+                comparison.add(_records(batch, cleaner, triage))
+        slots[-1].urls += comparison.rows - before
+        if not slots[-1].urls:
+            ledger.retire(slots.pop().name)
+    comparison.apply(partial=True, report=False)
+    ledger.save_slots(slots)
+
+
+def _shard_files(
+    publisher: Publisher, names: Names, hand_kept: Collection[str]
+) -> Iterator[tuple[str, int, str]]:
+    for name in publisher.stamps.keys() - hand_kept:
+        if parsed := names.parse_shard(name):
+            yield clean_section(parsed[0]), parsed[1], name
+
+
+def _records(batch: Batch, cleaner: Cleaner, triage: Triage) -> list[Record]:
+    """A published URL is not given up over a bad value: only the value is."""
+    with suppress(EntryError):
+        return cleaner.clean_columns(batch.columns() or [])
+    records = []
+    for line, row in batch.rows():
+        loc, *values = cast(tuple[object, ...], row)
+        try:
+            cleaner.scope.page(loc)
+        except EntryError as error:
+            triage.report(EntryError(error.code, error.problem, f"{batch.place}{line}"), row)
+            continue
+        for at, value in enumerate(values):
+            try:
+                cleaner.clean((loc, *[None] * at, value))
+            except EntryError:
+                values[at] = None
+                triage.report(Remark(f"{batch.place} dropped invalid {FIELDS[at + 1]} values"), row)
+        records.append(cleaner.clean((loc, *values)))
+    return records

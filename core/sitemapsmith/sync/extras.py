@@ -1,0 +1,54 @@
+"""Hand-kept sitemaps that the index lists beside the shards."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from sitemapsmith.dates import newest, readable
+from sitemapsmith.errors import ConfigError
+from sitemapsmith.writing.editor import HandKeptSitemap
+from sitemapsmith.writing.publisher import Publisher
+from sitemapsmith.writing.shards import Shard, stage
+from sitemapsmith.writing.stores import Folder
+
+
+@dataclass(frozen=True)
+class Extra:
+    """A file in the destination, or one elsewhere of which a copy is published."""
+
+    sitemap: HandKeptSitemap
+    name: str
+    in_place: bool
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str], publisher: Publisher) -> Self:
+        """Read the file. A bare name is looked for in the destination first."""
+        path, store = Path(file), publisher.store
+        beside = isinstance(store, Folder) and path.parent.resolve() == store.path.resolve()
+        in_place = path.name in publisher.stamps and (beside or os.fspath(file) == path.name)
+        if not (in_place or path.is_file()):
+            raise ConfigError(f"--extra-sitemap {path} does not exist; correct the path")
+        with store.open(path.name) if in_place else path.open("rb") as stream:
+            sitemap = HandKeptSitemap(stream, str(path))
+        if sitemap.kind == "sitemapindex" or not sitemap.entries:
+            raise ConfigError(f"--extra-sitemap {path} must list pages, since an index lists it")
+        return cls(sitemap, path.name, in_place)
+
+    def advance(self, followers: dict[str, str]) -> None:
+        """Raise the dates of its pages to those in `followers`, whose keys are `url_key`s."""
+        self.sitemap.set_dates(
+            {
+                key: followers[key]
+                for key, typed in self.sitemap.dates().items()
+                if key in followers and newest([readable(typed), followers[key]]) != readable(typed)
+            }
+        )
+
+    def shard(self, staging: Path) -> Shard:
+        """The file as the publisher takes it."""
+        sitemap = self.sitemap
+        shard = stage(
+            sitemap.data, staging, self.name, urls=len(sitemap.entries), lastmod=sitemap.newest()
+        )
+        return replace(shard, staged=None) if self.in_place and not sitemap.edited else shard

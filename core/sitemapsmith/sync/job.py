@@ -1,0 +1,135 @@
+"""The two ways to sync: with all the rows at once, or change by change."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from types import TracebackType
+from typing import Any, Self, Unpack
+
+from sitemapsmith.entry import Entry, Location
+from sitemapsmith.errors import SitemapError, as_config_error
+from sitemapsmith.reading.intake import Triage, feed
+from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
+from sitemapsmith.sync.following import Follow
+from sitemapsmith.sync.run import Request, Run, SyncResult, start_run
+from sitemapsmith.values import clean_section
+from sitemapsmith.writing.options import Settings, WriteOptions
+
+
+def sync_sitemaps(
+    entries: Entries,
+    destination: str | os.PathLike[str],
+    *,
+    ledger: str | os.PathLike[str],
+    partial: bool = False,
+    section: str | None = None,
+    changes: str | os.PathLike[str] | None = None,
+    extra_sitemaps: Sequence[str | os.PathLike[str]] = (),
+    follow: Follow | None = None,
+    compact: bool = False,
+    force: bool = False,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+    rejects: str | os.PathLike[str] | None = None,
+    **options: Unpack[WriteOptions],
+) -> SyncResult:
+    """Make the sitemaps in `destination` list `entries`, writing only the shards that change.
+
+    `ledger` is the SQLite file that remembers where each URL is. URLs with no entry are removed,
+    in `section` or everywhere, unless `partial` says that the entries are only the changes.
+    `changes` names a file for the change list. `extra_sitemaps` are hand-kept files for the index
+    to list, and `follow` maps a section to the pages whose date moves when it gains or loses a
+    URL. `compact` repacks sparse shards, and `force` allows removing over half of the URLs.
+    """
+    with as_config_error("--section"):
+        section = clean_section(section)
+    request = Request(
+        destination=destination,
+        ledger=ledger,
+        partial=partial,
+        section=section,
+        changes=changes,
+        extra_sitemaps=extra_sitemaps,
+        follow=follow or {},
+        compact=compact,
+        force=force,
+        dry_run=dry_run,
+    )
+    triage = Triage(skip_invalid, rejects)
+    with start_run(request, Settings(**options), triage) as run:
+        for batch in batches_of(entries):
+            feed(batch, run.cleaner, run, triage.report, run.remove)
+        return run.finish()
+
+
+class SitemapUpdater:
+    """A partial sync as one transaction, published when the `with` block ends without an error.
+
+    The arguments are those of `sync_sitemaps`.
+    """
+
+    def __init__(
+        self,
+        destination: str | os.PathLike[str],
+        *,
+        ledger: str | os.PathLike[str],
+        changes: str | os.PathLike[str] | None = None,
+        extra_sitemaps: Sequence[str | os.PathLike[str]] = (),
+        follow: Follow | None = None,
+        force: bool = False,
+        **options: Unpack[WriteOptions],
+    ) -> None:
+        self._request = Request(
+            destination=destination,
+            ledger=ledger,
+            partial=True,
+            changes=changes,
+            extra_sitemaps=extra_sitemaps,
+            follow=follow or {},
+            force=force,
+        )
+        self._settings = Settings(**options)
+        self._stack = ExitStack()
+        self._run: Run | None = None
+        self._result: SyncResult | None = None
+
+    def __enter__(self) -> Self:
+        self._run = self._stack.enter_context(start_run(self._request, self._settings, Triage()))
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        run, self._run = self._open_run(), None
+        with self._stack:
+            if kind is None:
+                self._result = run.finish()
+
+    @property
+    def result(self) -> SyncResult:
+        """What was published, once the `with` block has ended."""
+        if self._result is None:
+            raise SitemapError("there is no result until the with block ends without an error")
+        return self._result
+
+    def upsert(self, loc: Entry | Location, **fields: Any) -> None:
+        """Add a URL, or replace all that is listed for it. It takes what `Entry` takes."""
+        run = self._open_run()
+        entry = replace(loc, **fields) if isinstance(loc, Entry) else Entry(loc, **fields)
+        records = [run.cleaner.clean(entry_fields(entry))]
+        run.check(records)
+        run.add(records)
+
+    def remove(self, loc: Location) -> None:
+        """Take a URL out, if it is listed."""
+        run = self._open_run()
+        run.remove(run.cleaner.scope.page(loc))
+
+    def _open_run(self) -> Run:
+        if self._run is None:
+            raise SitemapError("the SitemapUpdater is not open; use it in a with block")
+        return self._run

@@ -1,0 +1,256 @@
+"""The ledger file: every published URL, and the shard that it lives in.
+
+Each URL has a position in its section, and a shard is the run of positions from its own
+`first_position` to the next shard's. So a URL stays in its shard with no bookkeeping, a new one
+lands in the last shard by taking a higher position, and a shard is one range to read.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass, replace
+from operator import itemgetter
+from pathlib import Path
+
+from sitemapsmith.changes import Change
+from sitemapsmith.entry import Record
+from sitemapsmith.errors import ConfigError, InputError, PublishError
+from sitemapsmith.extensions import from_stored
+from sitemapsmith.reading.source import BATCH_ROWS
+from sitemapsmith.writing.stores import Folder, Store
+
+FORMAT_VERSION = 1
+END = 2**62  # past every position
+_APPLICATION_ID = int.from_bytes(b"Smap")
+
+VALUES = "lastmod, changefreq, priority, extensions"
+# It holds the values too, so that a full comparison reads this index in order and nothing else.
+CREATE_URL_INDEX = f"CREATE INDEX IF NOT EXISTS urls_by_loc ON urls (loc, {VALUES})"
+_SCHEMA = (
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE urls (
+        section TEXT, position INTEGER, loc TEXT NOT NULL,
+        lastmod TEXT, changefreq TEXT, priority TEXT, extensions TEXT,
+        PRIMARY KEY (section, position)
+    ) WITHOUT ROWID""",
+    CREATE_URL_INDEX,
+    """CREATE TABLE shards (
+        section TEXT, first_position INTEGER, number INTEGER, name TEXT, urls INTEGER,
+        size INTEGER, uncompressed_size INTEGER, digest TEXT, newest TEXT, stamp TEXT,
+        PRIMARY KEY (section, first_position)
+    )""",
+    "CREATE TABLE followers (loc TEXT PRIMARY KEY, lastmod TEXT NOT NULL)",
+    # These two are emptied once a run has published. After a kill they hold what it still owes.
+    "CREATE TABLE retired_files (name TEXT PRIMARY KEY)",
+    "CREATE TABLE unreported (change TEXT, loc TEXT, lastmod TEXT)",
+)
+
+
+@dataclass(slots=True)
+class Slot:
+    """What the ledger knows of a shard. `stamp` is the file's as published; None if it is due."""
+
+    section: str
+    first_position: int
+    number: int
+    name: str
+    urls: int = 0
+    size: int = 0
+    uncompressed_size: int = 0
+    digest: str = ""
+    newest: str = ""
+    stamp: str | None = None
+
+
+@contextmanager
+def open_ledger(path: Path, store: Store) -> Iterator["Ledger"]:
+    """Open or create the ledger of a store, locked and in a transaction."""
+    if isinstance(store, Folder) and path.resolve().is_relative_to(store.path.resolve()):
+        raise ConfigError(f"--ledger {path} would be served to everyone; put it outside {store}")
+    existed = path.exists()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as db:
+            yield Ledger(db, path, store)
+    except sqlite3.DatabaseError as error:
+        raise _explained(error, path) from error
+    finally:
+        if not existed and path.is_file() and not path.stat().st_size:
+            path.unlink()
+
+
+def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+        return InputError(
+            f"{path} is damaged or is not a ledger ({error}); "
+            "name a new file, and it is rebuilt from the published sitemaps"
+        )
+    if code.startswith("SQLITE_BUSY"):
+        return PublishError(f"another run is using the ledger {path}; wait for it to end")
+    return PublishError(f"cannot write the ledger {path} or its temporary files: {error}")
+
+
+class Ledger:
+    """An open ledger. Nothing lasts until `commit`."""
+
+    def __init__(self, db: sqlite3.Connection, path: Path, store: Store) -> None:
+        self.db = db
+        db.executescript(
+            """
+            PRAGMA page_size = 16384;
+            PRAGMA cache_size = -12000;
+            PRAGMA temp_store = FILE;
+            PRAGMA secure_delete = OFF;
+            PRAGMA locking_mode = EXCLUSIVE;
+            BEGIN EXCLUSIVE;
+            """
+        )
+        self.is_new = not self.one("SELECT count(*) FROM sqlite_master")
+        if self.is_new:
+            for statement in _SCHEMA:
+                db.execute(statement)
+        elif self.one("PRAGMA application_id") != _APPLICATION_ID:
+            raise InputError(f"{path} is a database, but not a ledger; name a new file")
+        elif self.one("PRAGMA user_version") > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer Sitemapsmith; upgrade this one")
+        self._bind(path, store)
+
+    def one(self, query: str, *parameters: object) -> int:
+        """The number that a query returns, or 0."""
+        row = self.db.execute(query, parameters).fetchone()
+        return int(row[0] or 0) if row else 0
+
+    def fact(self, name: str) -> str:
+        """Something that an earlier run noted, or ""."""
+        row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def note(self, name: str, value: str) -> bool:
+        """Store a fact, and say whether it replaces another."""
+        old = self.fact(name)
+        if old != value:
+            self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+        return old not in ("", value)
+
+    def commit(self) -> None:
+        """Make everything so far last, and go on in a new transaction."""
+        self.db.execute("COMMIT")
+        self.db.execute("BEGIN EXCLUSIVE")
+
+    def slots(self) -> list[Slot]:
+        """All shards, by section and position."""
+        rows = self.db.execute("SELECT * FROM shards ORDER BY section, first_position")
+        return [Slot(*row) for row in rows]
+
+    def save_slots(self, slots: list[Slot]) -> None:
+        """Replace all shards, and remember the files that no longer hold one."""
+        old = self.slots()
+        if old != slots:
+            self.retire(*{slot.name for slot in old} - {slot.name for slot in slots})
+            self.db.execute("DELETE FROM shards")
+            self.db.executemany(
+                "INSERT INTO shards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(astuple, slots)
+            )
+
+    def mark_due(self, section: str, position: int = END) -> None:
+        """Note that the shard at a position, by default the last, must be written again."""
+        self.db.execute(
+            """UPDATE shards SET stamp = NULL WHERE section = :section AND first_position = (
+                SELECT max(first_position) FROM shards
+                WHERE section = :section AND first_position <= :position
+            )""",
+            {"section": section, "position": position},
+        )
+
+    def settle(self, stamps: Mapping[str, str], *, reported: bool) -> None:
+        """Commit that the files are published, and perhaps the changes reported."""
+        self.save_slots([replace(slot, stamp=stamps.get(slot.name)) for slot in self.slots()])
+        self.db.execute("DELETE FROM retired_files WHERE true")
+        self.db.execute("DELETE FROM unreported WHERE ?", (reported,))
+        self.commit()
+
+    def retire(self, *names: str) -> None:
+        """Note files that may be deleted though they lack our marker."""
+        self.db.executemany("REPLACE INTO retired_files VALUES (?)", zip(names))
+
+    def retired_files(self) -> set[str]:
+        """Files that once held a shard, and may still have to be deleted."""
+        return {name for (name,) in self.db.execute("SELECT name FROM retired_files")}
+
+    def count(self) -> int:
+        """How many URLs there are, without reading them."""
+        return self.one("SELECT sum(urls) FROM shards")
+
+    def sections(self) -> list[str]:
+        """The sections that have URLs, found with one look-up each."""
+        rows = self.db.execute(
+            """WITH RECURSIVE found(name) AS (
+                SELECT min(section) FROM urls UNION ALL
+                SELECT (SELECT min(section) FROM urls WHERE section > name) FROM found
+                WHERE name IS NOT NULL
+            ) SELECT name FROM found WHERE name IS NOT NULL"""
+        )
+        return [name for (name,) in rows]
+
+    def records(self, section: str, start: int, stop: int) -> Iterator[list[Record]]:
+        """The records in a range of positions, in batches. They name no section."""
+        cursor = self.db.execute(
+            """SELECT loc, lastmod, changefreq, priority, '', extensions FROM urls
+            WHERE section = ? AND position >= ? AND position < ? ORDER BY position""",
+            (section, start, stop),
+        )
+        while rows := cursor.fetchmany(BATCH_ROWS):
+            yield list(map(from_stored, rows)) if any(map(itemgetter(5), rows)) else rows
+
+    def position_after(self, section: str, start: int, urls: int) -> int:
+        """The position of the URL that follows the first `urls` from `start`."""
+        return self.one(
+            """SELECT position FROM urls WHERE section = ? AND position >= ?
+            ORDER BY position LIMIT 1 OFFSET ?""",
+            *(section, start, urls),
+        )
+
+    def last_position(self, section: str) -> int:
+        """A position in the section's last shard, at or after its last URL."""
+        return max(
+            self.one("SELECT max(position) FROM urls WHERE section = ?", section),
+            self.one("SELECT max(first_position) FROM shards WHERE section = ?", section),
+        )
+
+    def move_to_end(self, section: str, start: int, stop: int, *, after: int = 0) -> None:
+        """Give the URLs in a range of positions new ones, after all others and after `after`."""
+        last = max(self.last_position(section), after)
+        self.db.execute(
+            """UPDATE urls SET position = :last + moved.rank
+            FROM (
+                SELECT position AS old, row_number() OVER (ORDER BY position) AS rank FROM urls
+                WHERE section = :section AND position >= :start AND position < :stop
+            ) AS moved
+            WHERE section = :section AND position = moved.old""",
+            {"section": section, "start": start, "stop": stop, "last": last},
+        )
+
+    def unreported(self) -> Iterator[Change]:
+        """The changes that no change list has told yet, oldest first."""
+        rows = self.db.execute("SELECT change, loc, nullif(lastmod, '') FROM unreported")
+        return map(Change._make, rows)
+
+    def _bind(self, path: Path, store: Store) -> None:
+        """Tie the ledger to its store. The two may move together, or the ledger alone."""
+        absolute = relative = str(store)
+        if isinstance(store, Folder):
+            absolute = relative = store.path.resolve().as_posix()
+            with suppress(ValueError):  # on another Windows drive
+                relative = Path(os.path.relpath(absolute, path.resolve().parent)).as_posix()
+        owner = self.fact("destination")
+        if owner not in ("", absolute) and self.fact("relative_destination") != relative:
+            raise ConfigError(
+                f"--ledger {path} belongs to {owner}, not to {store}; "
+                "name a new file, and it is built from what is published there"
+            )
+        self.note("destination", absolute)
+        self.note("relative_destination", relative)

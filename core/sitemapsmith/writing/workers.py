@@ -1,0 +1,150 @@
+"""Shard writers in other processes.
+
+Batches are dealt to the workers in turn, never to whichever is free, so the same input always
+gives the same files. Each worker fills its own shards and hands back only their records.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from itertools import chain, cycle, zip_longest
+from pathlib import Path
+from typing import TypeAlias
+
+from sitemapsmith.cleaning import Cleaner
+from sitemapsmith.entry import Record
+from sitemapsmith.errors import EntryError, PublishError
+from sitemapsmith.reading.intake import Triage, feed
+from sitemapsmith.reading.source import Batch, Remark, Row
+from sitemapsmith.writing.options import Settings
+from sitemapsmith.writing.shards import Shard, ShardWriter
+
+_BATCHES_A_TASK = 8
+_TASKS_AHEAD = 4  # for each worker
+
+_Work: TypeAlias = Batch | Sequence[Record]
+_Issues: TypeAlias = list[tuple[EntryError | Remark, Row]]
+
+
+class Workers:
+    """Stands in for one `ShardWriter`, and can also take batches that are not checked yet."""
+
+    def __init__(
+        self, jobs: int, folder: Path, settings: Settings, cleaner: Cleaner, triage: Triage
+    ) -> None:
+        self._limits = ShardWriter(folder, settings)
+        self._cleaner = cleaner
+        self._triage = triage
+        spawn = multiprocessing.get_context("spawn")  # a fork would copy the user's locks
+        self._pools = [
+            ProcessPoolExecutor(1, spawn, _start, (folder, settings)) for _ in range(jobs)
+        ]
+        self._turns = cycle(self._pools)
+        self._busy: set[ProcessPoolExecutor] = set()
+        self._task: list[_Work] = []
+        self._base_url = ""  # as far as it was known before this task's first row
+        self._running: deque[Future[_Issues]] = deque()
+
+    def check(self, records: Sequence[Record]) -> None:
+        """Raise `EntryError` if any of the records could go in no file."""
+        self._limits.check(records)
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Have records written."""
+        if records:
+            self._queue(records)
+
+    def feed(self, batch: Batch) -> None:
+        """Have a batch checked and written. Its bad rows are reported later, in order."""
+        if not self._cleaner.scope.base_url:  # all workers must adopt the same first URL's origin
+            feed(batch, self._cleaner, _Nowhere(), lambda *_: None)
+        self._queue(batch)
+
+    def close(self) -> list[Shard]:
+        """Wait for all shards, and list them roughly in the input's order."""
+        with _watching():
+            self._deal()
+            closing = [pool.submit(_close) for pool in self._pools if pool in self._busy]
+            self._collect(leave=0)
+            turns = zip_longest(*(future.result() for future in closing))
+            return list(filter(None, chain.from_iterable(turns)))
+
+    def stop(self) -> None:
+        """End the processes, so that none still writes when the staging folder goes."""
+        for pool in self._pools:
+            pool.shutdown(cancel_futures=True)
+
+    def _queue(self, work: _Work) -> None:
+        self._task.append(work)
+        if len(self._task) == _BATCHES_A_TASK:
+            with _watching():
+                self._deal()
+                self._collect(leave=_TASKS_AHEAD * len(self._pools))
+
+    def _deal(self) -> None:
+        pool = next(self._turns)
+        self._busy.add(pool)
+        self._running.append(pool.submit(_work, self._task, self._base_url))
+        self._task, self._base_url = [], self._cleaner.scope.base_url
+
+    def _collect(self, leave: int) -> None:
+        while len(self._running) > leave:
+            for issue, row in self._running.popleft().result():
+                self._triage.report(issue, row)
+
+
+class _Nowhere:
+    def check(self, records: Sequence[Record]) -> None:
+        pass
+
+    def add(self, records: Sequence[Record]) -> None:
+        pass
+
+
+@contextmanager
+def _watching() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor:
+        raise PublishError(
+            "a worker process died, so nothing was published; check the memory, or use fewer --jobs"
+        ) from None
+
+
+# What follows runs in a worker, which keeps these two from task to task.
+_cleaner: Cleaner
+_writer: ShardWriter
+
+
+def _start(folder: Path, settings: Settings) -> None:
+    global _cleaner, _writer
+    _cleaner, _writer = settings.cleaner(), ShardWriter(folder, settings)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(task: list[_Work], base_url: str) -> _Issues:
+    issues: _Issues = []
+    if base_url and not _cleaner.scope.base_url:
+        _cleaner.scope.settle(base_url)
+    for work in task:
+        if isinstance(work, Batch):
+            feed(work, _cleaner, _writer, lambda issue, row: issues.append((issue, row)))
+        else:
+            _writer.add(work)
+    return issues
+
+
+def _close() -> list[Shard]:
+    return _writer.close()
