@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @flags.switch("--images", "List the images in each page's main content.")
 @flags.switch("--no-priority", "Give no priorities. [by path]")
 @flags.defaults
+@flags.value("--date-format", "FORMAT", "How pages write their dates, such as %d/%m/%Y.")
 @flags.timezone
 @flags.value("--track", "FILE", "Date pages by their content, remembered in this file.", flags.FILE)
 @flags.value("--selector", "CSS", "Where the main content is, for --track and --images.")

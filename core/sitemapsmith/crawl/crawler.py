@@ -12,7 +12,7 @@ from sitemapsmith.crawl.traps import Traps
 from sitemapsmith.dates import DateParser
 from sitemapsmith.errors import InputError
 from sitemapsmith.protocol import MAX_LOC_LENGTH
-from sitemapsmith.site.html import Html
+from sitemapsmith.site.page import Page
 from sitemapsmith.site.rules import Rules
 from sitemapsmith.urls import origin
 from sitemapsmith.web.client import MAX_PAGE_BYTES, MAX_REDIRECTS, Client
@@ -39,7 +39,7 @@ class Crawler:
         self.boundary = Boundary(start, settings.rewrite_to)
         self.start = self.boundary.own(start)
         self.frontier = Frontier()
-        self.listing = Listing(self._same_content)
+        self.listing = Listing(self._same_content, client.settings.concurrency)
         self.traps = Traps(settings.trap_limit, self.frontier.found)
         self.failures: list[Found] = []  # pages of which the server gave no account
         self.stopped_early = ""
@@ -63,6 +63,7 @@ class Crawler:
             if response.location:
                 await self._adopt(found.url, response.location)
             self._record(found, response)
+            self._count_request()
             await self._list(batch)
             if not response.location:
                 break
@@ -145,7 +146,7 @@ class Crawler:
         if way.unfollowed:
             return "blocked", "every link to it is nofollow"
         if len(self.boundary.published(url)) > MAX_LOC_LENGTH:
-            return "blocked", f"its URL has over {MAX_LOC_LENGTH:,} characters"
+            return "broken", f"its URL has over {MAX_LOC_LENGTH:,} characters"
         if way.hops > MAX_REDIRECTS:
             return "broken", f"it takes over {MAX_REDIRECTS} redirects in a row to reach"
         return None
@@ -155,8 +156,11 @@ class Crawler:
             found.taken = False
             return
         self._record(found, await self._request(found.url))
-        self._requested += 1
         self._in_batch -= 1
+        self._count_request()
+
+    def _count_request(self) -> None:
+        self._requested += 1
         if self._settings.progress:
             self._settings.progress(self._requested, self._in_batch + self.frontier.waiting)
 
@@ -184,43 +188,44 @@ class Crawler:
         elif response.too_large:
             found.judge("broken", f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed")
         elif pages.is_page(response):
-            html = Html(
-                response.body, found.url, response.charset, selector=self._settings.selector
-            )
-            self._follow_links(found, html, pages.forbids_following(response))
-            self._apply_rules(found, response, html)
+            self._record_page(found, response)
         elif not pages.is_document(response):
             found.judge("asset", "it is neither a page nor a document")
         elif self._settings.documents:
-            self._apply_rules(found, response, None)
+            found.body_hash = hash(response.header("content-length"))
+            self._apply_rules(found, self._reader.document(response), "document")
         else:
             found.judge("document", "documents are listed only with --documents")
 
-    def _follow_links(self, found: Found, html: Html, nofollow: bool) -> None:
-        links = html.links()
-        found.links_hash = hash(tuple(links))
-        if nofollow or html.nofollow:
+    def _record_page(self, found: Found, response: Response) -> None:
+        html = self._reader.html(response)
+        links = html.links()  # before all else, so that the page is parsed only once
+        page = self._reader.page(response, html)
+        found.body_hash, found.links_hash = hash(response.body), hash(tuple(links))
+        self._apply_rules(found, page, "page")
+
+        links += ((url, False) for url in page.alternates.values())
+        if html.nofollow or pages.forbids_following(response):
             links = [(reference, True) for reference, _ in links]
-        followed = [reference for reference, unfollowed in links if not unfollowed]
         depth, resolve = found.way.depth + 1, self.boundary.resolve
         groups = {
-            Way("", depth, 0, found.url): [*followed, *html.alternates.values()],
-            Way("nofollow", depth, 0, found.url): [link for link, skip in links if skip],
+            Way("", depth, 0, found.url): [link for link, nofollow in links if not nofollow],
+            Way("nofollow", depth, 0, found.url): [link for link, nofollow in links if nofollow],
             Way("embedded", depth, 0, found.url): html.assets(),
         }
         for way, references in groups.items():
-            self.frontier.reach(resolve(references, html.base), way)
+            if references:
+                self.frontier.reach(resolve(references, html.base), way)
         if depth == 1:
             onward = resolve((reference for reference, _ in links), html.base)
             leads_on = any(url in self.boundary and url != found.url for url in onward)
             self.scripts_only = html.has_scripts and not leads_on
 
-    def _apply_rules(self, found: Found, response: Response, html: Html | None) -> None:
-        page = found.page = self._reader.read(response, html)
-        found.body_hash = hash(response.body if html else response.header("content-length"))
+    def _apply_rules(self, found: Found, page: Page, kind: Kind) -> None:
+        found.page = page
         omission = self._rules.omission(page)
         if omission is None:
-            found.judge("page" if html else "document", "it is listed")
+            found.judge(kind, "it is listed")
             return
         found.judge("blocked" if omission.kind == "excluded" else omission.kind, omission.reason)
         if target := page.redirect or page.canonical:
@@ -233,8 +238,7 @@ class Crawler:
     async def _list(self, batch: list[Found]) -> None:
         for found in batch:
             log.debug("%s: %s: %s", found.url, found.kind, found.reason)
-            if found.page and found.kind in ("page", "document"):
-                await self.listing.add(found)
+        await self.listing.add(f for f in batch if f.page and f.kind in ("page", "document"))
 
     async def _same_content(self, *twins: Found) -> bool:
         """Tokens and clocks make a page's bytes differ each time, so look at both once more."""
@@ -243,8 +247,8 @@ class Crawler:
             response = await self._client.get(twin.url, wanted=pages.is_page)
             if not response.body:
                 return False
-            html = Html(response.body, twin.url, response.charset, selector=self._settings.selector)
-            contents.add((html.content.title, html.content.text))
+            content = self._reader.html(response).content
+            contents.add((content.title, content.text))
         return len(contents) == 1
 
     async def _untangle_loops(self) -> None:
@@ -257,8 +261,9 @@ class Crawler:
                 if found.kind == "redirect":
                     found.judge("broken", "it redirects in a loop")
                 elif found.kind == "duplicate":
-                    found.judge("page", "it is listed, since its canonical URL redirects to it")
-                    await self.listing.add(found)
+                    kind: Kind = "document" if pages.named_as_document(found.url) else "page"
+                    found.judge(kind, "it is listed, since its canonical URL redirects to it")
+                    await self.listing.add([found])
 
     def _close(self) -> None:
         """Class what was left, and cut the listing to its size."""

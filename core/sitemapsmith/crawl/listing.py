@@ -2,10 +2,12 @@
 
 import heapq
 import re
-from collections.abc import Awaitable, Callable
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
 from urllib.parse import unquote
 
 from sitemapsmith.crawl.frontier import Found, by_rank
+from sitemapsmith.web.running import for_each
 
 _INDEX_FILE = re.compile(r"(?<![^/])(?:index\.(?:html?|php)|default\.aspx?)$", re.IGNORECASE)
 
@@ -13,24 +15,32 @@ _INDEX_FILE = re.compile(r"(?<![^/])(?:index\.(?:html?|php)|default\.aspx?)$", r
 class Listing:
     """The URLs to list. `same_content` compares two whose bytes differ."""
 
-    def __init__(self, same_content: Callable[[Found, Found], Awaitable[bool]]) -> None:
+    def __init__(
+        self, same_content: Callable[[Found, Found], Awaitable[bool]], at_once: int
+    ) -> None:
         self._same_content = same_content
+        self._at_once = at_once
         self._twins: dict[str, Found] = {}
         self.members: set[Found] = set()
 
-    async def add(self, found: Found) -> None:
-        """List a URL, unless it spells a listed page less well. Then that one is kept."""
-        self.members.add(found)
-        key = _twin_key(found.url)
-        twin = self._twins.setdefault(key, found)
-        if twin is found:
-            return
-        best, other = sorted((twin, found), key=_preference)
-        self._twins[key] = best
-        if best.body_hash == other.body_hash or await self._same_content(best, other):
-            self.members.discard(other)
-            other.judge("duplicate", f"it is the same page as {best.url}")
-            other.page = None
+    async def add(self, batch: Iterable[Found]) -> None:
+        """List some URLs. Of those that spell one page in different ways, the best is kept."""
+        rivals: defaultdict[str, list[Found]] = defaultdict(list)
+        for found in batch:
+            self.members.add(found)
+            key = _twin_key(found.url)
+            if self._twins.setdefault(key, found) is not found:
+                rivals[key].append(found)
+
+        async def settle(key: str) -> None:
+            best, *others = sorted((self._twins[key], *rivals[key]), key=_preference)
+            self._twins[key] = best
+            for other in others:
+                if best.body_hash == other.body_hash or await self._same_content(best, other):
+                    self.members.discard(other)
+                    other.judge("duplicate", f"it is the same page as {best.url}")
+
+        await for_each(rivals, settle, min(len(rivals), self._at_once))
 
     def first(self, count: int) -> list[Found]:
         """The first members by depth and then by URL."""

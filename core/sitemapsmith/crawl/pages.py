@@ -70,24 +70,31 @@ class PageReader:
         self._settings = settings
         self._dates = dates
 
-    def read(self, response: Response, html: Html | None) -> Page:
-        """All that listing needs. A document has no `html`."""
-        own = self._boundary.own
-        page = Page(
+    def html(self, response: Response) -> Html:
+        """The HTML in a response."""
+        return Html(response.body, response.url, response.charset, selector=self._settings.selector)
+
+    def document(self, response: Response) -> Page:
+        """What the headers say."""
+        return Page(
             response.url,
             noindex=not directives(response.robots_tags).isdisjoint(("noindex", "none")),
-            canonical=response.canonical,
+            canonical=(canonical := response.canonical) and self._boundary.own(canonical),
+            lastmod=last_modified(response),
         )
-        if html:
-            page.read_directives(html)
-            page.read_dates(html, self._dates)
-            page.left_out = "" if response.body.strip() else "it is empty"
-            page.alternates = {code: own(url) for code, url in html.alternates.items()}
-            if self._settings.images:
-                page.images = html.images[:MAX_IMAGES]
-            if self._settings.track:
-                page.fingerprint = fingerprint(html, self._boundary.folder)
+
+    def page(self, response: Response, html: Html) -> Page:
+        """What the headers and the HTML say."""
+        page, own = self.document(response), self._boundary.own
+        page.read_directives(html)
         page.canonical = page.canonical and own(page.canonical)
         page.redirect = page.redirect and own(page.redirect)
-        page.lastmod = page.modified or page.published or last_modified(response)
+        page.left_out = "" if response.body.strip() else "it is empty"
+        page.read_dates(html, self._dates)
+        page.lastmod = page.modified or page.published or page.lastmod
+        page.alternates = {code: own(url) for code, url in html.alternates.items()}
+        if self._settings.images:
+            page.images = html.images[:MAX_IMAGES]
+        if self._settings.track:
+            page.fingerprint = fingerprint(html, self._boundary.folder)
         return page

@@ -16,7 +16,10 @@ from sitemapsmith.web.client import MAX_REDIRECTS
 log = logging.getLogger(__name__)
 
 _MOST_SHOWN = 10
-_ADVICE = {401: "; pass --auth", 403: "; the server may refuse crawlers, or need --header"}
+_ADVICE = {
+    401: "; pass --auth, with this as the start URL",
+    403: "; the server may refuse crawlers, or need --header",
+}
 # Every cell starts with our own text, but where ";" is the separator a URL can start another.
 _FORMULA = re.compile(r"(?<=;)[=+@-]")
 
@@ -107,7 +110,7 @@ def why_so_few(crawler: Crawler) -> str:
         f"{len(urls):,} {kind}, such as {urls[0].url}: {urls[0].reason}"
         for kind, urls in others.items()
     )
-    return indented(causes or ["the start page has no links"])
+    return indented(causes or ["the start page's HTML has no links, and JavaScript is not run"])
 
 
 def indented(lines: Sequence[str]) -> str:

@@ -75,7 +75,11 @@ class Traps:
             found = referrer
         if len(echoes) == _ECHOES and len(set(echoes)) == 1:
             return "the same relative links lead ever deeper"
-        parts = hash((frozenset(path.split("/")), query))
+        steps = path.split("/")
+        if len(steps) > (most := self._limit // 10):
+            return f"it is over {most:,} folders deep"
+        # The order of numbers has a meaning: /1/2 is not /2/1.
+        parts = hash((frozenset(steps), *filter(str.isdecimal, steps), query))
         self._orders[parts] += 1
         if self._orders[parts] > (most := max(self._limit // 100, 2)):
             return f"over {most:,} paths repeat or reorder the same folders"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from http import HTTPStatus
 from string import punctuation
 from urllib.parse import quote
@@ -94,10 +95,7 @@ class Response:
 
     def time(self, name: str) -> datetime | None:
         """A header's value as a time, if it is one."""
-        with suppress(EntryError):
-            if isinstance(when := _HTTP_DATES.parse(self.header(name)), datetime):
-                return when
-        return None
+        return _time(self.header(name))
 
     def _resolve(self, reference: str) -> str | None:
         try:
@@ -105,3 +103,11 @@ class Response:
             return normalise(quote(reference, punctuation, errors="surrogateescape"), self.url)
         except EntryError:
             return None
+
+
+@lru_cache(maxsize=1_024)  # all the answers of one second have one Date
+def _time(text: str) -> datetime | None:
+    with suppress(EntryError):
+        if isinstance(when := _HTTP_DATES.parse(text), datetime):
+            return when
+    return None

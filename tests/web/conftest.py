@@ -1,0 +1,28 @@
+import socket
+
+import pytest
+
+from tests.web.server import website
+
+
+@pytest.fixture(autouse=True)
+def loopback_and_no_backoff(monkeypatch):
+    """Every host name is this machine, and a retry comes at once."""
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *a, **k: resolve("127.0.0.1", *a, **k))
+    monkeypatch.setattr("sitemapsmith.web.client._FIRST_BACKOFF", 0)
+    for name in ("http_proxy", "https_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+
+@pytest.fixture
+def site():
+    with website() as site:
+        yield site
+
+
+@pytest.fixture
+def other_site():
+    with website() as site:
+        yield site
