@@ -52,13 +52,13 @@ class SitemapReader:
         with self._reading():
             self.head, self._stream = unzipped(stream)
         if is_xml(self.head):
+            # `collect_ids=False` would look safe here, but makes libxml2 load an external DTD.
             self._parser = etree.XMLPullParser(
                 ("start", "start-ns"),
                 tag=("{*}urlset", "{*}sitemapindex"),
                 resolve_entities=False,
                 no_network=True,
                 remove_pis=True,
-                collect_ids=False,
             )
             self.root = self._find_root()
             self.kind = "urlset" if local_name(self.root) == "urlset" else "sitemapindex"
