@@ -1,9 +1,12 @@
 import os
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from lxml import etree
+
+from tests.support import s3_environment
 
 settings.register_profile(
     "seeded",
@@ -23,7 +26,6 @@ def _real_clock(monkeypatch):
 @pytest.fixture
 def set_now(monkeypatch):
     """Make a W3C date and time "now", here and in child processes."""
-    from datetime import datetime
 
     def set_to(moment):
         monkeypatch.setenv(
@@ -45,3 +47,22 @@ def conformance():
 @pytest.fixture(scope="session")
 def schema(conformance):
     return etree.XMLSchema(file=str(conformance / "xsd" / "all.xsd"))
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """The file system of the S3 server on loopback, which `s3://` URLs now lead to."""
+    import s3fs
+
+    for name, value in s3_environment().items():
+        monkeypatch.setenv(name, value)
+    s3fs.S3FileSystem.clear_instance_cache()
+    return s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
+
+
+@pytest.fixture
+def bucket(s3):
+    """The URL of a folder in a new bucket."""
+    name = f"test-{os.urandom(6).hex()}"
+    s3.mkdir(name)
+    return f"s3://{name}/maps"

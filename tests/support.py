@@ -1,6 +1,9 @@
 """Runs the CLI, and reads what it wrote without using our own reader."""
 
 import gzip
+import os
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
@@ -78,3 +81,44 @@ def serving(handler):
         finally:
             server.shutdown()
             thread.join()
+
+
+def pages(count, folder="p"):
+    """Some distinct URLs."""
+    return [f"{BASE}{folder}/{number}" for number in range(count)]
+
+
+def contents(folder):
+    """The bytes of each file in a folder."""
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def run_until_killed(step, *arguments):
+    """Run a command that dies, with no clean-up, just before its `step`th rename or deletion.
+
+    Returns whether it died before it was done.
+    """
+    command = [sys.executable, ROOT / "tests/killed.py", *map(str, (step, *arguments))]
+    finished = subprocess.run(command, capture_output=True, check=False)
+    assert finished.returncode in (0, 9), finished.stderr
+    return finished.returncode == 9
+
+
+def s3_environment():
+    """The variables that point AWS clients at the test server, and at nothing else."""
+    return {
+        "AWS_ENDPOINT_URL": os.environ["SITEMAPSMITH_TEST_S3"],
+        "AWS_ACCESS_KEY_ID": "test",
+        "AWS_SECRET_ACCESS_KEY": "test",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+
+
+def objects(s3, url):
+    """Everything under a bucket's prefix, with bytes and modification times."""
+    found = s3.find(url, detail=True)
+    return {
+        key.split("/", 2)[2]: (s3.cat_file(key), info["LastModified"])
+        for key, info in found.items()
+    }

@@ -45,7 +45,7 @@ def find_layout(lines: Sequence[str], name: str, columns: Sequence[str] | None) 
     else:
         layout = _without_header(sample, Columns(["loc"], nested=False))
         rows = {at: line for at, line in sample.items() if at >= layout.first_row}
-        if (at := _first_table_row(rows)) is not None:
+        if (at := _first_table_row(rows, sample)) is not None:
             raise InputError(
                 f"{name}:{at + 1}: {quoted(lines[at])} looks like a row of a table, but no header "
                 "names a url column; add one, or name the columns in order with "
@@ -97,13 +97,14 @@ def _without_header(sample: dict[int, str], columns: Columns) -> Layout:
     return Layout(separator, columns, 0, ())
 
 
-def _first_table_row(rows: dict[int, str]) -> int | None:
+def _first_table_row(rows: dict[int, str], sample: dict[int, str]) -> int | None:
     """URLs can hold commas, so it takes a telling second cell, or the same shape on all lines."""
     for at, line in rows.items():
         if SECOND_CELL.search(line.strip()):
             return at
+    lines = rows if len(rows) > 1 else sample  # what seemed a title may be an unknown header
     for separator in _SEPARATORS[1:]:
-        widths = {len(_cells(line, separator)) for line in rows.values()}
-        if len(rows) > 1 and len(widths) == 1 and widths != {1}:
+        widths = {len(_cells(line, separator)) for line in lines.values()}
+        if len(lines) > 1 and len(widths) == 1 and widths != {1}:
             return next(iter(rows))
     return None

@@ -33,17 +33,22 @@ def table_batches(
 def _whole_rows(
     blocks: Iterator[tuple[int, str]], separator: str, name: str
 ) -> Iterator[tuple[int, str]]:
-    """Join blocks where a quoted cell runs from one into the next."""
+    """Move a row whose quoted cell runs past the end of its block into the next block."""
     inside = rf"[^{re.escape(separator)}\n]"
-    closed = re.compile(rf'(?:[^"]++|(?<!{inside})"(?:[^"]++|"")*+"|(?<={inside})")*+')
-    for line, text in blocks:
-        while '"' in text and (found := closed.match(text)) and found.end() < len(text):
-            following = next(blocks, None)
-            if following is None or len(text) > MAX_LINE:
-                line += text.count("\n", 0, found.end())
-                raise InputError(f'{name}:{line}: a cell opens with " and never closes; close it')
-            text += following[1]
-        yield line, text
+    cells = rf'(?:[^"\n]++|(?<!{inside})"(?:[^"]++|"")*+"|(?<={inside})")*+'
+    rows = re.compile(rf"(?:{cells}(?:\n|\Z))*+")
+    line, rest = 0, ""
+    for first_line, block in blocks:
+        text, line = rest + block, line if rest else first_line
+        whole = rows.match(text) if '"' in text else None
+        end = whole.end() if whole else len(text)
+        yield line, text[:end]
+        if rest := text[end:]:
+            line += text.count("\n", 0, end)
+        if len(rest) > MAX_LINE:
+            break
+    if rest:
+        raise InputError(f'{name}:{line}: a cell opens with " and never closes; close it')
 
 
 @dataclass(frozen=True)
@@ -110,9 +115,9 @@ class _Table(Batch):
         columns = self.layout.columns
         width = len(columns.names)
         cells = [cell.strip() for cell in cells]
-        is_comment_or_data = columns.positions["loc"] > 0 and len(cells) == width
-        text = "".join(cells).lstrip("#") if is_comment_or_data else "".join(cells)
-        if FILLER.fullmatch(text) or cells == columns.names:
+        # With the URL in a later column, a row may well start with "#", as in "#12".
+        has_url = "/" in "".join(cells[columns.positions["loc"] :][:1]) and columns.positions["loc"]
+        if (FILLER.fullmatch("".join(cells)) and not has_url) or cells == columns.names:
             return None
         if any(cells[width:]):
             return EntryError(

@@ -152,13 +152,13 @@ class Run:
         if adopted:
             followers.adopt()
         before = ledger.count()
-        if not (self._comparison.rows or request.partial or request.force):
-            raise InputError(f"{NO_URLS}; the input has no rows")
         report = request.changes is not None
         difference = self._comparison.apply(
             partial=request.partial, section=request.section or None, report=report
         )
         if not request.force:
+            if difference.removed and not self._comparison.rows:
+                raise InputError("the input has no rows; pass --force to remove what was listed")
             if difference.removed * 2 > before:
                 raise PublishError(
                     f"this would remove {difference.removed:,} of {before:,} URLs, so nothing was "

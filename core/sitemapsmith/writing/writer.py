@@ -141,22 +141,23 @@ class SitemapWriter:
         """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
         self._require_open()
         self._write_waiting()
-        for batch in batches_of(entries):
-            with self._writing():
-                if self._workers and not self._dedupe:
-                    self._workers.feed(batch)
-                else:
-                    feed(batch, self._cleaner, self._sink, self._triage.report)
+        with self._all_or_nothing():
+            for batch in batches_of(entries):
+                with writing_to(self._target.store):
+                    if self._workers and not self._dedupe:
+                        self._workers.feed(batch)
+                    else:
+                        feed(batch, self._cleaner, self._sink, self._triage.report)
 
     def _write_waiting(self) -> None:
-        with self._writing():
+        with self._all_or_nothing(), writing_to(self._target.store):
             self._sink.add(self._waiting)
         self._waiting = []
 
     def _publish(self) -> WriteResult:
         store, flat_name = self._target
         base_url = self._cleaner.scope.base_url
-        with self._writing():
+        with writing_to(store):
             shards = self._shards.close()
             if flat_name:
                 result = self._publisher.publish_flat(shards, base_url)
@@ -170,11 +171,10 @@ class SitemapWriter:
         )
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _all_or_nothing(self) -> Iterator[None]:
         """After a failure entries are lost, so a caller who carries on must not get to publish."""
         try:
-            with writing_to(self._target.store):
-                yield
+            yield
         except BaseException:
             self._close()
             raise

@@ -1,0 +1,112 @@
+import os
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+
+from sitemapsmith import read_database, write_sitemaps
+from tests.support import BASE, all_entries, locs, run, snapshot
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
+        db.executescript(
+            """CREATE TABLE products (path, updated_at, price);
+            INSERT INTO products VALUES ('/a', '2026-03-05 10:00:00', 1), ('/b:c', NULL, 2);"""
+        )
+    return f"sqlite:///{tmp_path / 'shop.db'}"
+
+
+@pytest.fixture
+def postgres_url():
+    return os.environ["SITEMAPSMITH_TEST_POSTGRES"]
+
+
+def test_a_query_feeds_write_and_sync_with_the_url_from_the_environment(
+    tmp_path, sqlite_url, monkeypatch
+):
+    monkeypatch.setenv("SITEMAPSMITH_DB", sqlite_url)
+    query = ["--query", "SELECT * FROM products WHERE path NOT LIKE '%:gone'", "--base-url", BASE]
+    assert '"price"' in run("write", *query, "-o", tmp_path / "a").stderr
+    run("sync", *query, "-o", tmp_path / "b", "--ledger", tmp_path / "ledger.db")
+    for folder in "ab":
+        assert all_entries(tmp_path / folder / "sitemap.xml") == [
+            {"loc": BASE + "a", "lastmod": "2026-03-05T10:00:00Z"},
+            {"loc": BASE + "b:c"},
+        ]
+
+
+def test_an_engine_and_a_select_work_too(tmp_path, sqlite_url):
+    engine = sa.create_engine(sqlite_url)
+    query = sa.select(sa.column("path")).select_from(sa.table("products")).limit(1)
+    write_sitemaps(read_database(engine, query), tmp_path / "public", base_url=BASE)
+    engine.dispose()
+    assert locs(tmp_path / "public/sitemap.xml") == [BASE + "a"]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT * FROM nowhere", "no such table"),
+        ("SELECT price FROM products", "nothing is named loc or url"),
+        ("SELECT path, price AS priority FROM products", 'row 2: priority "2"'),
+        ("DELETE FROM products", "the query failed"),
+    ],
+)
+def test_a_bad_query_is_explained_and_changes_no_data(tmp_path, sqlite_url, query, message):
+    flags = ["--db", sqlite_url, "-o", tmp_path / "public", "--base-url", BASE]
+    assert message in run("write", *flags, "--query", query, exit_code=1).stderr
+    assert "2 URLs" in run("write", *flags, "--query", "SELECT path FROM products").stdout
+
+
+@pytest.mark.parametrize(
+    ("url", "exit_code"),
+    [
+        ("nosuchdb://me:hunter2@127.0.0.1/x", 2),
+        ("postgresql://me:a@hunter2@127.0.0.1/x", 2),
+        ("me:hunter2", 2),
+    ],
+)
+def test_a_malformed_url_never_shows_its_password(tmp_path, url, exit_code):
+    result = run("write", "--db", url, "--query", "SELECT 1", "-o", tmp_path, exit_code=exit_code)
+    assert "hunter2" not in result.output
+
+
+@pytest.mark.service
+def test_postgres_types_keep_their_meaning(tmp_path, postgres_url):
+    query = """SELECT '/p/' || n::text AS url, timestamptz '2026-03-05 10:00+02' AS updated_at,
+        0.50::numeric AS priority, ARRAY['/i.png'] AS images, n % 2 = 0 AS deleted
+        FROM generate_series(1, 12000) AS n"""
+    flags = ["--db", postgres_url, "--query", query, "--base-url", BASE]
+    run("sync", *flags, "-o", tmp_path / "public", "--ledger", tmp_path / "ledger.db")
+    listed = all_entries(tmp_path / "public/sitemap.xml")
+    assert len(listed) == 6_000
+    assert datetime.fromisoformat(listed[0]["lastmod"]) == datetime(2026, 3, 5, 8, tzinfo=UTC)
+    assert listed[0]["priority"] == "0.5"
+    assert b"/i.png</image:loc>" in (tmp_path / "public/sitemap-0.xml").read_bytes()
+
+
+@pytest.mark.service
+def test_postgres_rows_stream_and_a_failure_midway_changes_nothing(tmp_path, postgres_url):
+    query = "SELECT '/p/' || n || '/' || 1 / (50000 - n) AS loc FROM generate_series(1, 50000) AS n"
+    # A cursor on the client would meet the division by zero before it gave any row.
+    assert next(read_database(postgres_url, query).batches()).columns()[0][0] == "/p/1/0"
+
+    flags = ["--db", postgres_url, "--base-url", BASE, "-o", tmp_path / "public"]
+    flags += ["--ledger", tmp_path / "ledger.db"]
+    run("sync", *flags, "--query", "SELECT '/' AS loc")
+    before = snapshot(tmp_path / "public")
+    assert "division by zero" in run("sync", *flags, "--query", query, exit_code=1).stderr
+    assert snapshot(tmp_path / "public") == before
+
+
+@pytest.mark.service
+def test_a_refused_connection_never_shows_the_password(tmp_path, postgres_url):
+    url = sa.make_url(postgres_url).set(username="hunter2", password="hunter2")
+    flags = ["--db", url.render_as_string(hide_password=False), "--query", "SELECT 1"]
+    result = run("write", *flags, "-o", tmp_path, exit_code=1)
+    assert "the query failed" in result.stderr
+    assert "hunter2" not in result.output

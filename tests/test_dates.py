@@ -1,0 +1,94 @@
+from datetime import UTC, date, datetime, timedelta, timezone
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitemapsmith import ConfigError, EntryError
+from sitemapsmith.dates import DateParser, instant, newest, w3c
+
+offsets = st.integers(-23 * 60, 23 * 60).map(lambda minutes: timezone(timedelta(minutes=minutes)))
+moments = st.datetimes(datetime(2026, 3, 1), datetime(2026, 3, 6), timezones=offsets)
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("2026-03-05", "2026-03-05"),
+        ("2026-03", "2026-03-01"),
+        ("2026-03-05+02:00", "2026-03-05"),
+        ("2026-03-05 14:30:00.123456", "2026-03-05T14:30:00Z"),
+        ("2026-03-05 14:30:00+02", "2026-03-05T14:30:00+02:00"),
+        ("2026-03-05 14:30:00 +0200", "2026-03-05T14:30:00+02:00"),
+        ("2026-03-05 14:30:00 UTC", "2026-03-05T14:30:00Z"),
+        ("2026-03-05T14:30Z", "2026-03-05T14:30:00Z"),
+        ("2026/03/05", "2026-03-05"),
+        ("20260305", "2026-03-05"),
+        ("5 March 2026", "2026-03-05"),
+        ("Mar 5, 2026 2:30 PM", "2026-03-05T14:30:00Z"),
+        ("25/03/2026", "2026-03-25"),
+        ("03/03/2026", "2026-03-03"),
+        ("Thu, 05 Mar 2026 14:30:00 GMT", "2026-03-05T14:30:00Z"),
+        ("Thu Mar 05 2026 14:30:00 GMT+0100 (Central European Time)", "2026-03-05T14:30:00+01:00"),
+        (1772721000, "2026-03-05T14:30:00Z"),
+        ("1772721000000", "2026-03-05T14:30:00Z"),
+        (date(2026, 3, 5), "2026-03-05"),
+        (datetime(2026, 3, 5, 14, 30, 0, 999), "2026-03-05T14:30:00Z"),
+        ("0000-00-00 00:00:00", ""),
+        ("NULL", ""),
+        (float("nan"), ""),
+    ],
+)
+def test_dates_are_read_as_programs_and_people_write_them(typed, written):
+    assert DateParser().clean(typed) == written
+    assert list(DateParser().clean_all([typed])) == [written]
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("03/04/2026", "could be March or April; pass --date-format"),
+        ("03.04.2026 10:00", "could be March or April"),
+        ("5-Mar-26", "no clear day, month and year"),
+        ("March 2026", "no clear day, month and year"),
+        ("5 March", "no clear day, month and year"),
+        ("14:30", "no clear day, month and year"),
+        ("46086", "spreadsheet"),
+        ("2026-03-05 14:30 IST", "unclear zone"),
+        ("2026-02-30", "not a date"),
+        ("2026-13-05", "not a date"),
+        ("2026-03-05T25:00:00Z", "not a date"),
+        ("yesterday", "not a date"),
+    ],
+)
+def test_a_date_is_never_guessed(typed, cause):
+    with pytest.raises(EntryError, match=cause):
+        list(DateParser().clean_all(["2026-03-05", typed]))
+
+
+def test_a_format_settles_the_order_and_a_zone_applies_only_where_none_is_named():
+    parser = DateParser("Europe/Berlin", "%d/%m/%Y %H:%M")
+    assert parser.clean("03/04/2026 10:00") == "2026-04-03T10:00:00+02:00"
+    assert parser.clean("2026-01-03 10:00") == "2026-01-03T10:00:00+01:00"
+    assert parser.clean("2026-01-03T10:00Z") == "2026-01-03T10:00:00Z"
+    with pytest.raises(EntryError, match="does not fit --date-format"):
+        parser.clean("04/13/2026 10:00")
+
+
+@pytest.mark.parametrize("options", [{"timezone": "Mars/Base"}, {"date_format": "dd/mm/yyyy"}])
+def test_a_wrong_zone_or_format_is_a_configuration_error(options):
+    with pytest.raises(ConfigError):
+        DateParser(**options)
+
+
+@given(moments)
+def test_a_written_time_keeps_its_instant_and_a_legal_offset(moment):
+    written = instant(w3c(moment))
+    assert written == moment.astimezone(UTC).replace(microsecond=0)
+    assert abs(written.utcoffset()) <= timedelta(hours=14)
+
+
+@given(st.lists(moments | moments.map(datetime.date), min_size=1))
+def test_the_newest_is_found_across_zones(some):
+    texts = [w3c(moment) for moment in some]
+    assert instant(newest(["", *texts])) == max(map(instant, texts))

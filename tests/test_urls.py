@@ -1,0 +1,96 @@
+import re
+from pathlib import PurePosixPath, PureWindowsPath
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sitemapsmith import EntryError
+from sitemapsmith.urls import Scope, normalise
+from tests.support import BASE
+
+RFC_3986 = re.compile(r"https://example\.com/([A-Za-z0-9\-._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*")
+paths = st.lists(
+    st.sampled_from([*"az09/.%?#&'|[]^ é東\\\"<>{}`", "%2e", "%41", "%C3%A9", "..", "//"]),
+    max_size=12,
+).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("given_url", "expected"),
+    [
+        ("HTTPS://Example.COM:443/a", "a"),
+        ("https://example.com", ""),
+        (" /a b/é ", "a%20b/%C3%A9"),
+        ("/caf%C3%A9", "caf%C3%A9"),
+        ("/100%", "100%25"),
+        ("/a[1]|b?c[]=^", "a%5B1%5D%7Cb?c%5B%5D=%5E"),
+        ("/a/../b#top", "b"),
+        ("docs/my page", "docs/my%20page"),
+        (PurePosixPath("c#/100%25?.html"), "c%23/100%2525%3F.html"),
+        (PureWindowsPath(r"docs\a:b.html"), "docs/a%3Ab.html"),
+    ],
+)
+def test_a_url_is_encoded_exactly_once(given_url, expected):
+    assert Scope(BASE).page(given_url) == BASE + expected
+
+
+def test_a_host_is_written_as_idna():
+    assert normalise("https://bücher.example/") == "https://xn--bcher-kva.example/"
+
+
+@pytest.mark.parametrize(
+    ("url", "fix"),
+    [
+        ("", "missing"),
+        ("NULL", "missing"),
+        ("example.com/a", "http:// or https://"),
+        ("www.other.org/a", "http:// or https://"),
+        ("mailto:me@example.com", "http:// or https://"),
+        ("https:/example.com/a", '"//"'),
+        ("https://example.com/a https://example.com/b", "one URL"),
+        ("/a\nb", "control character"),
+        ("Total 3 rows", "not a URL"),
+        ("#top", "not a URL"),
+        ("http://example.com/a", "outside the base URL"),
+        ("https://example.com.evil.test/", "outside the base URL"),
+        ("/" + "é" * 400, "2,047"),
+        (17, "must be text"),
+    ],
+)
+def test_what_is_not_a_url_of_the_site_is_refused_with_the_fix(url, fix):
+    with pytest.raises(EntryError, match=re.escape(fix)):
+        Scope(BASE).page(url)
+
+
+def test_a_password_in_a_url_is_refused_and_not_repeated():
+    with pytest.raises(EntryError) as error:
+        Scope(BASE).page("https://me:hunter2@example.com/")
+    assert "hunter2" not in str(error.value)
+
+
+def test_a_base_url_is_a_folder_even_without_its_slash():
+    scope = Scope(BASE + "docs")
+    assert scope.page("a/") == BASE + "docs/a/"
+    for outside in (BASE + "docs-old/", BASE + "docs/../a", "/a/"):
+        with pytest.raises(EntryError, match="outside"):
+            scope.page(outside)
+
+
+@given(paths)
+def test_normalising_is_idempotent_and_gives_rfc_3986(path):
+    once = normalise(BASE + path)
+    assert RFC_3986.fullmatch(once)
+    assert normalise(once) == once
+
+
+@given(st.lists(paths, min_size=1, max_size=4))
+def test_the_shortcuts_agree_with_the_parser(some):
+    urls, scope = [BASE + path for path in some], Scope(BASE)
+    assert scope.pages(urls) == list(map(scope.page, urls)) == list(map(normalise, urls))
+
+
+@given(st.text(st.characters(exclude_characters="/\0", exclude_categories=["Cs"]), min_size=3))
+def test_any_file_name_comes_back_from_its_url(name):
+    assert unquote(Scope(BASE).page(PurePosixPath(name))) == BASE + name
