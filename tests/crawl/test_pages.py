@@ -246,22 +246,26 @@ def test_lastmod_is_the_pages_word_then_a_true_header_then_nothing(site, crawl):
         "/said": page(head=modified + published, last_modified=MAY_DAY),
         "/published": page(head=published, last_modified=MAY_DAY),
         "/header": page(last_modified=MAY_DAY, date="Fri, 01 May 2026 12:01:00 GMT"),
+        "/offset": page(last_modified="Fri, 01 May 2020 12:00:00 +0200"),
+        "/no-clock": page(last_modified=MAY_DAY, date="Mon, 01 Jan 0001 00:00:00 GMT"),
         "/echo": lambda _: page(last_modified=formatdate(usegmt=True)),
         "/echo-of-a-wrong-clock": page(last_modified=MAY_DAY, date=MAY_DAY),
         "/echo-in-a-cache": page(
             last_modified=MAY_DAY, date="Fri, 01 May 2026 13:00:00 GMT", age=3600
         ),
         "/future": page(last_modified="Fri, 01 May 2099 12:00:00 GMT"),
+        "/scheduled": page(head=modified.replace("2026", "2999")),
         "/epoch": page(last_modified="Thu, 01 Jan 1970 00:00:01 GMT"),
         "/nonsense": page(last_modified="yesterday"),
     }
     site.update({"/": page(*answers), **answers})
     entries = crawl().entries
-    assert len(entries) == 10
+    assert len(entries) == 1 + len(answers)
     assert {url: entry["lastmod"] for url, entry in entries.items() if "lastmod" in entry} == {
         "/said": "2026-02-03T04:05:06+01:00",
         "/published": "2025-01-02",
         "/header": "2026-05-01T12:00:00Z",
+        "/offset": "2020-05-01T12:00:00+02:00",
     }
 
 

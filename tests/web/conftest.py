@@ -9,7 +9,12 @@ from tests.web.server import website
 def loopback_and_no_backoff(monkeypatch):
     """Every host name is this machine, and a retry comes at once."""
     resolve = socket.getaddrinfo
-    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *a, **k: resolve("127.0.0.1", *a, **k))
+
+    def loopback(host, *arguments, **keywords):
+        host.encode("idna")  # which fails as the real function does
+        return resolve("127.0.0.1", *arguments, **keywords)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback)
     monkeypatch.setattr("sitemapsmith.web.client._FIRST_BACKOFF", 0)
     for name in ("http_proxy", "https_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)

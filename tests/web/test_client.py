@@ -148,8 +148,14 @@ def test_a_download_neither_leaves_the_site_nor_loops(site, other_site):
     assert not other_site.requests
 
 
-def test_the_systems_proxy_is_used(site, other_site, monkeypatch):
-    monkeypatch.setenv("http_proxy", other_site.url)
+def test_a_host_name_that_dns_cannot_hold_is_an_outcome(site):
+    site.url = site.url.replace("127.0.0.1", "a..test")
+    assert "malformed" in ask(site, "get").outcome
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+def test_the_systems_proxy_is_used(site, other_site, monkeypatch, scheme):
+    monkeypatch.setenv("http_proxy", other_site.url.replace("http://", scheme))
     ask(site, "get", "a")
     assert (site.paths, other_site.paths) == ([], [site.url + "a"])
 

@@ -96,7 +96,8 @@ class Crawler:
                 self._robots.pace(self._client)
             except InputError as error:
                 raise InputError(
-                    f"{error}. So nothing may be crawled, unless its owner passes --ignore-robots"
+                    f"{error}\nSo nothing may be crawled. If the trouble is only with that file, "
+                    "the site's owner can pass --ignore-robots."
                 ) from None
 
     async def _adopt(self, url: str, target: str) -> None:

@@ -1,11 +1,11 @@
 """What a server's answer says of a URL: what kind of thing it is, and when it changed."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from sitemapsmith.crawl.boundary import Boundary
 from sitemapsmith.crawl.options import CrawlSettings
-from sitemapsmith.dates import DateParser
+from sitemapsmith.dates import DateParser, instant, now, w3c
 from sitemapsmith.protocol import MAX_IMAGES
 from sitemapsmith.site.fingerprints import fingerprint
 from sitemapsmith.site.html import Html, directives
@@ -20,7 +20,7 @@ _ASSET_NAME = re.compile(
     r"|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl)(?:\?|$)",
     re.IGNORECASE,
 )
-_ECHO = timedelta(seconds=5)
+_ECHO_SECONDS = 5
 
 
 def named_as_file(url: str) -> bool:
@@ -54,12 +54,10 @@ def last_modified(response: Response) -> datetime | None:
     modified = response.time("last-modified")
     if modified is None or modified.year <= 1980:  # reproducible builds reset their files' times
         return None
-    answered = response.time("date") or datetime.now(UTC)
+    since = ((response.time("date") or datetime.now(UTC)) - modified).total_seconds()
     age = response.header("age")
-    cached = timedelta(seconds=int(age) if re.fullmatch("[0-9]{1,9}", age) else 0)
-    if modified > answered - _ECHO or abs(answered - modified - cached) < _ECHO:
-        return None
-    return modified
+    cached = float(age) if age.isdecimal() else 0
+    return None if since < _ECHO_SECONDS or abs(since - cached) < _ECHO_SECONDS else modified
 
 
 class PageReader:
@@ -91,7 +89,8 @@ class PageReader:
         page.redirect = page.redirect and own(page.redirect)
         page.left_out = "" if response.body.strip() else "it is empty"
         page.read_dates(html, self._dates)
-        page.lastmod = page.modified or page.published or page.lastmod
+        stated = filter(None, (page.modified, page.published))
+        page.lastmod = next((when for when in stated if instant(w3c(when)) <= now()), page.lastmod)
         page.alternates = {code: own(url) for code, url in html.alternates.items()}
         if self._settings.images:
             page.images = html.images[:MAX_IMAGES]

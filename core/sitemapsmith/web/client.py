@@ -174,7 +174,9 @@ class Client:
                         response = _head(url, raw)
                         if wanted(response):
                             response.too_large = await _copy(raw.content, file, max_bytes)
-                except (aiohttp.ClientSSLError, aiohttp.InvalidURL) as error:  # waiting won't help
+                except (aiohttp.InvalidURL, UnicodeError):
+                    return Response(url, error="the host's name, or the proxy's, is malformed")
+                except aiohttp.ClientSSLError as error:  # waiting won't help
                     return Response(url, error=self._explain(error))
                 except (aiohttp.ClientError, TimeoutError) as error:
                     response = Response(url, error=self._explain(error))
@@ -250,4 +252,5 @@ async def _copy(content: "aiohttp.StreamReader", file: IO[bytes], room: int) -> 
 def _proxy(root: str) -> str | None:
     """The system's proxy. aiohttp's `trust_env` would look it up in a thread for each request."""
     scheme, host, *_ = urlsplit(root)
-    return None if proxy_bypass(host) else getproxies().get(scheme)
+    proxy = None if proxy_bypass(host) else getproxies().get(scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -15,7 +15,8 @@ from sitemapsmith.errors import EntryError
 from sitemapsmith.urls import normalise
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_HTTP_DATES = DateParser(date_format="%a, %d %b %Y %H:%M:%S GMT")
+# The standard's own form first, which is nearly always the one and is far quicker to read.
+_DATE_PARSERS = (DateParser(date_format="%a, %d %b %Y %H:%M:%S GMT"), DateParser())
 
 _LINK = re.compile(r'<([^<>]*)>((?:[^",<]|"[^"]*")*+)')
 _REL_CANONICAL = re.compile(r';\s*rel\s*=\s*(?:"(?:[^"]*\s)?)?canonical\b', re.IGNORECASE)
@@ -107,7 +108,8 @@ class Response:
 
 @lru_cache(maxsize=1_024)  # all the answers of one second have one Date
 def _time(text: str) -> datetime | None:
-    with suppress(EntryError):
-        if isinstance(when := _HTTP_DATES.parse(text), datetime):
-            return when
+    for parser in _DATE_PARSERS:
+        with suppress(EntryError):
+            if isinstance(when := parser.parse(text), datetime):
+                return when
     return None
