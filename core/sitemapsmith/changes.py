@@ -40,6 +40,6 @@ def read_changes(file: IO[bytes], name: str) -> Iterator[tuple[int, Change]]:
                 yield number, Change(change, loc, fields.get("lastmod"))
             case _:
                 raise InputError(
-                    f"{name}:{number}: this is not a change such as {_EXAMPLE}; "
-                    "make the list with sync --changes, or with diff"
+                    f"{name}:{number}: this is not a change alone on its line, such as {_EXAMPLE}; "
+                    "make the list with sync --changes or diff"
                 )
