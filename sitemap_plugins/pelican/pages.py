@@ -37,12 +37,12 @@ class Collector:
         self._written: dict[Path, _Written] = {}
         self._static_generators: list[Any] = []
         self._folders: dict[str, BuiltFolder] = {}  # by output path
-        self._languages: list[str] = []  # that have a site, the main one's first
+        self._language = ""  # the main site's
 
     def take_static_files(self, generator: Any) -> None:
         """Take a site's static files. This comes before any page, and before any subsite."""
         self._static_generators.append(generator)  # {attach} links may yet move the files
-        self._languages.append(generator.settings["DEFAULT_LANG"].lower())
+        self._language = self._language or generator.settings["DEFAULT_LANG"].lower()
         self._folders[generator.settings["OUTPUT_PATH"]] = BuiltFolder(
             Path(generator.output_path), folder_url(generator.settings["SITEURL"], "SITEURL")
         )
@@ -55,26 +55,27 @@ class Collector:
         page = folder.page(PurePath(context["output_file"]).as_posix().lstrip("/"))
         if content := context.get("article") or context.get("page"):
             page.section = "articles" if "article" in context else "pages"
-            self._written[path] = self._content(page, content, folder)
+            self._written[path] = _content(page, content, folder)
         else:
             page.section = "indexes"
             self._written[path] = _listing(page, context, folder)
 
     def publish(self) -> WriteResult:
         """Hand every file to the core, now that other plugins have edited them."""
-        by_source: dict[str, Page] = {}
+        originals: dict[str, Page] = {}  # by source: a subsite repeats what has no translation
         translations: dict[str, dict[str, Page]] = defaultdict(dict)
-        for page, content, *_ in self._written.values():
-            self.site.add(self._configured(page))
-            if content and not (page.left_out and content.source_path in by_source):
-                by_source[content.source_path] = page
-            if content and not page.left_out:
+        contents = (written for written in self._written.values() if written.content)
+        for page, content, *_ in sorted(contents, key=self._native_first):
+            if originals.setdefault(content.source_path, page) is not page:
+                page.left_out = page.left_out or "it is an untranslated copy"
+            elif not page.left_out:
                 first = min(each.source_path for each in (content, *content.translations))
                 translations[first][content.lang] = page
         for page, _, shows, _ in self._written.values():
-            page.shows = [by_source[a.source_path] for a in shows if a.source_path in by_source]
+            page.shows = [originals[a.source_path] for a in shows if a.source_path in originals]
+            self.site.add(self._configured(page))
         for versions in translations.values():
-            relate_translations(versions, self._languages[0])
+            relate_translations(versions, self._language)
 
         for generator in self._static_generators:
             for file in generator.staticfiles:
@@ -83,17 +84,9 @@ class Collector:
                 self.site.add_static(self._configured(page))
         return self.site.publish(self.site.folder.path, self._config.flat_name)
 
-    def _content(self, page: Page, content: Any, folder: BuiltFolder) -> _Written:
-        moved = hasattr(content, "override_save_as")
-        _place(page, folder, content.url, trusted=not moved or hasattr(content, "override_url"))
-        page.source, page.meta = Path(content.source_path), _metadata(content)
-        if content.status != "published":
-            page.left_out = f"its status is {content.status}"
-        elif not content.in_default_lang and content.lang.lower() in self._languages:
-            page.left_out = "it is an untranslated copy"
-        elif moved:
-            _require_html(page)
-        return _Written(page, content, overrides=moved)
+    def _native_first(self, written: _Written) -> tuple[bool, bool]:
+        language = written.content.settings["DEFAULT_LANG"].lower()
+        return not written.content.in_default_lang, language != self._language
 
     def _configured(self, page: Page) -> Page:
         page.priority = self._config.priorities[page.section]
@@ -102,6 +95,18 @@ class Collector:
         if self._config.excludes(path) or self._config.excludes(unquote(path)):
             page.left_out = "an exclude pattern matches it"
         return page
+
+
+def _content(page: Page, content: Any, folder: BuiltFolder) -> _Written:
+    """An article or a page."""
+    moved = hasattr(content, "override_save_as")
+    _place(page, folder, content.url, trusted=not moved or hasattr(content, "override_url"))
+    page.source, page.meta = Path(content.source_path), _metadata(content)
+    if content.status != "published":
+        page.left_out = f"its status is {content.status}"
+    elif moved:
+        _require_html(page)
+    return _Written(page, content, overrides=moved)
 
 
 def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Written:
@@ -124,12 +129,12 @@ def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Wr
             if os.path.splitext(save_as)[0] == context["page_name"]:  # noqa: PTH122 (as Pelican)
                 url = context.get(f"{template.upper()}_URL")
 
-    if part := context.get("articles_page"):
+    part = context.get("articles_page")
+    if part and (url is None or part.number > 1 or part.save_as != part.full_name):
         _place(page, folder, part.url, trusted=url is not None)
-        return _Written(page, shows=part.object_list)
-    if url is not None:
+    elif url is not None:
         _place(page, folder, url, trusted=True)
-    return _Written(page, shows=context["articles"])
+    return _Written(page, shows=part.object_list if part else context["articles"])
 
 
 def _place(page: Page, folder: BuiltFolder, claimed: str, *, trusted: bool) -> None:

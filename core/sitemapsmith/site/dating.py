@@ -68,7 +68,7 @@ class Dating:
 
         for problem, affected in lacking.items():
             log.warning("git has no date for %d of the pages: %s", len(affected), problem)
-        if _crowd_one_minute(mtimes):
+        if crowd_one_minute(mtimes):
             log.info(
                 "%d pages are dated by their files' times, which nearly all fall in one minute, "
                 "as in a fresh copy; build in a git checkout, give the pages a lastmod, or use "
@@ -124,7 +124,8 @@ class Dating:
         return when > (self._now if isinstance(when, datetime) else self._now.date())
 
 
-def _crowd_one_minute(times: list[float]) -> bool:
-    times.sort()
+def crowd_one_minute(timestamps: Iterable[float]) -> bool:
+    """Whether nearly all fall in one minute, as the times of a copy or a deployment do."""
+    times = sorted(timestamps)
     most = max((bisect_left(times, time + 60) - at for at, time in enumerate(times)), default=0)
     return most >= max(_FEWEST_FOR_A_PATTERN, 0.9 * len(times))

@@ -59,9 +59,10 @@ def read_history(files: Iterable[Path]) -> dict[Path, History]:
             return folder
         return None if folder == folder.parent else root_of(folder.parent)
 
+    real_folder = cache(Path.resolve)
     repositories: dict[Path, _Sought] = defaultdict(dict)
     for file in dict.fromkeys(files):
-        real = file.resolve()
+        real = file.resolve() if file.is_symlink() else real_folder(file.parent) / file.name
         if root := root_of(real.parent):
             name = _name(os.fsencode("/".join(real.parts[len(root.parts) :])))
             repositories[root].setdefault(name, []).append(file)

@@ -2,56 +2,35 @@
 
 import codecs
 import json
+import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitemapsmith.errors import ConfigError, EntryError, quoted
+from sitemapsmith.site.content import Content, main_content
 from sitemapsmith.urls import normalise
+
+log = logging.getLogger(__name__)
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _METADATA_MARKS = (b"<meta", b"<link", b"<base", b"ld+json")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
-_ASSETS = (
-    "img[src], script[src], source[src], video[src], audio[src], embed[src], "
-    "link[href][rel~=stylesheet i], link[href][rel~=icon i]"
-)
 _THEME_SETTINGS = re.compile(rb"__config[^<>]*>(\s*\{[^\0]*?)</script>")
 _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
 
-# Where the main content is, by the first of these that matches.
-_MAIN = ("main, [role=main]", "article:not(article *)", "#content, #main", "body")
-_NOT_CONTENT = ", ".join(
-    (
-        "script, style, noscript, nav, footer, form, button, svg, body > header",
-        "aside:not(article *, section *, [role=note])",
-        "[role=navigation], [role=search], [role=banner], [role=contentinfo]",
-        "[itemprop=dateModified], [class*=last-updated i], [class*=lastupdated i]",
-        "[class*=last-modified i], [class*=git-revision-date], .lastmod",
-        ".headerlink, .md-sidebar, .md-content__button, .md-source-file, .md-source-date",
-    )
-)
-_STAMP_WORDS = ("update", "modified", "edited", "generated")
-_STAMP = re.compile(
-    r"(?:this )?(?:page )?(?:was )?"
-    r"(?:last (?:updated?|modified|edited)|(?:updated|modified|generated)(?::| on | at ))"
-    r".{0,40}(?:\d|ago|today|yesterday).{0,40}",
+# Parsing takes time by the square of the nesting. Browsers flatten what is deeper than 512.
+MAX_DEPTH = 10_000
+_NESTING_TAG = re.compile(
+    rb"<(/?)(?:div|span|section|article|aside|main|nav|header|footer|figure|details|blockquote"
+    rb"|center|ul|ol|dl|table|font|b|i|u|em|strong|small|\w+-[\w-]*)[\s>]",
     re.IGNORECASE,
 )
-
-
-class Content(NamedTuple):
-    """A page's main content, with its links and images as they are written."""
-
-    title: str
-    text: str
-    links: list[str]
-    images: list[str]
 
 
 class Html:
@@ -69,7 +48,7 @@ class Html:
             data = f"<meta charset={charset}>".encode() + data
         self.url = url
         self._data = data
-        self._selectors = (selector, *_MAIN) if selector else _MAIN
+        self._selector = selector
 
     @cached_property
     def base(self) -> str:
@@ -131,19 +110,11 @@ class Html:
 
     def links(self) -> list[tuple[str, bool]]:
         """Each link's and frame's reference as it is written, and whether it is nofollow."""
-        links = []
-        for node in self._tree.css("a[href], area[href], iframe[src], frame[src]"):
-            attributes = node.attributes
-            rel = attributes.get("rel")
-            reference = attributes.get("href") or attributes.get("src") or ""
-            links.append((reference, rel is not None and "nofollow" in rel.lower()))
-        return links
+        return self._references[0]
 
     def assets(self) -> list[str]:
         """The references to images, scripts, styles and media, as they are written."""
-        return [
-            node.attrs.get("src") or node.attrs.sget("href") for node in self._tree.css(_ASSETS)
-        ]
+        return self._references[1]
 
     @property
     def has_scripts(self) -> bool:
@@ -178,19 +149,11 @@ class Html:
     @cached_property
     def content(self) -> Content:
         """What the page is there to show, without what its theme puts around that."""
-        tree = LexborHTMLParser(self._data, encoding=True)  # a tree of its own, to prune
-        title = tree.css_first("title")
-        roots = next(filter(None, map(tree.css, self._selectors)), [])
-        return Content(
-            title.text() if title else "",
-            "".join(map(_prune, roots)),
-            [link.attrs.sget("href") for root in roots for link in root.css("a[href]")],
-            [source for root in roots for source in _image_sources(root)],
-        )
+        return main_content(_not_too_deep(self._data, self.url), self._selector)
 
     @cached_property
     def _tree(self) -> LexborHTMLParser:
-        return LexborHTMLParser(self._data, encoding=True)
+        return LexborHTMLParser(_not_too_deep(self._data, self.url), encoding=True)
 
     @cached_property
     def _head(self) -> LexborHTMLParser:
@@ -198,7 +161,25 @@ class Html:
         end = -1 if "_tree" in vars(self) else self._data.find(b"</head>")
         if end < 0 or any(map(self._data[end:].lower().__contains__, _METADATA_MARKS)):
             return self._tree
-        return LexborHTMLParser(self._data[:end], encoding=True)
+        return LexborHTMLParser(_not_too_deep(self._data[:end], self.url), encoding=True)
+
+    @cached_property
+    def _references(self) -> tuple[list[tuple[str, bool]], list[str]]:
+        """Links and assets together, since each selector costs a pass over the tree."""
+        links, assets = [], []
+        for node in self._tree.css("[href]"):
+            tag, attributes = node.tag, node.attributes
+            href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
+            if tag in ("a", "area"):
+                links.append((href, "nofollow" in rel))
+            elif tag == "link" and ("stylesheet" in rel or "icon" in rel):
+                assets.append(href)
+        for node in self._tree.css("[src]"):
+            if node.tag in ("iframe", "frame"):
+                links.append((node.attrs.sget("src"), False))
+            else:
+                assets.append(node.attrs.sget("src"))
+        return links, assets
 
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
@@ -261,22 +242,12 @@ def _absolute(reference: str, base: str) -> str | None:
         return None
 
 
-def _prune(root: LexborNode) -> str:
-    """Remove from an element what is not content, and return the text that is left."""
-    for node in root.css(_NOT_CONTENT):
-        if node.mem_id != root.mem_id:
-            node.decompose(recursive=False)
-    text = root.text()
-    if not any(map(text.lower().__contains__, _STAMP_WORDS)):
-        return text
-    for node in reversed(root.css("p, div, span, small, em, li, time")):  # the innermost first
-        if node.mem_id != root.mem_id and _STAMP.fullmatch(" ".join(node.text().split())):
-            node.decompose(recursive=False)
-    return root.text()
-
-
-def _image_sources(root: LexborNode) -> Iterator[str]:
-    for image in root.css("img:not(.twemoji, .emoji)"):
-        # A lazy loader keeps a placeholder in src.
-        if source := image.attrs.get("data-src") or image.attrs.get("src"):
-            yield source
+def _not_too_deep(data: bytes, url: str) -> bytes:
+    if len(data) > 5 * MAX_DEPTH and data.count(b"<") > MAX_DEPTH:
+        depth = 0
+        for tag in _NESTING_TAG.finditer(data):
+            depth = max(depth - 1, 0) if tag[1] else depth + 1
+            if depth > MAX_DEPTH:
+                log.warning("%s: read only until it nests %d tags deep", url, MAX_DEPTH)
+                return data[: tag.start()]
+    return data

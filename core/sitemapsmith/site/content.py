@@ -1,0 +1,92 @@
+"""The part of the HTML reader that tells a page's main content from what its theme adds."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+# Where the main content is, by the first of these that matches.
+_MAIN = ("main", "[role=main]", "article:not(article *)", "#content, #main", "body")
+
+_NOT_CONTENT = """:is(
+    script, style, noscript, nav, footer, button, svg, body > header,
+    aside:not(article *, section *, [role=note]),
+    [role]:is([role=navigation], [role=search], [role=banner], [role=contentinfo]),
+    [itemprop=dateModified],
+    [class]:is(
+        .headerlink, .md-sidebar, .md-content__button, .md-source-file, .md-source-date, .lastmod,
+        [class*=last-updated], [class*=lastUpdated], [class*=last-modified],
+        [class*=git-revision-date], .md-feedback
+    )
+)"""
+_NAV_TAG = re.compile(rb"<(?:nav[\s>]|(/)nav>)")
+
+_STAMP_WORDS = ("update", "modified", "edited", "generated")
+_STAMP = re.compile(
+    r"(?:this )?(?:page )?(?:was )?"
+    r"(?:last (?:updated?|modified|edited)|(?:updated|modified|generated)(?::| on | at ))"
+    r".{0,40}(?:\d|ago|today|yesterday).{0,40}",
+    re.IGNORECASE,
+)
+
+
+class Content(NamedTuple):
+    """A page's main content, with its links and images as they are written."""
+
+    title: str
+    text: str
+    links: list[str]
+    images: list[str]
+
+
+def main_content(data: bytes, selector: str | None) -> Content:
+    """The content in the elements that match `selector`, or else in the usual ones."""
+    tree = LexborHTMLParser(data if selector else _without_menus(data), encoding=True)
+    title = tree.css_first("head > title")
+    selectors = (selector, *_MAIN) if selector else _MAIN
+    roots: list[LexborNode] = next(filter(None, map(tree.css, selectors)), [])
+    return Content(
+        title.text() if title else "",
+        "".join(map(_prune, roots)),
+        [link.attrs.sget("href") for root in roots for link in root.css("a[href]")],
+        [source for root in roots for source in _image_sources(root)],
+    )
+
+
+def _without_menus(data: bytes) -> bytes:
+    """Menus are most of a large site's every page, and far cheaper to skip than to parse."""
+    kept, depth, resume = [], 0, 0
+    for tag in _NAV_TAG.finditer(data):
+        if not tag[1]:
+            if not depth:
+                kept.append(data[resume : tag.start()])
+                resume = tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                resume = tag.end()
+    return b"".join((*kept, data[resume:]))
+
+
+def _prune(root: LexborNode) -> str:
+    """Remove from an element what is not content, and return the text that is left."""
+
+    def remove(nodes: Iterable[LexborNode]) -> None:
+        for node in nodes:
+            if node.mem_id != root.mem_id:
+                node.decompose(recursive=False)
+
+    remove(root.css(_NOT_CONTENT))
+    if any(map(root.text().lower().__contains__, _STAMP_WORDS)):
+        lines = reversed(root.css("p, div, span, small, em, li, time"))  # the innermost first
+        remove(node for node in lines if _STAMP.fullmatch(" ".join(node.text().split())))
+    return root.text()
+
+
+def _image_sources(root: LexborNode) -> Iterator[str]:
+    for image in root.css("img:not(.twemoji, .emoji)"):
+        # A lazy loader keeps a placeholder in src.
+        if source := image.attrs.get("data-src") or image.attrs.get("src"):
+            yield source

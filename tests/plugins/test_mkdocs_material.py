@@ -1,0 +1,197 @@
+import json
+import os
+import shutil
+import subprocess
+import sysconfig
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
+
+import pytest
+
+from tests.plugins.builds import MATERIAL, mkdocs_build, mkdocs_project
+from tests.site.projects import Repository, hreflangs, listed, noon
+from tests.support import BASE, dates, parse, run, serving
+
+INSTANT = {**MATERIAL, "features": ["navigation.instant"]}
+
+
+def post(title, meta):
+    return f"---\n{meta}\n---\n# {title}\n"
+
+
+@pytest.fixture(scope="module")
+def blog(tmp_path_factory):
+    root = mkdocs_project(
+        tmp_path_factory.mktemp("blog"),
+        {
+            "docs/index.md": "# Home",
+            "docs/tags.md": "# Tags\n<!-- material/tags -->",
+            "docs/tagged.md": post("Tagged", "tags: [tides]\nlastmod: 2020-05-05"),
+            "docs/internal/.meta.yml": "sitemap: false",
+            "docs/internal/a.md": "# A",
+            "docs/blog/index.md": "# Blog",
+            "docs/blog/posts/a.md": post("A", "date: 2017-01-01\ncategories: [Old]"),
+            "docs/blog/posts/b.md": post("B", "date: {created: 2018-01-01, updated: 2019-01-01}"),
+            "docs/blog/posts/c.md": post("C", "date: 2018-06-01"),
+            "docs/blog/posts/d.md": post("D", "date: 2018-07-01\ndraft: true"),
+        },
+        theme=INSTANT,
+        plugins=["meta", "tags", {"blog": {"pagination_per_page": 2, "post_url_format": "{slug}"}}],
+    )
+    repo = Repository(root)
+    repo.commit("2021-01-01")
+    repo.commit("2022-01-01", {"docs/blog/posts/c.md": post("C", "date: 2018-06-01") + "More"})
+    return root, mkdocs_build(root, "--strict")
+
+
+def test_listings_are_as_new_as_the_newest_page_that_they_show(blog):
+    assert listed(blog[0] / "site") == {
+        "": noon("2021-01-01"),
+        "tagged/": "2020-05-05",
+        "tags/": "2020-05-05",
+        "blog/a/": "2017-01-01",
+        "blog/b/": "2019-01-01T00:00:00Z",
+        "blog/c/": noon("2022-01-01"),
+        "blog/": noon("2022-01-01"),
+        "blog/page/2/": "2017-01-01",
+        "blog/archive/2017/": "2017-01-01",
+        "blog/archive/2018/": noon("2022-01-01"),
+        "blog/category/old/": "2017-01-01",
+    }
+
+
+def test_the_flat_file_keeps_an_excluded_page_for_instant_navigation(blog):
+    assert BASE + "internal/a/" in dates(blog[0] / "site/sitemap.xml")
+    assert "keeps every page, because the theme reads it for instant navigation" in blog[1]
+
+
+def test_a_dirty_build_still_heeds_meta_files(blog, tmp_path):
+    root = shutil.copytree(blog[0], tmp_path / "copy")
+
+    mkdocs_build(root, "--dirty")
+
+    assert listed(root / "site").keys() == listed(blog[0] / "site").keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "extra", "feature"),
+    [
+        ("# Home", {}, None),
+        ("`<a data-preview>` and `__config`", {}, None),
+        ('<a href="." data-preview>Home</a>', {}, "instant previews"),
+        ("# Home", {"version": {"provider": "mike"}}, "the version switch"),
+    ],
+)
+def test_the_flat_file_obeys_exclusions_unless_a_feature_reads_it(tmp_path, text, extra, feature):
+    files = {"docs/index.md": text, "docs/off.md": post("Off", "sitemap: false")}
+
+    log = mkdocs_build(mkdocs_project(tmp_path, files, theme=MATERIAL, extra=extra))
+
+    assert (BASE + "off/" in dates(tmp_path / "site/sitemap.xml")) == bool(feature)
+    assert (f"the theme reads it for {feature}" in log) == bool(feature)
+
+
+@pytest.mark.parametrize(
+    ("structure", "name"), [("suffix", "docs/{0}.{1}.md"), ("folder", "docs/{1}/{0}.md")]
+)
+def test_static_i18n_gets_hreflang_between_real_listed_translations(
+    tmp_path, structure, name, schema
+):
+    pages = [("index", "en"), ("index", "fr"), ("index", "de"), ("only", "en"), ("half", "en")]
+    files = {name.format(*page): "# Page" for page in pages}
+    files[name.format("half", "fr")] = post("Moitié", "robots: noindex")
+    files["docs/blog/posts/a.md"] = post("A", "date: 2020-01-01")
+    languages = [
+        {"locale": code, "name": code, "default": code == "en"} for code in ("en", "fr", "de")
+    ]
+    plugins = [{"i18n": {"docs_structure": structure, "languages": languages}}]
+    if structure == "suffix":
+        plugins.insert(0, "blog")
+    else:
+        del files["docs/blog/posts/a.md"]
+
+    log = mkdocs_build(mkdocs_project(tmp_path, files, theme=MATERIAL, plugins=plugins))
+
+    site, homes = tmp_path / "site", {"en": "", "fr": "fr/", "de": "de/", "x-default": ""}
+    blog = {"blog/", "blog/archive/2020/"} if structure == "suffix" else set()
+    assert listed(site).keys() == {"", "fr/", "de/", "only/", "half/", *blog}
+    assert hreflangs(parse(site / "sitemap-0.xml")) == dict.fromkeys(("", "fr/", "de/"), homes)
+    assert BASE + "fr/only/" in dates(site / "sitemap.xml")
+    assert log.count("INFO sitemapsmith: listed") == 1
+    schema.assertValid(parse(site / "sitemap.xml"))
+
+
+@pytest.mark.parametrize(("canonical", "folder"), [(None, "2.0/"), ("latest", "latest/")])
+def test_mike_versions_have_their_own_sitemaps_and_scan_gives_the_root_one(
+    tmp_path, monkeypatch, canonical, folder
+):
+    plugins = [{"mike": {"canonical_version": canonical, "version_selector": False}}]
+    root = mkdocs_project(
+        tmp_path / "a", {"docs/index.md": "Home", "docs/a.md": "A"}, plugins=plugins
+    )
+    repo = Repository(root)
+    repo.commit("2021-01-01")
+    repo.git("config", "user.name", "A")
+    repo.git("config", "user.email", "a@example.com")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    for arguments in (["deploy", "2.0", "latest"], ["set-default", "latest"]):
+        subprocess.run(["mike", *arguments], cwd=root, check=True, capture_output=True)
+    pages = repo.clone(tmp_path / "pages", "--branch=gh-pages").path
+    shutil.copytree(pages / "2.0", pages / "1.0")
+    versions = json.loads((pages / "versions.json").read_text())
+    (pages / "versions.json").write_text(json.dumps([{"version": "1.0", "aliases": []}, *versions]))
+
+    run("scan", pages, "--base-url", BASE, "--source-dir", root / "docs")
+
+    expected = dict.fromkeys((folder, folder + "a/"), noon("2021-01-01"))
+    assert listed(pages / "2.0") == listed(pages) == expected
+    assert f"{BASE}sitemap_index.xml" in (pages / "robots.txt").read_text()
+
+
+# A variable survives instant navigation, and not the loading of a page.
+DRIVER = """<iframe src="./" width="1200"></iframe><script>
+onload = () => setTimeout(() => {
+  frames[0].survivor = true
+  frames[0].document.querySelector("article a[href*=off]").click()
+  setTimeout(() => {
+    const title = frames[0].document.querySelector("h1").textContent
+    document.body.dataset.result = `${frames[0].survivor ? "instant" : "loaded"} ${title}`
+  }, 2000)
+}, 2000)
+</script>"""
+
+
+@pytest.mark.service
+@pytest.mark.parametrize(("flat", "result"), [("auto", "instant Off"), ("listed", "loaded Off")])
+def test_instant_navigation_reaches_an_excluded_page_in_chromium(tmp_path, flat, result):
+    files = {
+        "docs/index.md": "# Home\n[Go](off.md) ![Chart](chart.svg)",
+        "docs/chart.svg": "<svg/>",
+        "docs/off.md": post("Off", "sitemap: false"),
+        "docs/driver.html": DRIVER,
+    }
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as url:
+        config = {"site_url": url, "theme": INSTANT}
+        mkdocs_build(mkdocs_project(tmp_path, files, {"flat": flat, "images": True}, **config))
+        browser = subprocess.run(
+            [
+                "chromium",
+                "--headless",
+                *(["--no-sandbox"] if os.geteuid() == 0 else []),
+                f"--user-data-dir={tmp_path / 'profile'}",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--no-proxy-server",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                "--virtual-time-budget=6000",
+                "--dump-dom",
+                url + "driver.html",
+            ],
+            capture_output=True,
+            encoding="utf-8",
+            timeout=40,
+            check=True,
+        )
+
+    assert list(listed(tmp_path / "site", base=url)) == [""]
+    assert f'data-result="{result}"' in browser.stdout

@@ -1,0 +1,289 @@
+import shutil
+
+import pelican
+import pytest
+
+from tests.plugins.builds import command, pelican_build, pelican_project
+from tests.site.projects import Repository, hreflangs, html, listed, noon, touch, write
+from tests.support import BASE, ROOT, dates, entries, parse, run, shard_dates
+
+NO_LISTINGS = {"DIRECT_TEMPLATES": ["index"], "AUTHOR_SAVE_AS": "", "CATEGORY_SAVE_AS": ""}
+
+
+def content(title, day=None, text="Text", **meta):
+    meta = {"title": title, **({"date": f"{day} 12:00"} if day else {}), **meta}
+    return "".join(f"{key.title()}: {value}\n" for key, value in meta.items()) + f"\n{text}\n"
+
+
+@pytest.fixture(scope="module")
+def blog(tmp_path_factory):
+    root = pelican_project(
+        tmp_path_factory.mktemp("blog"),
+        {
+            "content/a.md": content("A", "2017-01-01", slug="r&d crème", tags="node.js"),
+            "content/b.md": content("B", "2018-01-01", modified="2019-01-01 12:00", priority=0.9),
+            "content/c.md": content("C", "2018-06-01", tags="news", changefreq="Never"),
+            "content/draft.md": content("Draft", "2018-07-01", status="draft"),
+            "content/hidden.md": content("Hidden", "2018-07-01", status="hidden"),
+            "content/private.md": content("Private", "2016-01-01", private="true"),
+            "content/pages/public.md": content("Public", private="False"),
+            "content/pages/rooted.md": content("Rooted", url="/x/", save_as="x/index.html"),
+            "content/pages/moved.md": content("Moved", save_as="elsewhere.html"),
+            "content/pages/external.md": content("External", url="https://example.org/"),
+            "content/pages/404.md": content("Not found", save_as="404.html"),
+            "content/pages/tag.md": content("News", url="tag/news", save_as="tag/news.html"),
+            "content/pages/off.md": content("Off", sitemap="false"),
+            "content/pages/secret.md": content("Secret"),
+            "content/pages/noindex.md": content("No", text="<meta name=robots content=noindex>"),
+            "content/templates/contact.html": html(),
+            "content/templates/data.json": "{}",
+            "content/extra/robots.txt": "Disallow: /drafts/\n",
+            "content/extra/paper.pdf": "%PDF",
+        },
+        SITEMAP={
+            "priorities": {"pages": 0.3},
+            "exclude": "^/pages/secret",
+            "exclude_globs": ["/category/"],
+            "include": ["*.pdf"],
+        },
+        DEFAULT_PAGINATION=2,
+        RELATIVE_URLS=True,
+        ARTICLE_URL="{slug}",
+        ARTICLE_EXCLUDES=["templates"],
+        TAG_URL="tag/{slug}",
+        AUTHOR_SAVE_AS="",
+        INDEX_SAVE_AS="blog/index.html",
+        YEAR_ARCHIVE_SAVE_AS="{date:%Y}/index.html",
+        DIRECT_TEMPLATES=["index", "archives", "tags"],
+        TAGS_URL="tags",
+        TEMPLATE_PAGES={"templates/contact.html": "contact.html", "templates/data.json": "a.json"},
+        STATIC_PATHS=["extra"],
+        STATIC_CREATE_LINKS=True,
+        EXTRA_PATH_METADATA={"extra/robots.txt": {"path": "robots.txt"}},
+        CACHE_CONTENT=True,
+        LOAD_CONTENT_CACHE=True,
+        CONTENT_CACHING_LAYER="generator",
+        CACHE_PATH="cache",
+    )
+    repo = Repository(root)
+    repo.commit("2021-01-01")
+    repo.commit("2022-01-01", {"content/c.md": (root / "content/c.md").read_text() + "More"})
+    return root, pelican_build(root, "--verbose")
+
+
+def test_it_lists_exactly_the_pages_that_should_be_indexed_each_with_a_true_date(blog):
+    added, edited, a = noon("2021-01-01"), noon("2022-01-01"), noon("2017-01-01")
+
+    assert listed(blog[0] / "output") == {
+        "r&d%20cr%C3%A8me": a,
+        "b": noon("2019-01-01"),
+        "c": edited,
+        "blog/": edited,
+        "blog/index2.html": a,
+        "archives.html": edited,
+        "tags": edited,
+        "tag/nodejs": a,
+        "2016/": noon("2016-01-01"),
+        "2017/": a,
+        "2018/": edited,
+        **dict.fromkeys(["pages/public.html", "x/", "elsewhere.html", "tag/news"], added),
+        **dict.fromkeys(["contact.html", "extra/paper.pdf"], added),
+    }
+    assert "WARNING" not in blog[1]
+
+
+def test_pelican_sitemaps_defaults_settings_and_metadata_hold(blog):
+    output = blog[0] / "output"
+    priorities, changefreqs = listed(output, "priority"), listed(output, "changefreq")
+
+    assert [(priorities[path], changefreqs[path]) for path in ("b", "c", "x/", "blog/")] == [
+        ("0.9", "monthly"),
+        ("0.5", "never"),
+        ("0.3", "monthly"),
+        ("0.5", "daily"),
+    ]
+
+
+def test_sections_have_their_own_valid_shards_with_the_oldest_article_first(blog, schema):
+    output = blog[0] / "output"
+
+    assert list(shard_dates(output / "sitemap_index.xml")) == [
+        f"sitemap-{section}-0.xml" for section in ("articles", "indexes", "pages")
+    ]
+    assert list(dates(output / "sitemap-articles-0.xml"))[1:] == [BASE + "b", BASE + "c"]
+    assert len(entries(output / "sitemap.xml")) == len(listed(output))
+    for path in output.glob("sitemap*"):
+        schema.assertValid(parse(path))
+
+
+def test_robots_txt_is_not_written_through_its_link_to_the_source(blog):
+    assert (blog[0] / "content/extra/robots.txt").read_text() == "Disallow: /drafts/\n"
+    assert (blog[0] / "output/robots.txt").read_text() == (
+        f"Disallow: /drafts/\nSitemap: {BASE}sitemap_index.xml\n"
+    )
+
+
+def test_the_verbose_log_gives_each_reason(blog):
+    assert f"{BASE}drafts/draft.html: left out (its status is draft)" in blog[1]
+    assert f"{BASE}2018/: {noon('2022-01-01')} (it shows {BASE}c)" in blog[1]
+
+
+def test_a_build_from_the_content_cache_gives_the_same_bytes(blog):
+    output = blog[0] / "output"
+    before = {path: path.read_bytes() for path in output.glob("sitemap*")}
+    shutil.rmtree(output)
+
+    assert "Read file c.md" not in pelican_build(blog[0], "--debug")
+    assert {path: path.read_bytes() for path in output.glob("sitemap*")} == before
+
+
+TRANSLATED = {
+    "content/a.md": content("A", "2020-01-01", slug="a", lang="en"),
+    "content/a-fr.md": content("A", "2020-01-01", slug="a", lang="fr"),
+    "content/a-de.md": content("A", "2020-01-01", slug="a", lang="de", private="True"),
+    "content/only.md": content("Only", "2020-01-01", lang="en"),
+    "content/pages/any.md": content("Any language"),
+}
+
+
+def test_translations_link_each_other_but_not_a_private_one(tmp_path, schema):
+    pelican_build(pelican_project(tmp_path, TRANSLATED, **NO_LISTINGS))
+
+    flat = parse(tmp_path / "output/sitemap.xml")
+    links = {"en": "a.html", "fr": "a-fr.html", "x-default": "a.html"}
+    assert hreflangs(flat) == {"a.html": links, "a-fr.html": links}
+    schema.assertValid(flat)
+
+
+@pytest.mark.parametrize("untranslated", ["hide", "keep", "remove"])
+def test_subsites_share_one_sitemap_and_keep_their_folder(tmp_path, untranslated):
+    pelican_project(
+        tmp_path,
+        TRANSLATED,
+        PLUGINS=["i18n_subsites", "sitemapsmith"],
+        I18N_SUBSITES={"fr": {}, "de": {}},
+        I18N_UNTRANSLATED_ARTICLES=untranslated,
+        RELATIVE_URLS=True,
+        DIRECT_TEMPLATES=["index"],
+        SITEMAP={"exclude": ["author/", "category/"]},
+    )
+
+    pelican_build(tmp_path)
+
+    links = {"en": "a.html", "fr": "fr/a.html", "x-default": "a.html"}
+    pages = {"a.html", "fr/a.html", "only.html", "pages/any-language.html"}
+    assert listed(tmp_path / "output").keys() == {"", "fr/", "de/", *pages}
+    assert hreflangs(parse(tmp_path / "output/sitemap.xml")) == {
+        "a.html": links,
+        "fr/a.html": links,
+    }
+    assert not list((tmp_path / "output/fr").glob("sitemap*"))
+
+
+def test_a_site_with_no_articles_in_the_text_format(tmp_path):
+    files = {"content/pages/a.md": content("A")}
+    pelican_build(pelican_project(tmp_path, files, SITEMAP={"format": "txt"}, **NO_LISTINGS))
+
+    assert (tmp_path / "output/sitemap.txt").read_text() == f"{BASE}\n{BASE}pages/a.html\n"
+    assert listed(tmp_path / "output")[""] is None
+    assert not (tmp_path / "output/sitemap.xml").exists()
+
+
+@pytest.mark.parametrize("default", ["fs", (2012, 3, 2), "2012-03-02"])
+def test_dates_that_default_date_makes_up_are_not_the_authors(tmp_path, default):
+    files = {"content/a.md": content("A", "2018-01-01"), "content/b.md": content("B")}
+    pelican_project(tmp_path, files, DEFAULT_DATE=default, TIMEZONE="Asia/Tokyo", **NO_LISTINGS)
+    Repository(tmp_path).commit("2021-01-01")
+    touch(tmp_path / "content/a.md", "2023-01-01")
+
+    pelican_build(tmp_path)
+
+    lastmods = listed(tmp_path / "output")
+    assert lastmods["a.html"] == "2018-01-01T12:00:00+09:00"
+    assert lastmods["b.html"] == noon("2021-01-01")
+
+
+def test_autoreload_recovers_from_a_failed_build_and_tracks_nothing(tmp_path, monkeypatch):
+    files = {f"content/{name}.md": content(name, "2020-01-01") for name in "ab"}
+    pelican_project(
+        tmp_path,
+        {**files, "content/broken.html": "{{ 1 / 0 }}"},
+        SITEMAP={"track": "track.txt"},
+        TEMPLATE_PAGES={"broken.html": "fixed.html"},
+        READERS={"html": None},
+        **NO_LISTINGS,
+    )
+
+    def repair(*_, **__):
+        write(tmp_path, {"content/broken.html": html()})
+        (tmp_path / "content/b.md").unlink()
+
+    def stop(*_):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pelican.logger, "warning", repair)
+    monkeypatch.setattr(pelican, "wait_for_changes", stop)
+    pelican_build(tmp_path, "--autoreload")
+
+    assert listed(tmp_path / "output").keys() == {"", "a.html", "fixed.html"}
+    assert not (tmp_path / "track.txt").exists()
+
+
+@pytest.mark.parametrize(("settings", "writes"), [({}, False), ({"SITEMAP": {}}, True)])
+def test_being_installed_is_not_enough(tmp_path, settings, writes):
+    files = {"content/pages/a.md": content("A")}
+    pelican_build(pelican_project(tmp_path, files, PLUGINS=None, **settings, **NO_LISTINGS))
+
+    assert (tmp_path / "output/sitemap.xml").exists() == writes
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"SITEURL": ""}, "set SITEURL"),
+        ({"SITEMAP": {"priorites": {}}}, 'no key "priorites"; did you mean priorities?'),
+        ({"SITEMAP": {"priorities": {"article": 1}}}, 'priorities has no key "article"'),
+        ({"PLUGINS": ["sitemapsmith", "sitemap"], "PLUGIN_PATHS": ["."]}, "is active too"),
+    ],
+)
+def test_a_doubtful_setting_gets_a_warning(tmp_path, monkeypatch, settings, message):
+    monkeypatch.setattr(pelican.log.LimitFilter, "_raised_messages", set())
+    files = {"content/pages/a.md": content("A"), "sitemap.py": "def register(): pass"}
+
+    log = pelican_build(pelican_project(tmp_path, files, **settings, **NO_LISTINGS))
+
+    assert any(line.startswith("WARNING") and message in line for line in log.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        (True, "SITEMAP must be a dict"),
+        ({"format": "json"}, "use xml or txt"),
+        ({"exclude": ["*.html"]}, "put globs in exclude_globs"),
+        ({"changefreqs": {"pages": "often"}}, 'changefreqs: changefreq "often" is unknown'),
+        ({"images": "no"}, "images must be true or false"),
+    ],
+)
+def test_a_wrong_value_ends_the_build_with_one_line(tmp_path, setting, message):
+    pelican_project(tmp_path, {"content/pages/a.md": content("A")}, SITEMAP=setting)
+
+    with pytest.raises(SystemExit, match=message):
+        pelican_build(tmp_path)
+
+
+def test_fatal_warnings_pass_the_example_and_fail_a_mistyped_key(tmp_path):
+    root = shutil.copytree(ROOT / "example_sites/pelican_blog", tmp_path / "example")
+
+    assert command(root, "pelican", "--fatal", "warnings").returncode == 0
+    assert shard_dates(root / "output/sitemap_index.xml") == {
+        "sitemap-articles-0.xml": "2025-06-01T12:00:00+01:00",
+        "sitemap-indexes-0.xml": "2025-06-01T12:00:00+01:00",
+        "sitemap-pages-0.xml": "2023-09-01T12:00:00+01:00",
+    }
+    run("check", root / "output")
+
+    mistyped = command(root, "pelican", "--fatal", "warnings", "-e", 'SITEMAP={"formt": "xml"}')
+    assert mistyped.returncode == 1
+    assert "formt" in mistyped.stdout

@@ -1,0 +1,137 @@
+import json
+
+import pytest
+
+from sitemapsmith.site.html import Html
+from tests.site.projects import html
+from tests.support import BASE
+
+URL = BASE + "a/b.html"
+
+
+def read(body="", head="", **options):
+    return Html(html(body, head).encode(), URL, **options)
+
+
+def json_ld(data):
+    return f'<script type="application/ld+json">{json.dumps(data)}</script>'
+
+
+@pytest.mark.parametrize(
+    ("tag", "noindex", "nofollow"),
+    [
+        ('<META NAME="Robots" CONTENT="NOINDEX,FOLLOW">', True, False),
+        ("<meta name=googlebot content='noindex nofollow'>", True, True),
+        ('<meta name="robots" content="none">', True, True),
+        ('<meta name="robots" content="index, max-image-preview: none">', False, False),
+        ('<meta name="description" content="noindex">', False, False),
+        ('<!-- <meta name="robots" content="noindex"> -->', False, False),
+        ('<meta name="robots" content>', False, False),
+    ],
+)
+def test_robots_tags_are_read_in_the_head_and_in_the_body(tag, noindex, nofollow):
+    for page in (read(head=tag), read(body=tag)):
+        assert (page.noindex, page.nofollow) == (noindex, nofollow)
+
+
+def test_a_script_that_mentions_the_end_of_the_head_hides_nothing():
+    assert read(head='<script>x = "</head>"</script><meta name=robots content=noindex>').noindex
+
+
+@pytest.mark.parametrize(
+    ("head", "target"),
+    [
+        ('<meta http-equiv="Refresh" content="0; URL=\'../c/\'">', BASE + "c/"),
+        ('<meta http-equiv="refresh" content="5;c.html">', BASE + "a/c.html"),
+        ('<meta http-equiv="refresh" content="300">', None),
+        ('<meta http-equiv="refresh" content="300; ">', None),
+        ('<meta http-equiv="refresh" content="60; url=b.html">', None),
+        ('<noscript><meta http-equiv="refresh" content="0; url=/no-js"></noscript>', None),
+        (
+            '<noscript><meta http-equiv="refresh" content="1; url=/new/"></noscript>'
+            '<script>location.replace("/new/")</script>',
+            BASE + "new/",
+        ),
+    ],
+)
+def test_only_a_refresh_that_takes_everyone_elsewhere_is_a_redirect(head, target):
+    assert read(head=head).redirect == target
+
+
+def test_references_follow_the_base_element():
+    page = read(
+        '<a href="x" rel="ugc NoFollow">x</a><a href="y">y</a><main><img src="é.png"></main>',
+        '<base href="/root/"><link rel="Canonical" href="c">'
+        '<link rel="alternate" hreflang="de" href="de/">'
+        '<link rel="alternate" hreflang="en" type="application/rss+xml" href="feed">',
+    )
+
+    assert page.canonical == BASE + "root/c"
+    assert page.alternates == {"de": BASE + "root/de/"}
+    assert page.images == [BASE + "root/%C3%A9.png"]
+    assert page.links() == [("x", True), ("y", False)]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<meta property="article:modified_time" content="2024-05-01">',
+        '<meta itemprop="dateModified" content="2024-05-01">',
+        json_ld({"@type": "Article", "dateModified": "2024-05-01"}),
+        '<script type="application/ld+json">{broken</script>'
+        + json_ld(
+            {
+                "@graph": [
+                    {"@type": "WebSite", "dateModified": "2026-01-01"},
+                    {"@type": ["WebPage"], "dateModified": "2024-05-01"},
+                ]
+            }
+        ),
+    ],
+)
+def test_the_modified_date_is_found_in_meta_tags_and_json_ld(markup):
+    assert read(head=markup).modified == read(body=markup).modified == "2024-05-01"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "declared", "header"),
+    [
+        ("gbk", "gbk", None),
+        ("shift_jis", "utf-8", "Shift_JIS"),
+        ("utf-8-sig", "gbk", "gbk"),
+        ("utf-16", "utf-8", None),
+        ("utf-8", "utf-8", "no-such-charset"),
+    ],
+)
+def test_a_bom_outranks_the_header_which_outranks_the_page(encoding, declared, header):
+    data = html('<a href="大阪">x</a>', f'<meta charset="{declared}">').encode(encoding)
+
+    assert Html(data, URL, header).links() == [("大阪", False)]
+
+
+def test_images_are_those_of_the_main_content_each_once():
+    page = read(
+        '<img src="logo.png"><main><nav><img src="menu.png"></nav><img src="1.png">'
+        '<img src="data:image/gif,x" data-src="2.png"><img src="1.png"><img src="data:,x">'
+        '<img class="twemoji" src="smile.svg"></main>'
+    )
+
+    assert page.images == [BASE + "a/1.png", BASE + "a/2.png"]
+
+
+def test_a_selector_finds_the_content_where_it_matches():
+    assert read("<main>a<p class=x>b</p></main>", selector=".x").content.text == "b"
+    assert read("<main>a</main>b", selector=".x").content.text == "a"
+
+
+def test_menus_are_skipped_however_they_nest_or_fail_to_close():
+    menus = "<main>a<nav>x<nav class=y>x</nav>x</nav>b</nav>c<NAV>x</NAV><!-- <nav> -->d</main>"
+
+    assert read(menus).content.text == "abcd"
+
+
+def test_a_page_is_read_no_deeper_than_the_limit(caplog):
+    page = read('<a href="near"></a>' + "<div>" * 100_000 + '<a href="deep"></a>')
+
+    assert page.links() == [("near", False)]
+    assert "nests 10000 tags deep" in caplog.text
