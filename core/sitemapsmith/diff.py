@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.changes import Change
-from sitemapsmith.dates import DateParser, instant
+from sitemapsmith.dates import instant, readable
 from sitemapsmith.errors import ConfigError, EntryError, InputError
 from sitemapsmith.protocol import MAX_BYTES
 from sitemapsmith.reading.listings import Listing
@@ -28,7 +28,7 @@ from sitemapsmith.web.options import WebOptions
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 10 * MAX_BYTES  # the old set may be another tool's, and oversized
+MAX_FILE_BYTES = 4 * MAX_BYTES  # the old set may be another tool's, and oversized
 
 _MOST_SKIPS_LOGGED = 5
 # A state is a URL's lastmod, a tab, and whatever else is said of it. Of a URL that is listed
@@ -71,10 +71,9 @@ def diff_sitemaps(
             side = _Side(db, column)
             walk(place, side.read, _stop_unless_harmless, max_bytes=MAX_FILE_BYTES)
             counts["skipped"] += side.skipped
-        dates = DateParser()
         with _receiver(changes) as receive:
             for loc, before, after in db.execute(_PAIRS):
-                change = None if before == after else _compare(loc, before, after, dates)
+                change = None if before == after else _compare(loc, before, after)
                 counts[change.change if change else "unchanged"] += 1
                 if change:
                     receive(change)
@@ -140,10 +139,10 @@ def _labels(changefreq: str, priority: str) -> str:
     return f"{changefreq.lower()} {priority} "
 
 
-def _compare(loc: str, before: str | None, after: str | None, dates: DateParser) -> Change | None:
+def _compare(loc: str, before: str | None, after: str | None) -> Change | None:
     """The change between two states that differ as text, which may be only in spelling."""
-    old_date, old_rest = _parse(before, dates)
-    new_date, new_rest = _parse(after, dates)
+    old_date, old_rest = _parse(before)
+    new_date, new_rest = _parse(after)
     if before is None:
         return Change("added", loc, new_date)
     if after is None:
@@ -152,12 +151,10 @@ def _compare(loc: str, before: str | None, after: str | None, dates: DateParser)
     return None if same_date and old_rest == new_rest else Change("changed", loc, new_date)
 
 
-def _parse(state: str | None, dates: DateParser) -> tuple[str | None, str]:
+def _parse(state: str | None) -> tuple[str | None, str]:
     lastmod, _, rest = (state or "").partition("\t")
-    try:
-        return dates.clean(lastmod) or None, rest
-    except EntryError:  # What is no date can still be compared as text.
-        return None, lastmod + rest
+    date = readable(lastmod)
+    return (date, rest) if date else (None, lastmod + rest)  # what is no date is still text
 
 
 @contextmanager

@@ -162,6 +162,19 @@ def test_an_entry_built_to_exhaust_memory_is_refused(inside):
     assert refusal(urlset(url(more=inside())))[0] == "file-unsafe"
 
 
+@pytest.mark.parametrize(
+    "entries",
+    [
+        lambda: [url(more="<a/>" * 100) * 3_000],
+        lambda: [url(more=f"<a{n}/>") for n in range(5_000)],
+        lambda: [url("x" * 70_000)],
+    ],
+    ids=["tags", "names", "loc"],
+)
+def test_a_file_built_to_waste_time_is_refused(entries):
+    assert refusal(urlset(*entries()))[0] == "file-unsafe"
+
+
 @pytest.mark.parametrize("text", [urlset(url()), BASE])
 def test_the_size_limit_counts_unzipped_bytes_exactly(text):
     data = gzip.compress(text.encode())

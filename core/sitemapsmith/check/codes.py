@@ -20,8 +20,8 @@ class Rule(NamedTuple):
 _ERRORS = {
     "file-unreadable": ("The file cannot be read", "Write or upload the file again."),
     "file-unsafe": (
-        "The file is built to exhaust or mislead a parser",
-        "Remove the entities or the nesting, and find out where the file came from.",
+        "The file is unsafe to read",
+        "Remove what the message names, and find out where the file came from.",
     ),
     "file-encoding": ("The file is not UTF-8", "Save it as UTF-8, and declare it so."),
     "file-empty": ("The file lists nothing", "Give it an entry, or remove it from the set."),
@@ -50,7 +50,10 @@ _ERRORS = {
     "url-missing": ("An entry has no URL", "Give it a <loc>."),
     "url-invalid": ("A URL is not an absolute http(s) URL", "Write it in full, from https://."),
     "url-length": ("A URL is too long or too short", "Keep it to 12 to 2,047 characters."),
-    "url-encoding": ("A URL is not percent-encoded", "Write it as the message does."),
+    "url-encoding": (
+        "A URL is not percent-encoded",
+        "Encode spaces, [, ], |, a bare % and all non-ASCII.",
+    ),
     "url-out-of-scope": (
         "A URL is outside the site",
         "Keep to one scheme, host and port, at or below the base URL.",

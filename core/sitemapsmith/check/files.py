@@ -35,7 +35,7 @@ class FileChecker:
         base_url: str | None,
         findings: Findings,
         db: sqlite3.Connection,
-        progress: Callable[[str], object],
+        progress: Callable[[int, int], object],
     ) -> None:
         self.findings = findings
         self.db = db
@@ -45,7 +45,7 @@ class FileChecker:
         self.days: Counter[str] = Counter()  # URLs by the day of their lastmod, if it is past
         self.is_whole = True  # whether every URL of the set has been read
         self._place = place
-        self._progress = progress
+        self.progress = progress
         self._values = ValueRules(self._note)
         self._name, self._line = "", 1
 
@@ -84,7 +84,7 @@ class FileChecker:
                 if entries > MAX_ENTRIES_READ:
                     problem = f"reading stops here, past {MAX_ENTRIES_READ:,} entries"
                     raise MalformedSitemapError("file-count", problem, member.name, reader.line)
-                self._progress(f"{self.urls:,} URLs checked")
+                self.progress(self.urls, 0)
         finally:
             self.files.append(
                 CheckedFile(

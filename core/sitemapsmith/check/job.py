@@ -32,14 +32,15 @@ def check_sitemap(
     live: bool = False,
     sample: int | None = None,
     report: str | os.PathLike[str] | None = None,
-    progress: Callable[[str], object] = lambda _: None,
+    progress: Callable[[int, int], object] | None = None,
     **web: Unpack[WebOptions],
 ) -> CheckResult:
     """Check a file, a built folder, a sitemap's URL or a site's, and every file that it lists.
 
     Faults are findings in the result. Only a sitemap that cannot be found raises `InputError`.
     `strict` fails on warnings too, and `ignore` drops codes. `live` requests the listed pages, or
-    a `sample` of them. `report` names an HTML file to write. `progress` is given short texts.
+    a `sample` of them. `report` names an HTML file to write. `progress` is called with the
+    number of URLs read and the number of pages requested.
     """
     if sample is not None and (not live or sample < 1):
         raise ConfigError("--sample must be 1 or more, and needs --live")
@@ -50,13 +51,13 @@ def check_sitemap(
     base_url = base_url and folder_url(base_url, "--base-url")
     place = locate(sitemap, base_url=base_url, public_url=public_url, **web)
     with scratch_database(SCHEMA) as db:
-        checked = FileChecker(place, base_url, findings, db, progress)
+        checked = FileChecker(place, base_url, findings, db, progress or (lambda *_: None))
         walk(place, checked.read, checked.report, max_bytes=MAX_BYTES)
         check_whole(checked)
         pages = 0
         if isinstance(place, Disk) and place.path.is_dir():
             pages = check_folder(checked, place.path, base_url)
-        requested = _check_live(checked, place, sample, progress, web) if live else 0
+        requested = _check_live(checked, place, sample, web) if live else 0
         grouped = findings.grouped()
         errors = sum(finding.count for finding in grouped if finding.severity == "error")
         warnings = sum(finding.count for finding in grouped) - errors
@@ -75,13 +76,7 @@ def check_sitemap(
     return result
 
 
-def _check_live(
-    checked: FileChecker,
-    place: Place,
-    sample: int | None,
-    progress: Callable[[str], object],
-    web: WebOptions,
-) -> int:
+def _check_live(checked: FileChecker, place: Place, sample: int | None, web: WebOptions) -> int:
     from sitemapsmith.check.live import LiveCheck
     from sitemapsmith.web.running import run
 
@@ -92,4 +87,4 @@ def _check_live(
         message = f"the pages are on another site; to request them, pass --base-url {site}"
         checked.note("page-unchecked", 0, 1, message, checked.urls)
         return 0
-    return run(LiveCheck(checked, site, progress, **web).run(sample))
+    return run(LiveCheck(checked, site, **web).run(sample))

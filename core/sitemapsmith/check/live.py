@@ -1,6 +1,5 @@
 """Asks the real site about the listed pages."""
 
-from collections.abc import Callable
 from typing import Unpack
 
 from sitemapsmith.check.files import FileChecker
@@ -24,15 +23,8 @@ _MAX_HTML_BYTES = 2 * 2**20  # what counts is in the head, and several are held 
 class LiveCheck:
     """Requests the URLs that passed the scope check, which are all on `site`."""
 
-    def __init__(
-        self,
-        checked: FileChecker,
-        site: str,
-        progress: Callable[[str], object],
-        **web: Unpack[WebOptions],
-    ) -> None:
+    def __init__(self, checked: FileChecker, site: str, **web: Unpack[WebOptions]) -> None:
         self._checked = checked
-        self._progress = progress
         self._rules = Rules(site)
         self._client = Client(site, **web)
         self._requested = self._failures_in_a_row = 0
@@ -67,7 +59,7 @@ class LiveCheck:
                 url, wanted=lambda head: head.ok and head.is_html, max_bytes=_MAX_HTML_BYTES
             )
             self._requested += 1
-            self._progress(f"{self._requested:,} pages requested")
+            self._checked.progress(self._checked.urls, self._requested)
             self._failures_in_a_row = self._failures_in_a_row + 1 if response.failed else 0
             self._gave_up |= self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW
             fault = self._judge(response)

@@ -107,7 +107,8 @@ class EntryRules:
 
 
 def _label_faults(entry: Listing) -> Iterator[Fault]:
-    present = {name for _, name in map(_split, entry.tags)}
+    own = _split(entry.tags[0])[0]
+    present = {name for namespace, name in map(_split, entry.tags) if namespace == own}
     if "lastmod" in present and not entry.lastmod:
         yield "date-invalid", "lastmod is empty"
     if "changefreq" in present and entry.changefreq not in protocol.CHANGEFREQS:

@@ -23,13 +23,13 @@ MOST_FOLDERS = 8
 
 _START = b"<!DOCTYPE html>\n<!-- sitemapsmith report -->\n"
 _AGES = {
-    "Up to a day": 1,
-    "Up to a week": 7,
-    "Up to a month": 31,
-    "Up to 3 months": 92,
-    "Up to a year": 366,
-    "Up to 3 years": 1_096,
-    "Up to 10 years": 3_653,
+    "0 to 1 day": 1,
+    "2 to 7 days": 7,
+    "8 to 31 days": 31,
+    "1 to 3 months": 92,
+    "3 to 12 months": 366,
+    "1 to 3 years": 1_096,
+    "3 to 10 years": 3_653,
     "Older": date.max.toordinal(),
 }
 # A URL counts for the first folder below the common one, unless it is that folder's own page.

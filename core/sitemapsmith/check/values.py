@@ -12,7 +12,7 @@ from typing import Any
 
 from sitemapsmith import protocol
 from sitemapsmith.check.markup import Fault, is_decimal
-from sitemapsmith.dates import DateParser, instant, now
+from sitemapsmith.dates import DateParser, instant, now, readable
 from sitemapsmith.errors import EntryError, quoted
 from sitemapsmith.extensions import clean_alternates, clean_images, clean_news, clean_videos
 from sitemapsmith.locales import clean_hreflang
@@ -52,6 +52,8 @@ class ValueRules:
         try:
             if written and not _ABSOLUTE.match(written):
                 raise EntryError("url-invalid", f"{quoted(written)} is not an absolute URL")
+            if len(written) > 2 * protocol.MAX_LOC_LENGTH:  # not worth encoding
+                raise EntryError("url-length", f"{quoted(written)} has {len(written):,} characters")
             url = scope.page(written) if scope else self._links.link(written)
         except EntryError as error:
             if scope and error.code == "url-out-of-scope":
@@ -71,10 +73,7 @@ class ValueRules:
 
     def w3c_date(self, written: str) -> str:
         """The date as the writer would give it, or "" if it is no W3C date."""
-        try:
-            return self._dates.clean(written) if _W3C(written) else ""
-        except EntryError:
-            return ""
+        return readable(written) if _W3C(written) else ""
 
     def date(self, written: str, label: str) -> str:
         """The same, with a report if it is none."""

@@ -29,11 +29,14 @@ def check(sitemap: str, as_json: bool, **options: Any) -> None:
     Example:
       sitemapsmith check public --strict --report report.html
     """
-    status = ["Reading"]
-    with output.progress(lambda: (status[0], None)):
-        result = sitemapsmith.check_sitemap(
-            sitemap, progress=lambda text: status.__setitem__(0, text), **flags.given(options)
-        )
+    label = "Reading"
+
+    def note(urls: int, requested: int) -> None:
+        nonlocal label
+        label = f"{urls:,} URLs read" + (f", {requested:,} requested" if requested else "")
+
+    with output.progress(lambda: (label, None)):
+        result = sitemapsmith.check_sitemap(sitemap, progress=note, **flags.given(options))
     output.report(result, _lines(result), as_json=as_json)
     if not result.passed:
         raise click.exceptions.Exit(1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
 from itertools import islice, repeat
 from typing import Any
 
@@ -11,6 +10,7 @@ from lxml import etree
 from sitemapsmith.errors import InputError
 
 PLAIN_FIELDS = ("loc", "lastmod", "changefreq", "priority")
+MAX_TAG_NAMES = 1_000
 
 
 class MalformedSitemapError(InputError):
@@ -56,11 +56,14 @@ class EntryReader:
         self._root = root
         self._name = name
         self._wanted = "url" if local_name(root) == "urlset" else "sitemap"
-        role = partial(_role, etree.QName(root).namespace)
-        self._role: Callable[[Any], str] = lru_cache(maxsize=256)(role)
+        self._namespace = etree.QName(root).namespace
+        self._roles: dict[object, str] = {etree.Comment: "comment"}
 
     def listings(self, elements: list[etree._Element], lines: list[int]) -> list[Listing]:
         """The listings among the root's first children, which start on these lines."""
+        if len(self._roles) > MAX_TAG_NAMES:  # libxml2 keeps each name for good
+            problem = f"the entries use over {MAX_TAG_NAMES:,} different tags"
+            raise self._refusal(problem, lines[0], "file-unsafe")
         return self._alike(elements, lines) or [
             self._listing(element, line)
             for element, line in zip(elements, lines, strict=True)
@@ -68,7 +71,7 @@ class EntryReader:
         ]
 
     def _alike(self, elements: list[etree._Element], lines: list[int]) -> list[Listing]:
-        """The usual case, at twice the speed: all have the same plain fields and nothing else.
+        """A shortcut for the usual case: all have the same plain fields and nothing else.
 
         Asking an element for its tag costs more than parsing it, so lxml does the matching.
         """
@@ -123,17 +126,19 @@ class EntryReader:
         listing.tags = tuple(tags)
         return listing
 
-    def _refusal(self, problem: str, line: int) -> MalformedSitemapError:
-        return MalformedSitemapError("xml-structure", problem, self._name, line)
+    def _role(self, tag: object) -> str:
+        """An element's local name, unless it is another vocabulary's namesake of a plain field."""
+        if tag not in self._roles:
+            namespace, _, name = str(tag).removeprefix("{").rpartition("}")
+            ours = namespace in ("", self._namespace) or "/schemas/sitemap/" in namespace
+            namesake = name == "comment" or (name in PLAIN_FIELDS and not ours)
+            self._roles[tag] = "" if namesake else name
+        return self._roles[tag]
 
-
-def _role(root_namespace: str | None, tag: object) -> str:
-    """An element's local name, unless it is another vocabulary's namesake of a plain field."""
-    if not isinstance(tag, str):
-        return "comment" if tag is etree.Comment else ""
-    namespace, _, name = tag.removeprefix("{").rpartition("}")
-    foreign = namespace not in ("", root_namespace) and "/schemas/sitemap/" not in namespace
-    return "" if name == "comment" or (foreign and name in PLAIN_FIELDS) else name
+    def _refusal(
+        self, problem: str, line: int, code: str = "xml-structure"
+    ) -> MalformedSitemapError:
+        return MalformedSitemapError(code, problem, self._name, line)
 
 
 def local_name(element: etree._Element) -> str:

@@ -23,7 +23,9 @@ __all__ = ["Listing", "MalformedSitemapError", "SitemapReader", "is_xml"]
 MAX_READ_BYTES = 4 * 2**30
 MAX_ENTRY_BYTES = 8 * 2**20
 MAX_ENTRY_NODES = 100_000
+MAX_LOC_CHARACTERS = 65_536
 
+_FEWEST_BYTES_A_TAG = 8  # even <url><loc>http://a.bc/</loc></url> has more
 _CHUNK = 65_536
 _MAX_NAMESPACE = 200  # it is copied into the name of every element that uses it
 _MAX_PROLOGUE = 4 * _CHUNK
@@ -48,7 +50,7 @@ class SitemapReader:
         self.size = 0  # uncompressed bytes read so far
         self.blanks = b""  # what stood before the first "<"
         self._max_bytes = max_bytes
-        self._skipped_lines = 0
+        self._skipped_lines = self._tags = 0
         with self._reading():
             self.head, self._stream = unzipped(stream)
         if is_xml(self.head):
@@ -72,7 +74,13 @@ class SitemapReader:
 
     def batches(self) -> Iterator[list[Listing]]:
         """The listings, some hundreds at a time."""
-        return self._text_batches() if self.root is None else self._xml_batches(self.root)
+        for batch in self._text_batches() if self.root is None else self._xml_batches(self.root):
+            for listing in batch:
+                if len(listing.loc) > MAX_LOC_CHARACTERS:
+                    self.line = listing.line
+                    problem = f"a URL has over {MAX_LOC_CHARACTERS:,} characters"
+                    raise self._refusal("file-unsafe", problem)
+            yield batch
 
     def _text_batches(self) -> Iterator[list[Listing]]:
         blocks = text_blocks(self._stream, self.name, "utf-8")
@@ -150,6 +158,9 @@ class SitemapReader:
         with self._reading():
             chunk = self._stream.read(_CHUNK)
         self._count(len(chunk))
+        self._tags += chunk.count(b"<")
+        if self._tags > MAX_ENTRY_NODES + self.size // _FEWEST_BYTES_A_TAG:
+            raise self._refusal("file-unsafe", "the file is a flood of empty tags")
         try:
             if chunk:
                 self._parser.feed(chunk)

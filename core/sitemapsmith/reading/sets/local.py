@@ -11,6 +11,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from sitemapsmith.errors import EntryError, InputError, quoted
+from sitemapsmith.protocol import ROBOTS_SITEMAP_LINE
 from sitemapsmith.reading.files import shard_beside
 from sitemapsmith.reading.listings import Listing
 from sitemapsmith.reading.sets.place import (
@@ -23,7 +24,6 @@ from sitemapsmith.reading.sets.place import (
 from sitemapsmith.reading.sitemaps import SitemapReader
 from sitemapsmith.urls import normalise, origin, path_reference
 
-ROBOTS_SITEMAP_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*sitemap\s*:\s*([^\s#]+)", re.IGNORECASE)
 _VOTERS = 100
 _HOST_FIRST = re.compile(r"[\w-]+(\.[\w-]+)+(?<!\.xml)(?<!\.txt)(?<!\.gz)(/|$)")
 _CLIMBS_OR_LEAVES = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
