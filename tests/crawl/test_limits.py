@@ -95,6 +95,18 @@ def test_an_endless_calendar_is_cut_off_and_named(site, crawl):
     assert len(result.listed) == 102
 
 
+def test_a_calendar_that_brings_a_year_at_a_time_is_cut_off_sooner(site, crawl):
+    def year(request):
+        days = (f"/calendar/{number(request)}/{day}" for day in range(30))
+        return page(f"/calendar/{number(request) + 1}", *days)
+
+    site["/"] = page("/calendar/2026")
+    site["*"] = lambda request: page() if request.path.count("/") == 3 else year(request)
+    result = crawl("--trap-limit", 200)
+    assert "over 200 URLs differ only in their dates" in result.stderr
+    assert len(result.listed) < 600
+
+
 def test_a_counter_is_cut_off_and_its_pattern_serves_as_a_glob(site, crawl):
     site["*"] = lambda request: page(f"/list?page={number(request) + 1}", "/about")
     result = crawl("--json", "--trap-limit", 100)

@@ -75,7 +75,7 @@ class Crawler:
             self._in_batch = len(admitted)
             workers = min(len(admitted), self._client.settings.concurrency)
             await for_each(admitted, self._visit, workers)
-            await self._list(admitted)
+            await self._list(batch)
         await self._untangle_loops()
         self._close()
 

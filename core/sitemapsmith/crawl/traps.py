@@ -19,6 +19,7 @@ _DATED = re.compile(
 _VALUE_SEPARATOR = re.compile(r"[,+~]|%2C|%7C", re.IGNORECASE)
 _MIXES_PER_VALUE = 10
 _ECHOES = 3
+_SHORT_RUN = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,6 +40,7 @@ class Traps:
         self._cut: Counter[tuple[str, str]] = Counter()
         self._shapes: set[int] = set()
         self._last_novelty = 0  # the depth at which a shape of URL was last seen for the first time
+        self._dates = 0
         self._orders: Counter[int] = Counter()
         self._values: defaultdict[str, set[str]] = defaultdict(set)
         self._mixes: Counter[str] = Counter()
@@ -108,9 +110,13 @@ class Traps:
         if hash(shape) not in self._shapes:
             self._shapes.add(hash(shape))
             self._last_novelty = depth
-        most = self._limit // 10 if _DATED.search(relative) else self._limit
-        if depth - self._last_novelty > most:
+        run = depth - self._last_novelty
+        dated = run > _SHORT_RUN and bool(_DATED.search(relative))
+        if run > (most := self._limit // 10 if dated else self._limit):
             return f"for {most:,} links in a row, only the numbers in the URL changed"
+        self._dates += dated
+        if dated and self._dates > self._limit:  # with "next year", each link brings 365 days
+            return f"over {self._limit:,} URLs differ only in their dates"
         return ""
 
 
