@@ -190,6 +190,7 @@ LIVE_SAMPLES = [
     ("page-blocked", {"robots.txt": "User-agent: *\nDisallow: /"}),
     ("page-blocked", {"robots.txt": "User-agent: Googlebot\nDisallow: /"}),
     ("page-unchecked", {"robots.txt": "User-agent: Sitemapsmith\nDisallow: /"}),
+    ("page-unchecked", {"robots.txt": "User-agent: *\nCrawl-delay: 3600"}),
     ("robots-unreadable", {"robots.txt": (503, {}, "")}),
 ]
 
@@ -227,7 +228,7 @@ def test_every_code_has_a_row_in_the_docs_under_its_severity():
     text = (ROOT / "docs" / "check.md").read_text(encoding="utf-8")
     documented = {
         code: severity.lower()
-        for severity, table in re.findall(r"### (Error|Warning)s\n([^#]*)", text)
+        for severity, table in re.findall(r"### (Error|Warning)s\n\n((?:\|.*\n)+)", text)
         for code in re.findall(r"^\| `([a-z-]+)`", table, re.MULTILINE)
     }
     assert documented == {code: rule.severity for code, rule in RULES.items()}

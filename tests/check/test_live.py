@@ -4,7 +4,7 @@ import pytest
 
 from sitemapsmith import InputError, check_sitemap
 from sitemapsmith.check.live import MAX_FAILURES_IN_A_ROW
-from tests.check.samples import counts, image, index, page, save, shard, url, urlset
+from tests.check.samples import NOINDEX, counts, image, index, page, save, shard, url, urlset
 from tests.support import run
 
 
@@ -129,3 +129,16 @@ def test_a_site_whose_robots_txt_fails_cannot_be_checked(site):
     site.files = {"robots.txt": (500, {}, "")}
     with pytest.raises(InputError, match=r"robots\.txt cannot be read: 500"):
         check_sitemap(site.url, retries=0)
+
+
+def test_what_crawl_writes_passes_against_the_same_site(site, tmp_path):
+    links = "".join(f'<a href="{path}">x</a>' for path in ("é b", "old", "gone", "hidden"))
+    site.files = {
+        "": page() + links,
+        "%C3%A9%20b": page(),
+        "old": (301, {"Location": "/"}, ""),
+        "hidden": page(NOINDEX),
+    }
+    run("crawl", site.url, "-o", tmp_path)
+    result = check_sitemap(tmp_path, live=True)
+    assert (counts(result), result.requested) == ({}, 2)

@@ -39,7 +39,11 @@ class LiveCheck:
                 address = client.origin + "robots.txt"
                 self._checked.findings.add("robots-unreadable", address, 1, str(error))
                 return 0
-            robots.pace(client)
+            try:
+                robots.pace(client)
+            except InputError as error:
+                self._checked.findings.add("page-unchecked", robots.url, 1, str(error))
+                return 0
             await for_each(
                 sample(self._checked.db, size),
                 lambda row: self._check(robots, *row),

@@ -132,6 +132,7 @@ class SitemapReader:
                 text = first.text
             if text:
                 return line - text.count("\n") + self._skipped_lines
+        # With no such text, count on from the one before.
         between = (
             (previous.text or "")
             if previous is self.root

@@ -66,7 +66,7 @@ class Disk(Place):
                 problem = f"{quoted(listing.loc)} is outside the index's folder, so it is not read"
                 yield replace(member, refusal=("shard-outside", problem))
             elif not os.path.isfile(file):  # noqa: PTH113 - a name too long is no file either
-                problem = f"{quoted(listing.loc)} should be the file {quoted(file)}, but is not"
+                problem = f"{quoted(listing.loc)} is listed, but there is no file {quoted(file)}"
                 yield replace(member, refusal=("shard-missing", problem))
             else:
                 yield replace(member, name=str(file), key=os.path.realpath(file))
