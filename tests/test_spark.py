@@ -64,7 +64,7 @@ def shop(spark, rows):
 
 def test_the_same_rows_give_the_same_full_shards_however_they_are_partitioned(spark, tmp_path):
     rows = shop(spark, 1_000)
-    older = rows.limit(300).selectExpr("url", "section", "date'2020-01-01'")
+    older = rows.limit(300).selectExpr("url", "section", "date'2020-01-01' AS updated_at")
     write(rows.coalesce(1), tmp_path / "a", max_urls=30, gzip=True)
     result = write(older.union(rows).repartition(7), tmp_path / "b", max_urls=30, gzip=True)
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
@@ -78,7 +78,8 @@ def test_times_keep_their_instant_and_columns_can_be_mapped(spark, tmp_path):
     from pyspark.sql import functions as sql
 
     row = ("a b", datetime(2026, 3, 5, 23, 30, tzinfo=UTC), ["/i.png"], {"de": "/a b"}, 0.8)
-    schema = "slug string, `seen.at` timestamp, images array<string>, alternates map<string,string>, priority float"
+    schema = "slug string, `seen.at` timestamp, images array<string>, "
+    schema += "alternates map<string,string>, priority float"
     columns = {"loc": sql.concat(sql.lit("/"), "slug"), "lastmod": "seen.at"}
     write(spark.createDataFrame([row], schema), tmp_path, columns=columns)
     assert all_entries(tmp_path / "sitemap.xml") == [

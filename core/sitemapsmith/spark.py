@@ -6,6 +6,7 @@ the shard records of the attempts that Spark accepted.
 """
 
 import json
+import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -39,6 +40,8 @@ with needs_extra("spark"):
     from pyspark.sql import functions as sql
 
 __all__ = ["write_dataframe"]
+
+log = logging.getLogger(__name__)
 
 # Where bytes or news articles fill shards before URLs do, only a run's last shard is short.
 _SHARDS_A_RUN = 10
@@ -111,6 +114,8 @@ def _as_json(df: DataFrame, mapping: Mapping[str, str | Column]) -> DataFrame:
     if found.problem and "loc" not in mapping:
         raise ConfigError(f"the DataFrame's columns: {found.problem}, or map it with columns=")
     chosen = {field: df.columns[at] for field, at in found.positions.items()} | dict(mapping)
+    if found.ignored and not mapping:
+        log.warning("ignored the columns %s", ", ".join(map(quoted, found.ignored)))
     fields = []
     for field, column in chosen.items():
         # The name of a "deleted" column says whether it holds flags or dates.

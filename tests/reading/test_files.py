@@ -67,6 +67,7 @@ def test_every_export_gives_the_same_entries(write, content, pack):
         (f"Address\n{A}\nAddress\n{B}\n", ["a", "b"]),
         ("about\npage\nmy notes.html\n", ["about", "page", "my%20notes.html"]),
         ("/a\npage\n", ["a", "page"]),
+        (f"```text\n{A}\n```\n", ["a"]),
     ],
 )
 def test_a_plain_list_holds_one_url_a_line(write, content, paths):
@@ -105,6 +106,11 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
 def test_what_could_be_misread_stops_the_run_with_its_place_and_cause(write, content, message):
     assert message in write(content, exit_code=1).stderr
     assert os.listdir() == ["in"]
+
+
+def test_a_word_below_full_urls_is_not_taken_for_a_path(write):
+    failed = write(f"url,views\n{A},7\nTotal,7\n", "--base-url", BASE, exit_code=1)
+    assert 'in:3: "Total" is not a URL' in failed.stderr
 
 
 def test_flags_settle_what_is_ambiguous(write):

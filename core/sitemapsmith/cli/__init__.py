@@ -5,6 +5,7 @@ Modules here import only click at the top, so that `--help` is quick.
 
 import importlib
 import logging
+import sys
 from typing import Any
 
 import click
@@ -19,7 +20,8 @@ class _Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        # A progress bar swaps in its own sys.stderr, to keep messages above itself.
+        click.echo(prefix + record.getMessage(), file=sys.stderr)
 
 
 class _Commands(click.Group):

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sitemapsmith.errors import InputError, quoted
@@ -14,8 +14,8 @@ from sitemapsmith.urls import is_prose
 _SEPARATORS = "\t,;|"
 _LINES_SEARCHED = 50
 _URL = re.compile(r'"?\s*(https?://|/)', re.IGNORECASE)
-# Comments, empty rows, and the rules and row count that database clients print.
-FILLER = re.compile(r'\s*#(?![A-Z/0]+[!?]|N/A).*|[-+|=:,;"\s]*|\(\d+ rows?\)')
+# Comments, empty rows, code fences, and the rules and row count that database clients print.
+FILLER = re.compile(r'\s*#(?![A-Z/0]+[!?]|N/A).*|[-+|=:,;"\s]*|```\w*|\(\d+ rows?\)')
 # What follows a URL when the line is a row of a table.
 SECOND_CELL = re.compile(
     rf"[,;|\s]\"?(https?://|(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([T ][\d:.+Z-]+)?"
@@ -32,6 +32,7 @@ class Layout:
     columns: Columns
     first_row: int  # the index of the first line after the title and header
     titles: Sequence[str]
+    full_urls: bool = False  # the first row has one, so a bare word is a remark and not a path
 
 
 def find_layout(lines: Sequence[str], name: str, columns: Sequence[str] | None) -> Layout:
@@ -53,7 +54,9 @@ def find_layout(lines: Sequence[str], name: str, columns: Sequence[str] | None) 
             )
     if problem := layout.columns.problem:
         raise InputError(f"{name}:{max(layout.first_row, 1)}: {problem}")
-    return layout
+    first = next((line for at, line in sample.items() if at >= layout.first_row), "")
+    cells = _cells(first, layout.separator)[layout.columns.positions["loc"] :]
+    return replace(layout, full_urls="://" in "".join(cells[:1]))
 
 
 def _cells(line: str, separator: str) -> list[str]:

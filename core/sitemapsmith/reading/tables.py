@@ -12,6 +12,7 @@ from sitemapsmith.errors import EntryError, InputError, quoted
 from sitemapsmith.reading.header import FILLER, SECOND_CELL, Layout, find_layout
 from sitemapsmith.reading.source import Batch, Remark, Row, Rows
 from sitemapsmith.reading.text import MAX_LINE
+from sitemapsmith.values import is_missing
 
 
 def table_batches(
@@ -129,4 +130,10 @@ class _Table(Batch):
             return EntryError(
                 "row-invalid", f"the row must separate cells with {quoted(self.layout.separator)}"
             )
-        return columns.row(cells + [""] * (width - len(cells)))
+        cells += [""] * (width - len(cells))
+        loc = cells[columns.positions["loc"]]
+        if self.layout.full_urls and not re.search("[/.]", loc) and not is_missing(loc):
+            return EntryError(
+                "url-invalid", f'{quoted(loc)} is not a URL; start it with "./" if it is a path'
+            )
+        return columns.row(cells)
