@@ -166,6 +166,8 @@ def _default_version(root: BuiltFolder) -> tuple[Path, str] | None:
             for name in (entry["version"], *entry["aliases"])
         }
     except (OSError, ValueError, TypeError, KeyError):  # other tools have files of that name
+        versions = {}
+    if not versions:
         return None
     urls = {root.url(f"{name}/index.html"): path for name, path in versions.items()}
     home = root.page("index.html")

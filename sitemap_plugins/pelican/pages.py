@@ -102,7 +102,8 @@ def _content(page: Page, content: Any, folder: BuiltFolder) -> _Written:
     moved = hasattr(content, "override_save_as")
     _place(page, folder, content.url, trusted=not moved or hasattr(content, "override_url"))
     page.source, page.meta = Path(content.source_path), _metadata(content)
-    if content.status != "published":
+    # A home page is hidden only to keep it out of the menu.
+    if content.status != "published" and (content.status, page.url) != ("hidden", folder.base_url):
         page.left_out = f"its status is {content.status}"
     elif moved:
         _require_html(page)

@@ -4,6 +4,7 @@ i18n_subsites nests whole runs, and autoreload starts one after another that fai
 said so. Pelican's signals don't tell these apart, but its call stack does.
 """
 
+import inspect
 import logging
 import time
 import traceback
@@ -95,7 +96,7 @@ def _is_subsite() -> bool:
 
 def _callers(function: Callable[..., object], variable: str) -> list[Any]:
     """A variable's value in each call of `function` that is under way, the innermost first."""
-    frames = (frame for frame, _ in traceback.walk_stack(None))
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     return [frame.f_locals[variable] for frame in frames if frame.f_code is function.__code__]
 
 

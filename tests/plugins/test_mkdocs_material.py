@@ -113,7 +113,7 @@ def test_static_i18n_gets_hreflang_between_real_listed_translations(
     log = mkdocs_build(mkdocs_project(tmp_path, files, theme=MATERIAL, plugins=plugins))
 
     site, homes = tmp_path / "site", {"en": "", "fr": "fr/", "de": "de/", "x-default": ""}
-    blog = {"blog/", "blog/archive/2020/"} if structure == "suffix" else set()
+    blog = {"blog/"} if structure == "suffix" else set()  # static-i18n builds no posts
     assert listed(site).keys() == {"", "fr/", "de/", "only/", "half/", *blog}
     assert hreflangs(parse(site / "sitemap-0.xml")) == dict.fromkeys(("", "fr/", "de/"), homes)
     assert BASE + "fr/only/" in dates(site / "sitemap.xml")

@@ -169,7 +169,7 @@ class Site:
         try:
             [flat] = _written(ShardWriter(staging, writing, flat_name=name), records)
         except InputError:
-            log.info("the site is too big for a flat %s; its index takes that place", name)
+            log.info("the site is too big for a flat %s, so there is only the index", name)
             return []
         data = Path(str(flat.staged)).read_bytes()
         zipped = stage(data, staging, f"{name}.gz", urls=flat.urls, lastmod=flat.newest)
