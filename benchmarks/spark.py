@@ -1,4 +1,4 @@
-"""`write_dataframe` on two local cores beside `write` on the same rows, and `check` on its files."""
+"""`write_dataframe` on two local cores beside `write`, and then `check` on its files."""
 
 import argparse
 import os
@@ -34,13 +34,11 @@ def main(urls: int, scratch: Path) -> None:
             rows, scratch / "public", base_url="https://www.example.com/", gzip=True
         )
         wall = time.perf_counter() - start
-    print(
-        f"{result.urls:,} URLs in {len(result.files) - 1} shards: {wall:.0f} s wall, {wall / alone.wall:.1f}x write"
-    )
+    print(f"{result.urls:,} URLs in {len(result.files) - 1} shards")
+    print(f"{wall:.0f} s wall, {wall / alone.wall:.1f}x write")
     checked = check_sitemap(scratch / "public/sitemap.xml")
-    print(
-        f"check read {checked.urls:,} URLs and found {[finding.code for finding in checked.findings]}"
-    )
+    codes = [finding.code for finding in checked.findings]
+    print(f"check read {checked.urls:,} URLs and found {codes}")
 
 
 if __name__ == "__main__":

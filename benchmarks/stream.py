@@ -30,8 +30,8 @@ def main(millions: list[int], scratch: Path) -> None:
         ):
             cost = measure(*SITEMAPSMITH, "write", "-", "--gzip", "-o", folder, stdin=source.stdout)
         first = first or cost
-        growth = f"{cost.cpu / first.cpu:.1f}x the CPU, {cost.mebibytes / first.mebibytes:.2f}x the memory"
-        print(f"{size * MILLION:>12,} URLs {cost}  {growth}", flush=True)
+        cpu, memory = cost.cpu / first.cpu, cost.mebibytes / first.mebibytes
+        print(f"{size * MILLION:>12,} URLs {cost}  {cpu:.1f}x CPU {memory:.2f}x memory", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,9 +39,8 @@ def main(urls: int, rounds: int, scratch: Path) -> None:
     costs = compare(runs, rounds)
     base = costs.pop("write")
     for name, cost in costs.items():
-        print(
-            f"{name}: {cost.cpu / base.cpu:.2f}x write in CPU time, {cost.wall / base.wall:.2f}x in wall time"
-        )
+        cpu, wall = cost.cpu / base.cpu, cost.wall / base.wall
+        print(f"{name}: {cpu:.2f}x write in CPU time, {wall:.2f}x in wall time")
     print(f"ledger: {(work / 'ledger.db').stat().st_size / urls:.0f} bytes a URL")
 
 

@@ -313,6 +313,12 @@ def test_robots_txt_gains_our_line_once_and_keeps_the_rest(tmp_path, before, aft
     assert sorted(os.listdir(tmp_path)) == ["maps", "robots.txt"]
 
 
+def test_our_robots_line_follows_the_index_to_a_new_address(tmp_path):
+    write_sitemaps(["/"], tmp_path, base_url="http://localhost:8000/", robots=True)
+    write_sitemaps(["/"], tmp_path, base_url=BASE, robots=True)
+    assert (tmp_path / "robots.txt").read_text() == f"Sitemap: {BASE}sitemap.xml\n"
+
+
 def test_a_web_response_is_the_flat_file_and_fails_before_its_first_byte(tmp_path):
     write_sitemaps(pages(3_000), tmp_path / "flat.xml")
     chunks = list(stream_sitemap(pages(3_000)))

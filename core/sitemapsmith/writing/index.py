@@ -27,6 +27,7 @@ class Listed(NamedTuple):
 
     lastmod: str
     digest: str
+    folder: str  # the URL that it was served under
 
 
 def read_indexes(store: Store, names: Sequence[str]) -> dict[str, Listed]:
@@ -39,7 +40,8 @@ def read_indexes(store: Store, names: Sequence[str]) -> dict[str, Listed]:
                 for shard in reader if reader.kind == "sitemapindex" else ():
                     ours = shard.comment.startswith(_DIGEST)
                     digest = shard.comment.removeprefix(_DIGEST) if ours else ""
-                    listed[shard.loc.rpartition("/")[2]] = Listed(readable(shard.lastmod), digest)
+                    folder, slash, file_name = shard.loc.rpartition("/")
+                    listed[file_name] = Listed(readable(shard.lastmod), digest, folder + slash)
         except InputError as error:
             log.warning("the published index is replaced, and its dates are lost: %s", error)
     return listed

@@ -145,9 +145,8 @@ class Publisher:
     ) -> WriteResult:
         is_index = self._settings.names.is_index
         submit = [public_url + path_reference(name) for name in entry_points]
-        gone = [public_url + path_reference(name) for name in stale if is_index(name)]
         with writing_to(self.store), ExitStack() as afterwards:
-            self._plan_robots(submit, gone, public_url, afterwards)
+            self._plan_robots(submit, public_url, afterwards)
             if not self._dry_run:
                 for file in self._steps:
                     self.store.flush(file.staged)
@@ -165,10 +164,16 @@ class Publisher:
             urls=sum(shard.urls for shard in shards), files=tuple(self._files), submit=tuple(submit)
         )
 
-    def _plan_robots(
-        self, submit: list[str], gone: list[str], public_url: str, afterwards: ExitStack
-    ) -> None:
+    def _plan_robots(self, submit: list[str], public_url: str, afterwards: ExitStack) -> None:
         """Stage robots.txt, to go in after the index that it names."""
+        if not (self._settings.robots or self._settings.robots_file):
+            return
+        # Our earlier indexes may be gone now, or have another address.
+        folders = {listed.folder for listed in self.listed().values() if listed.digest}
+        indexes = [path_reference(n) for n in self.stamps if self._settings.names.is_index(n)]
+        gone = {folder + name for folder in folders for name in indexes}.difference(submit)
+        if not any(file.kind == "index" for file in self._files):  # a flat file replaces no index
+            gone.clear()
         if self._settings.robots_file:
             path = Path(self._settings.robots_file)
             old = path.read_bytes() if path.exists() else b""
@@ -179,7 +184,7 @@ class Publisher:
                 staged.flush()
             status: Literal["kept", "written"] = "kept" if new == old else "written"
             self._files.append(PublishedFile(name=str(path), kind="robots", status=status))
-        elif self._settings.robots:
+        else:
             if public_url != origin(public_url):
                 raise ConfigError(
                     f"robots.txt counts only at {origin(public_url)}, not in {public_url}; "

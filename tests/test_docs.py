@@ -1,0 +1,67 @@
+import re
+import shutil
+
+import pytest
+from mkdocs.commands.build import build
+from mkdocs.config import load_config
+
+import sitemapsmith
+from sitemap_plugins.mkdocs.config import SitemapConfig
+from sitemap_plugins.pelican.config import _KEYS as PELICAN_OPTIONS
+from tests.support import ROOT, dates, run
+from tests.test_surface import commands, flags
+
+PAGES = {
+    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+EXAMPLES = {
+    name: blocks
+    for name, text in sorted(PAGES.items())
+    if (blocks := re.findall(r"(?<!-->\n)```python\n(.*?)```", text, re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for block in EXAMPLES[page]:
+        exec(compile(block, page, "exec"), names)
+    assert len(names) > 2
+
+
+def test_the_command_examples_use_real_flags():
+    text = "\n".join([*PAGES.values(), *(command.help for command in commands().values())])
+    lines = re.findall(
+        rf"sitemapsmith ({'|'.join(commands())}) ([^|>`\n]*)", text.replace("\\\n", "")
+    )
+    assert {name for name, _ in lines} == set(commands())
+    for name, arguments in lines:
+        used = re.findall(r"(?<!\S)--?[a-z][a-z-]*", arguments)
+        assert set(used) <= {*flags(commands()[name]), "--help"}, arguments
+
+
+@pytest.mark.parametrize("name", commands())
+def test_every_command_and_flag_is_documented(name):
+    page = re.search(rf"\[`{name} .*?\]\((.*?)\)", PAGES["commands.md"])[1]
+    text = PAGES["commands.md"] + PAGES[page]
+    assert [flag for flag in flags(commands()[name]) if not re.search(rf"`{flag}[ `]", text)] == []
+    assert f"sitemapsmith {name} " in run(name, "--help").stdout.partition("Example")[2]
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("api.md", sitemapsmith.__all__),
+        ("mkdocs.md", list(SitemapConfig())),
+        ("pelican.md", PELICAN_OPTIONS),
+    ],
+)
+def test_every_public_name_and_plugin_option_is_documented(page, names):
+    assert [name for name in names if not re.search(rf"`{name}\b", PAGES[page])] == []
+
+
+def test_the_manual_builds_strictly_with_our_own_plugin(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    build(load_config(str(shutil.copy(ROOT / "mkdocs.yml", tmp_path)), strict=True))
+    assert len(dates(tmp_path / "site/sitemap.xml")) == len(PAGES) - 1
