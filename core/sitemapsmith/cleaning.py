@@ -81,13 +81,14 @@ class Cleaner:
 
     def _extensions(
         self, url: str, images: object, videos: object, news: object, alternates: object
-    ) -> Extensions:
-        return Extensions(
+    ) -> Extensions | None:
+        extensions = Extensions(
             clean_images(images, self.scope),
             clean_videos(videos, url, self.scope, self.dates) if videos else [],
             clean_news(news, self.dates) if news else None,
             clean_alternates(alternates, self.scope),
         )
+        return extensions if any(extensions) else None
 
 
 def _each(clean: Callable[[Any], str], column: Sequence[Hashable]) -> Iterator[str]:

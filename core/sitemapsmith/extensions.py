@@ -18,7 +18,7 @@ from sitemapsmith.entry import Extensions, News, Record, Video
 from sitemapsmith.errors import EntryError, quoted
 from sitemapsmith.locales import COUNTRIES, clean_hreflang
 from sitemapsmith.urls import Scope
-from sitemapsmith.values import clean_decimal, clean_flag, clean_integer, clean_text
+from sitemapsmith.values import clean_decimal, clean_flag, clean_integer, clean_text, is_missing
 
 _VIDEO = "video-invalid"
 _NEWS = "news-invalid"
@@ -40,6 +40,7 @@ def clean_images(images: object, scope: Scope) -> list[str]:
 
 def clean_alternates(alternates: object, scope: Scope) -> dict[str, str]:
     """A page's translations, from `{code: url}` or `[{"hreflang": code, "href": url}]`."""
+    alternates = _decoded(alternates)
     if isinstance(alternates, Mapping) and "href" not in alternates:
         alternates = [{"hreflang": code, "href": url} for code, url in alternates.items()]
     urls: dict[str, str] = {}
@@ -132,9 +133,20 @@ def from_stored(row: Sequence[Any]) -> Record:
     return row[0], row[1], row[2], row[3], row[4], from_json(row[5]) if row[5] else None
 
 
+def _decoded(value: object) -> object:
+    """SQLite and MySQL give a JSON column as text."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        raise EntryError("row-invalid", f"{quoted(value)} is not JSON; give a list") from None
+
+
 def _several(value: object) -> list[Any]:
     """A list of the items in a value that may be one item, several or none."""
-    if not value:
+    value = _decoded(value)
+    if not value or (isinstance(value, str | float) and is_missing(value)):
         return []
     if isinstance(value, str | PurePath | Mapping) or not isinstance(value, Iterable):
         return [value]
@@ -173,7 +185,10 @@ def _duration(value: object, field: str) -> int:
 
 
 def _tags(value: object, field: str) -> list[str]:
-    tags = [clean_text(tag, field, _VIDEO) for tag in _several(value)]
+    tags = [
+        clean_text(t, field, _VIDEO)
+        for t in ([value] if isinstance(value, str) else _several(value))
+    ]
     if len(tags) > protocol.MAX_VIDEO_TAGS:
         raise EntryError(
             _VIDEO, f"{len(tags)} {field} are too many; keep {protocol.MAX_VIDEO_TAGS}"

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from sitemapsmith import read_database, write_sitemaps
-from tests.support import BASE, all_entries, locs, run, snapshot
+from tests.support import BASE, all_entries, locs, parse, run, snapshot
 
 
 @pytest.fixture
@@ -37,6 +37,15 @@ def test_a_query_feeds_write_and_sync_with_the_url_from_the_environment(
             {"loc": BASE + "a", "lastmod": "2026-03-05T10:00:00Z"},
             {"loc": BASE + "b:c"},
         ]
+
+
+def test_a_json_column_carries_extensions_though_it_comes_as_text(tmp_path, sqlite_url):
+    query = """SELECT path, json_array('/a.png', '/b.png') AS images, '[]' AS videos,
+        json_object('de', '/de') AS alternates FROM products LIMIT 1"""
+    write_sitemaps(read_database(sqlite_url, query), tmp_path / "flat.xml", base_url=BASE)
+    url = parse(tmp_path / "flat.xml")[0]
+    assert [loc.text for loc in url.iterfind("{*}image/{*}loc")] == [BASE + "a.png", BASE + "b.png"]
+    assert url.find("{*}link").get("href") == BASE + "de"
 
 
 def test_an_engine_and_a_select_work_too(tmp_path, sqlite_url):

@@ -82,6 +82,10 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
         (f"url,priority\n{A},0,8\n", "in:2: the row has 3 cells for 2 columns"),
         (f"url,lastmod\n{A};2026-03-05\n", 'in:2: the row must separate cells with ","'),
         (f'url,title\n{A},x\n{B},"open\n{A}2,y\n', 'in:3: a cell opens with " and never closes'),
+        (
+            f'url\ttitle\n{A}\t"Big\n{B}\tDisk 5"\n',
+            "in:2: the row is malformed (a quoted cell takes",
+        ),
         (f"{A},2026-03-05\n", "--columns"),
         (f"{A};Home\n{B};Blog\n", "--columns"),
         (f"{A} 2026-03-05\n", "--columns"),

@@ -156,6 +156,16 @@ def test_upserts_and_removals_are_one_transaction():
     ]
 
 
+def test_the_users_own_sqlite_error_is_not_blamed_on_the_ledger():
+    def source():
+        with closing(sqlite3.connect(":memory:")) as db:
+            yield from db.execute("SELECT * FROM nowhere")
+
+    with pytest.raises(sqlite3.OperationalError, match="nowhere"):
+        sync(source())
+    assert os.listdir() == []
+
+
 def test_a_section_is_compared_alone_and_a_row_can_change_section():
     sync([*pages(2), *posts(1, 2)])
     assert sync([BASE + "posts/2", BASE + "p/0"], section="Posts").removed == 1

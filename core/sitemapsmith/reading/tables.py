@@ -106,10 +106,22 @@ class _Table(Batch):
         while reader.line_num < len(lines):
             line = self.first_line + reader.line_num
             try:
-                yield line, next(reader)
+                cells = next(reader)
+                if any(map(self._is_row, lines[line - self.first_line + 1 : reader.line_num])):
+                    raise csv.Error("a quoted cell takes in the rows below it")
             except csv.Error as error:
-                problem = f'the row is malformed ({error}); in a quoted cell, write " as ""'
+                problem = f'the row is malformed ({error}); quote the cell, and write " as "" in it'
                 yield line, EntryError("row-invalid", problem)
+            else:
+                yield line, cells
+
+    def _is_row(self, line: str) -> bool:
+        """Whether a line inside a quoted cell would be a good row, as after a stray quote."""
+        cells, columns = line.split(self.layout.separator), self.layout.columns
+        is_url = len(cells) == len(columns.names) and re.fullmatch(
+            r'(https?:/)?/[^"\s]*\s*', cells[columns.positions["loc"]]
+        )
+        return bool(is_url)
 
     def _unusual(self, cells: list[str]) -> Row | None:
         """Deal with a row that may be empty, a comment, a repeated header, short or long."""

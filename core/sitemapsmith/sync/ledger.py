@@ -8,7 +8,7 @@ lands in the last shard by taking a higher position, and a shard is one range to
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import astuple, dataclass, replace
 from operator import itemgetter
 from pathlib import Path
@@ -72,26 +72,33 @@ def open_ledger(path: Path, store: Store) -> Iterator["Ledger"]:
         raise ConfigError(f"--ledger {path} would be served to everyone; put it outside {store}")
     existed = path.exists()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as db:
-            yield Ledger(db, path, store)
-    except sqlite3.DatabaseError as error:
-        raise _explained(error, path) from error
+        with ExitStack() as stack:
+            with using_ledger(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                db = sqlite3.connect(path, timeout=0, isolation_level=None)
+                stack.callback(db.close)
+                ledger = Ledger(db, path, store)
+            yield ledger
     finally:
         if not existed and path.is_file() and not path.stat().st_size:
             path.unlink()
 
 
-def _explained(error: sqlite3.DatabaseError, path: Path) -> Exception:
-    code = getattr(error, "sqlite_errorname", "")
-    if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-        return InputError(
-            f"{path} is damaged or is not a ledger ({error}); "
-            "name a new file, and it is rebuilt from the published sitemaps"
-        )
-    if code.startswith("SQLITE_BUSY"):
-        return PublishError(f"another run is using the ledger {path}; wait for it to end")
-    return PublishError(f"cannot write the ledger {path} or its temporary files: {error}")
+@contextmanager
+def using_ledger(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Explain SQLite's errors. Keep the user's code outside: it may use SQLite too."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            raise InputError(
+                f"{path} is damaged or is not a ledger ({error}); "
+                "name a new file, and it is rebuilt from the published sitemaps"
+            ) from error
+        if code.startswith("SQLITE_BUSY"):
+            raise PublishError(f"another run is using {path}; wait for it to end") from error
+        raise PublishError(f"cannot write {path} or its temporary files: {error}") from error
 
 
 class Ledger:

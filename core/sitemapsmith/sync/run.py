@@ -21,7 +21,7 @@ from sitemapsmith.sync.adoption import adopt
 from sitemapsmith.sync.comparison import Comparison, Difference
 from sitemapsmith.sync.extras import Extra
 from sitemapsmith.sync.following import Follow, Followers
-from sitemapsmith.sync.ledger import Ledger, open_ledger
+from sitemapsmith.sync.ledger import Ledger, open_ledger, using_ledger
 from sitemapsmith.sync.packing import Packer
 from sitemapsmith.writing.destination import find_target
 from sitemapsmith.writing.options import Settings
@@ -69,7 +69,9 @@ def start_run(request: Request, settings: Settings, triage: Triage) -> Iterator[
         open_ledger(Path(request.ledger), store) as ledger,
         triage,
     ):
-        yield Run(request, settings, triage, publisher, ledger)
+        with using_ledger(request.ledger):
+            run = Run(request, settings, triage, publisher, ledger)
+        yield run
 
 
 class Run:
@@ -99,7 +101,6 @@ class Run:
                 adopt(ledger, publisher, settings.names, self.cleaner, triage, self._hand_kept)
             self._check_index()
         self._comparison = Comparison(ledger)
-        self.remove = self._comparison.remove
 
     def check(self, records: Sequence[Record]) -> None:
         """Refuse now what could never be written, or the ledger would be stuck with it."""
@@ -114,10 +115,20 @@ class Run:
         """Take URLs that should be listed."""
         if section := self._request.section:
             records = [(*record[:4], section, record[5]) for record in records]
-        self._comparison.add(records)
+        with using_ledger(self._request.ledger):
+            self._comparison.add(records)
+
+    def remove(self, loc: str) -> None:
+        """Take a URL that should not be listed."""
+        with using_ledger(self._request.ledger):
+            self._comparison.remove(loc)
 
     def finish(self) -> SyncResult:
         """Apply the rows and publish."""
+        with using_ledger(self._request.ledger):
+            return self._finish()
+
+    def _finish(self) -> SyncResult:
         request, ledger, publisher = self._request, self._ledger, self._publisher
         difference = self._compare()
         base_url = self.cleaner.scope.base_url

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sitemapsmith.entry import Record
 from sitemapsmith.reading.intake import Sink
-from sitemapsmith.reading.scratch import scratch_database
+from sitemapsmith.reading.scratch import no_temporary_space, scratch_database
 
 
 @contextmanager
@@ -32,6 +32,9 @@ class Deduplicator:
     def add(self, records: Sequence[Record]) -> None:
         """Pass on the records that are new."""
         insert = "INSERT OR IGNORE INTO seen VALUES (?)"
-        new = [record for record in records if self.seen.execute(insert, record[:1]).rowcount]
+        try:
+            new = [record for record in records if self.seen.execute(insert, record[:1]).rowcount]
+        except sqlite3.OperationalError as error:
+            raise no_temporary_space(error) from None
         self.repeats += len(records) - len(new)
         self.sink.add(new)

@@ -1,7 +1,6 @@
 """The writer that users hold: entries in, a published set out."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -186,7 +185,7 @@ class SitemapWriter:
     def _close(self) -> None:
         stack, self._stack = self._stack, None
         if stack:
-            stack.__exit__(*sys.exc_info())
+            stack.close()
 
 
 def write_sitemaps(
