@@ -271,7 +271,7 @@ def test_lastmod_is_the_pages_word_then_a_true_header_then_nothing(site, crawl):
 
 def test_dates_that_are_all_one_uploads_bring_a_warning(site, crawl):
     site["*"] = page(*(f"/{n}" for n in range(10)), last_modified=MAY_DAY)
-    assert "11 pages have a Last-Modified of 2026-05-01 12:00" in crawl().stderr
+    assert "nearly every Last-Modified falls in one minute" in crawl().stderr
 
 
 def test_priority_goes_by_path_unless_it_is_turned_off(site, crawl):

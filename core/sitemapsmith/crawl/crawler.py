@@ -205,7 +205,7 @@ class Crawler:
         found.body_hash, found.links_hash = hash(response.body), hash(tuple(links))
         self._apply_rules(found, page, "page")
 
-        links += ((url, False) for url in page.alternates.values())
+        links = [*links, *((url, False) for url in page.alternates.values())]
         if html.nofollow or pages.forbids_following(response):
             links = [(reference, True) for reference, _ in links]
         depth, resolve = found.way.depth + 1, self.boundary.resolve

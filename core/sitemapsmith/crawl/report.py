@@ -4,12 +4,14 @@ import csv
 import io
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import IO
 
 from sitemapsmith.crawl.crawler import Crawler
 from sitemapsmith.crawl.frontier import Found, Kind, by_rank
+from sitemapsmith.site.dating import crowd_one_minute
 from sitemapsmith.site.page import Page
 from sitemapsmith.web.client import MAX_REDIRECTS
 
@@ -63,16 +65,12 @@ def warn_of_gaps(crawler: Crawler) -> None:
 
 def warn_of_deploy_dates(pages: Iterable[Page]) -> None:
     """Static hosts give each file the time of the last upload."""
-    served = [page.lastmod for page in pages if not (page.modified or page.published)]
-    minutes = Counter(f"{when:%Y-%m-%d %H:%M}" for when in served if when)
-    for minute, count in minutes.most_common(1):
-        if count >= max(10, 0.9 * minutes.total()):
-            log.warning(
-                "%s pages have a Last-Modified of %s, which may be only when they were uploaded; "
-                "--track keeps a date until the content changes",
-                f"{count:,}",
-                minute,
-            )
+    served = (page.lastmod for page in pages if not (page.modified or page.published))
+    if crowd_one_minute(when.timestamp() for when in served if isinstance(when, datetime)):
+        log.warning(
+            "nearly every Last-Modified falls in one minute, which may be only when the site was "
+            "uploaded; --track keeps a page's date until its content changes"
+        )
 
 
 def describe(found: Found) -> str:
