@@ -5,6 +5,7 @@ python benchmarks/site_build.py [--pages 1000] [--commits 300] [--rounds 3] [--f
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -81,6 +82,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--full-nav", action="store_true", help="link every page from every page")
     options = parser.parse_args()
+    os.environ["NO_MKDOCS_2_WARNING"] = "1"  # or Material prints a banner for each build
 
     plugins: dict[str, list[object]] = {
         "no plugin": [],
@@ -94,6 +96,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
+        # An installed package is compiled once, and not at every build.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(root / "bytecode")
         make_site(root, options.pages, options.commits)
         configs = {name: root / f"{number}.yml" for number, name in enumerate(plugins)}
         for name, path in configs.items():

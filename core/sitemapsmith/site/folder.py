@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
@@ -74,7 +75,9 @@ class BuiltFolder:
 
     def read(self, page: Page, selector: str | None = None) -> Html:
         """Read a page's file, and take its directives."""
-        data = page.file.read_bytes() if page.file and page.file.is_file() else b""
+        data = b""
+        with suppress(FileNotFoundError):  # MkDocs writes no file for an empty page
+            data = page.file.read_bytes() if page.file else b""
         if not data or data.isspace():
             page.left_out = page.left_out or "it is empty"
         html = Html(data, page.url, selector=selector)

@@ -4,11 +4,11 @@ import codecs
 import json
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitemapsmith.errors import ConfigError, EntryError, quoted
 from sitemapsmith.site.content import Content, main_content
@@ -17,7 +17,7 @@ from sitemapsmith.urls import normalise
 log = logging.getLogger(__name__)
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_METADATA_MARKS = (b"<meta", b"<link", b"<base", b"ld+json")
+_END_OF_HEAD = re.compile(rb"</head>\s*<body")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
@@ -53,8 +53,8 @@ class Html:
     @cached_property
     def base(self) -> str:
         """The URL that the page's references are relative to."""
-        base = self._head.css_first("base[href]")
-        return (base and _absolute(base.attrs.sget("href"), self.url)) or self.url
+        href = next((base["href"] for base in self._tags("base") if "href" in base), None)
+        return (href and _absolute(href, self.url)) or self.url
 
     def resolve(self, reference: str) -> str | None:
         """The normalised URL of a reference on this page, or None if it is not http(s)."""
@@ -73,15 +73,15 @@ class Html:
     @property
     def canonical(self) -> str | None:
         """The URL that the page names as its canonical one."""
-        link = self._head.css_first("link[rel~=canonical i][href]")
-        href = link.attrs.sget("href").strip() if link else ""
+        href = next((link["href"] for link in self._links_of("canonical")), None)
         return self.resolve(href) if href else None
 
     @property
     def redirect(self) -> str | None:
         """The other page that a meta refresh leads to."""
-        for meta in self._head.css("meta[http-equiv=refresh i]"):
-            if found := _REFRESH.match(meta.attrs.sget("content")):
+        for meta in self._head.tags("meta") if "refresh" in self._metas else ():
+            is_refresh = meta.attrs.sget("http-equiv").lower() == "refresh"
+            if is_refresh and (found := _REFRESH.match(meta.attrs.sget("content"))):
                 # In <noscript> it is a notice for a few visitors, unless a script goes there too.
                 fallback = meta.parent is not None and meta.parent.tag == "noscript"
                 if not fallback or self._tree.scripts_contain(found[1]):
@@ -93,9 +93,10 @@ class Html:
     def alternates(self) -> dict[str, str]:
         """The URL for each hreflang code, which is as the page spells it."""
         return {
-            link.attrs.sget("hreflang"): url
-            for link in self._head.css("link[rel~=alternate i][hreflang][href]:not([type*=xml])")
-            if (url := self.resolve(link.attrs.sget("href")))
+            link["hreflang"]: url
+            for link in self._links_of("alternate")
+            if "hreflang" in link and not link.get("type", "").endswith(("rss+xml", "atom+xml"))
+            if (url := self.resolve(link["href"]))
         }
 
     @property
@@ -157,11 +158,11 @@ class Html:
 
     @cached_property
     def _head(self) -> LexborHTMLParser:
-        """A tree with all the metadata. Most pages have none after the head, a sliver of them."""
-        end = -1 if "_tree" in vars(self) else self._data.find(b"</head>")
-        if end < 0 or any(map(self._data[end:].lower().__contains__, _METADATA_MARKS)):
+        """A tree with the head and every meta tag. On most pages that is a sliver of the whole."""
+        end = None if "_tree" in vars(self) else _END_OF_HEAD.search(self._data)
+        if end is None or b"<meta" in self._data[end.end() :].lower():
             return self._tree
-        return LexborHTMLParser(_not_too_deep(self._data[:end], self.url), encoding=True)
+        return LexborHTMLParser(_not_too_deep(self._data[: end.start()], self.url), encoding=True)
 
     @cached_property
     def _references(self) -> tuple[list[tuple[str, bool]], list[str]]:
@@ -184,11 +185,10 @@ class Html:
     @cached_property
     def _metas(self) -> dict[str, list[str]]:
         metas: dict[str, list[str]] = {}
-        for meta in self._head.css("meta[content]"):
-            attributes = meta.attributes
+        for meta in self._tags("meta"):
             for key in ("name", "property", "itemprop", "http-equiv"):
-                if (name := attributes.get(key)) and (content := attributes["content"]):
-                    metas.setdefault(name.strip().lower(), []).append(content)
+                if key in meta and "content" in meta:
+                    metas.setdefault(meta[key].lower(), []).append(meta["content"])
         return metas
 
     @cached_property
@@ -199,7 +199,9 @@ class Html:
     def _things(self) -> list[dict[str, Any]]:
         """The JSON-LD objects that describe the page, and not its comments or its site."""
         things: list[Any] = []
-        for script in self._head.css('script[type="application/ld+json" i]'):
+        selector = 'script[type="application/ld+json" i]'
+        in_head = self._data.rfind(b"ld+json") < self._data.find(b"</head>")
+        for script in (self._head if in_head else self._tree).css(selector):
             try:
                 things.append(json.loads(script.text(), strict=False))
             except (ValueError, RecursionError):
@@ -211,6 +213,15 @@ class Html:
                 things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
         others = ("WebSite", "Comment", "Review", "ImageObject")
         return [t for t in things if isinstance(t, dict) and t.get("@type") not in others]
+
+    def _tags(self, name: str) -> list[dict[str, str]]:
+        """The attributes of each such tag. Starting the CSS engine would double the cost."""
+        return list(map(_filled, self._head.tags(name)))
+
+    def _links_of(self, rel: str) -> Iterator[dict[str, str]]:
+        for node in self._head.tags("link"):
+            if rel in node.attrs.sget("rel").lower().split() and "href" in (link := _filled(node)):
+                yield link
 
     def _date(self, names: Iterable[str], schema_name: str) -> str | None:
         for name in (*names, schema_name.lower()):
@@ -233,6 +244,10 @@ def check_selector(selector: str) -> None:
         raise ConfigError(
             f'selector {quoted(selector)} is not CSS; write one such as "div.content"'
         ) from None
+
+
+def _filled(node: LexborNode) -> dict[str, str]:
+    return {key: text.strip() for key, text in node.attributes.items() if text}
 
 
 def _absolute(reference: str, base: str) -> str | None:
