@@ -28,6 +28,8 @@ MAX_FAILURES = 25
 _LARGEST_BATCH = 5_000
 # Not the concurrency, which must have no bearing on the result.
 _SMALLEST_BATCH = 8
+# Reading pages in runs, and not between requests, keeps the processor's caches warm for both.
+_RUN_BYTES = 1_000_000
 
 
 class Crawler:
@@ -49,7 +51,8 @@ class Crawler:
         self._reader = pages.PageReader(self.boundary, settings, dates)
         self._rules = Rules(self.boundary.folder, settings.exclude)
         self._robots: Robots | None = None
-        self._requested = self._in_batch = 0
+        self._unread: list[tuple[Found, Response]] = []
+        self._unread_bytes = self._requested = self._in_batch = 0
 
     async def enter(self) -> None:
         """Follow the start URL for as long as the server redirects it."""
@@ -75,8 +78,9 @@ class Crawler:
             self._in_batch = len(admitted)
             workers = min(len(admitted), self._client.settings.concurrency)
             await for_each(admitted, self._visit, workers)
+            self._read_run()
             await self._list(batch)
-        await self._untangle_loops()
+        await self.listing.add(_untangle_loops(self.frontier))
         self._close()
 
     @property
@@ -156,9 +160,18 @@ class Crawler:
         if self._hopeless:
             found.taken = False
             return
-        self._record(found, await self._request(found.url))
+        response = await self._request(found.url)
+        self._unread.append((found, response))
+        self._unread_bytes += len(response.body)
+        if response.failed or self._unread_bytes > _RUN_BYTES:
+            self._read_run()
         self._in_batch -= 1
         self._count_request()
+
+    def _read_run(self) -> None:
+        for found, response in self._unread:
+            self._record(found, response)
+        self._unread, self._unread_bytes = [], 0
 
     def _count_request(self) -> None:
         self._requested += 1
@@ -252,20 +265,6 @@ class Crawler:
             contents.add((content.title, content.text))
         return len(contents) == 1
 
-    async def _untangle_loops(self) -> None:
-        for found in sorted((found for found in self.frontier if found.target), key=by_rank):
-            hops = list(self.frontier.hops(found, MAX_REDIRECTS))
-            if found not in hops:
-                continue
-            others = hops[: hops.index(found)]
-            if all(hop.kind in ("redirect", "broken") for hop in others):
-                if found.kind == "redirect":
-                    found.judge("broken", "it redirects in a loop")
-                elif found.kind == "duplicate":
-                    kind: Kind = "document" if pages.named_as_document(found.url) else "page"
-                    found.judge(kind, "it is listed, since its canonical URL redirects to it")
-                    await self.listing.add([found])
-
     def _close(self) -> None:
         """Class what was left, and cut the listing to its size."""
         most_pages = self._settings.max_pages
@@ -288,3 +287,20 @@ class Crawler:
             self.listing.members = kept
         if any(found.reason == unfinished[1] for found in self.frontier):
             self.stopped_early = limit
+
+
+def _untangle_loops(frontier: Frontier) -> list[Found]:
+    """Class redirect loops as broken. Returns the pages whose canonical URL redirects to them."""
+    rescued = []
+    for found in sorted((found for found in frontier if found.target), key=by_rank):
+        hops = list(frontier.hops(found, MAX_REDIRECTS))
+        if found in hops and all(
+            h.kind in ("redirect", "broken") for h in hops[: hops.index(found)]
+        ):
+            if found.kind == "redirect":
+                found.judge("broken", "it redirects in a loop")
+            elif found.kind == "duplicate":
+                kind: Kind = "document" if pages.named_as_document(found.url) else "page"
+                found.judge(kind, "it is listed, since its canonical URL redirects to it")
+                rescued.append(found)
+    return rescued
