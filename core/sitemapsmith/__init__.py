@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sitemapsmith.changes import Change
-    from sitemapsmith.check.job import CheckResult, Finding, check_sitemap
+    from sitemapsmith.check.findings import CheckResult, Finding
+    from sitemapsmith.check.job import check_sitemap
     from sitemapsmith.crawl.job import CrawlResult, crawl_site, crawl_site_async
     from sitemapsmith.diff import DiffResult, diff_sitemaps
     from sitemapsmith.entry import Entry, News, Video
@@ -66,7 +67,8 @@ __all__ = [
 
 _MODULES = {
     "changes": ("Change",),
-    "check.job": ("CheckResult", "Finding", "check_sitemap"),
+    "check.findings": ("CheckResult", "Finding"),
+    "check.job": ("check_sitemap",),
     "crawl.job": ("CrawlResult", "crawl_site", "crawl_site_async"),
     "diff": ("DiffResult", "diff_sitemaps"),
     "entry": ("Entry", "News", "Video"),

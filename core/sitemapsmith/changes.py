@@ -7,6 +7,7 @@ from typing import IO, Literal, NamedTuple
 
 from sitemapsmith.errors import InputError
 
+LIST_START = b'{"change"'
 _MAX_LINE_BYTES = 65_536
 _EXAMPLE = '{"change": "added", "loc": "https://example.com/"}'
 

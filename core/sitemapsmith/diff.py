@@ -13,18 +13,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Unpack
 
-from sitemapsmith.changes import Change
+from sitemapsmith.changes import LIST_START, Change
 from sitemapsmith.dates import instant, readable
-from sitemapsmith.errors import ConfigError, EntryError, InputError
+from sitemapsmith.errors import EntryError, FileError, InputError
 from sitemapsmith.protocol import MAX_BYTES
 from sitemapsmith.reading.listings import Listing
 from sitemapsmith.reading.scratch import scratch_database
 from sitemapsmith.reading.sets.place import HARMLESS, Member
 from sitemapsmith.reading.sets.walk import locate, walk
-from sitemapsmith.reading.sitemaps import MalformedSitemapError, SitemapReader
+from sitemapsmith.reading.sitemaps import SitemapReader
+from sitemapsmith.reading.streams import refuse_to_overwrite
 from sitemapsmith.urls import Scope, normalise
 from sitemapsmith.values import clean_priority
 from sitemapsmith.web.options import WebOptions
+from sitemapsmith.writing.stores import replacing
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +117,7 @@ class _Side:
         return normalise(loc)
 
 
-def _stop_unless_harmless(error: MalformedSitemapError) -> None:
+def _stop_unless_harmless(error: FileError) -> None:
     if error.code not in HARMLESS:
         raise error
 
@@ -164,10 +166,6 @@ def _receiver(
     if changes is None or callable(changes):
         yield changes or (lambda _: None)
         return
-    path = Path(changes)
-    if path.is_file():
-        with path.open("rb") as existing:
-            if existing.read(9) not in (b"", b'{"change"'):
-                raise ConfigError(f"--changes {path} holds something else; name a new file")
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        yield lambda change: print(change.to_json(), file=file)
+    refuse_to_overwrite(changes, "--changes", LIST_START)
+    with replacing(Path(changes)) as file:
+        yield lambda change: file.write(f"{change.to_json()}\n".encode())

@@ -29,6 +29,20 @@ class EntryError(InputError, ValueError):
         return f"{self.where}: {self.problem}" if self.where else self.problem
 
 
+class FileError(InputError):
+    """A file cannot be read, or not as what it should be. `code` names the reason."""
+
+    def __init__(self, code: str, problem: str, name: str, line: int = 0) -> None:
+        super().__init__(code, problem, name, line)
+        self.code = code
+        self.problem = problem
+        self.name = name
+        self.line = line
+
+    def __str__(self) -> str:
+        return f"{self.name}{f':{self.line}' if self.line else ''}: {self.problem}"
+
+
 class PublishError(SitemapError):
     """The destination is busy or cannot be written, or a guard kept the published files."""
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitemapsmith.reading.sitemaps import MalformedSitemapError, SitemapReader
+from sitemapsmith.errors import FileError
+from sitemapsmith.reading.sitemaps import SitemapReader
 from tests.check.samples import image, index, link, news, shard, url, urlset, video
 from tests.support import BASE
 
@@ -16,7 +17,7 @@ def read(text, **options):
 
 
 def refusal(text, **options):
-    with pytest.raises(MalformedSitemapError) as caught:
+    with pytest.raises(FileError) as caught:
         read(text, **options)
     return caught.value.code, caught.value.line
 
@@ -30,7 +31,7 @@ def test_each_public_sample_gives_its_urls_or_an_error_with_a_line(conformance):
             found[name] = str(
                 sum(bool(u.loc) for u in read((conformance / "files" / name).read_bytes()))
             )
-        except MalformedSitemapError as error:
+        except FileError as error:
             found[name] = "malformed" if error.line > 1 else "no line"
     assert found == expected
 

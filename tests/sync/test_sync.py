@@ -203,6 +203,12 @@ def test_a_lost_ledger_is_rebuilt_with_every_url_in_its_place():
     assert snapshot("public") == before
 
 
+def test_the_change_list_never_replaces_another_file(tmp_path):
+    (tmp_path / "urls.txt").write_text(BASE)
+    run("sync", "urls.txt", "-o", "public", "--ledger", "db", "--changes", "urls.txt", exit_code=2)
+    assert contents(tmp_path) == {"urls.txt": BASE.encode()}
+
+
 def test_a_ledger_belongs_to_one_destination_outside_it(tmp_path):
     sync(pages(1))
     with pytest.raises(ConfigError, match="belongs to"):

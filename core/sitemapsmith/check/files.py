@@ -10,10 +10,10 @@ from sitemapsmith.check.findings import CheckedFile, Findings, printable
 from sitemapsmith.check.markup import EntryRules, file_faults
 from sitemapsmith.check.values import ValueRules
 from sitemapsmith.dates import instant, newest
-from sitemapsmith.errors import EntryError, quoted
+from sitemapsmith.errors import EntryError, FileError, quoted
 from sitemapsmith.reading.listings import Listing
 from sitemapsmith.reading.sets.place import HARMLESS, Member, Place, folder_of
-from sitemapsmith.reading.sitemaps import MalformedSitemapError, SitemapReader
+from sitemapsmith.reading.sitemaps import SitemapReader
 from sitemapsmith.urls import Scope, normalise, origin
 
 # `file` is a position in `FileChecker.files`.
@@ -49,7 +49,7 @@ class FileChecker:
         self._values = ValueRules(self._note)
         self._name, self._line = "", 1
 
-    def report(self, error: MalformedSitemapError) -> None:
+    def report(self, error: FileError) -> None:
         """Note a file that could not be read to its end, or a faulty link to one."""
         self.is_whole = self.is_whole and error.code in HARMLESS
         self.findings.add(error.code, error.name, error.line, error.problem)
@@ -83,7 +83,7 @@ class FileChecker:
                 articles = self._count(articles, news, protocol.MAX_NEWS, "news-count")
                 if entries > MAX_ENTRIES_READ:
                     problem = f"reading stops here, past {MAX_ENTRIES_READ:,} entries"
-                    raise MalformedSitemapError("file-count", problem, member.name, reader.line)
+                    raise FileError("file-count", problem, member.name, reader.line)
                 self.progress(self.urls, 0)
         finally:
             self.files.append(

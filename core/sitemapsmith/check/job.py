@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.check.files import SCHEMA, FileChecker
-from sitemapsmith.check.findings import CheckResult, Finding, Findings
+from sitemapsmith.check.findings import CheckResult, Findings
 from sitemapsmith.check.pages import check_folder
-from sitemapsmith.check.report import refuse_to_overwrite, write_report
+from sitemapsmith.check.report import check_report_path, write_report
 from sitemapsmith.check.whole import check_whole
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.protocol import MAX_BYTES
@@ -18,8 +18,6 @@ from sitemapsmith.reading.sets.place import Place
 from sitemapsmith.reading.sets.walk import locate, walk
 from sitemapsmith.urls import folder_url
 from sitemapsmith.web.options import WebOptions, WebSettings
-
-__all__ = ["CheckResult", "Finding", "check_sitemap"]
 
 
 def check_sitemap(
@@ -46,7 +44,7 @@ def check_sitemap(
         raise ConfigError("--sample must be 1 or more, and needs --live")
     WebSettings(**web)  # so that a bad value is refused before the work
     if report is not None:
-        refuse_to_overwrite(Path(report))
+        check_report_path(Path(report))
     findings = Findings(ignore)
     base_url = base_url and folder_url(base_url, "--base-url")
     place = locate(sitemap, base_url=base_url, public_url=public_url, **web)

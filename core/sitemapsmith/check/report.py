@@ -16,6 +16,7 @@ from sitemapsmith.check.findings import CheckedFile, CheckResult, Finding, print
 from sitemapsmith.check.pages import common_folder
 from sitemapsmith.dates import now
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.reading.streams import refuse_to_overwrite
 from sitemapsmith.urls import origin
 
 MOST_FILES = 500
@@ -41,14 +42,11 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :most
 """
 
 
-def refuse_to_overwrite(path: Path) -> None:
+def check_report_path(path: Path) -> None:
     """Fail before a long check, and never replace a page or a sitemap with a report."""
     if not path.parent.is_dir():
         raise ConfigError(f"--report {path}: the folder {path.parent} does not exist")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(_START)) not in (b"", _START):
-                raise ConfigError(f"--report {path} holds something else; name a new file")
+    refuse_to_overwrite(path, "--report", _START)
 
 
 def write_report(path: Path, target: str, result: CheckResult, checked: FileChecker) -> None:

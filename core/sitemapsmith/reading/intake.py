@@ -9,8 +9,9 @@ from typing import Protocol, Self, TextIO
 
 from sitemapsmith.cleaning import Cleaner
 from sitemapsmith.entry import FIELDS, Record
-from sitemapsmith.errors import ConfigError, EntryError
+from sitemapsmith.errors import EntryError
 from sitemapsmith.reading.source import Batch, Remark, Row
+from sitemapsmith.reading.streams import refuse_to_overwrite
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Triage:
 
     def __enter__(self) -> Self:
         if self._path:
-            _refuse_to_overwrite(self._path)
+            refuse_to_overwrite(self._path, "--rejects", b'{"where":')
             self._file = self._path.open("w", encoding="utf-8")
         return self
 
@@ -108,11 +109,3 @@ class Triage:
             given = {name: value for name, value in values if value not in (None, "", ())}
             reject = {"where": issue.where, "error": issue.problem, **given}
             print(json.dumps(reject, default=str), file=self._file)
-
-
-def _refuse_to_overwrite(path: Path) -> None:
-    """A slip of the hand must not empty the input, or any other file."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(9) not in (b"", b'{"where":'):
-                raise ConfigError(f"--rejects {path} holds something else; name a new file")

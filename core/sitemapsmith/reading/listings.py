@@ -7,24 +7,10 @@ from typing import Any
 
 from lxml import etree
 
-from sitemapsmith.errors import InputError
+from sitemapsmith.errors import FileError
 
 PLAIN_FIELDS = ("loc", "lastmod", "changefreq", "priority")
 MAX_TAG_NAMES = 1_000
-
-
-class MalformedSitemapError(InputError):
-    """A file cannot be read as a sitemap, or as one of a set. `code` names the reason."""
-
-    def __init__(self, code: str, problem: str, name: str, line: int) -> None:
-        super().__init__(code, problem, name, line)
-        self.code = code
-        self.problem = problem
-        self.name = name
-        self.line = line
-
-    def __str__(self) -> str:
-        return f"{self.name}:{self.line}: {self.problem}"
 
 
 @dataclass(slots=True)
@@ -135,10 +121,8 @@ class EntryReader:
             self._roles[tag] = "" if namesake else name
         return self._roles[tag]
 
-    def _refusal(
-        self, problem: str, line: int, code: str = "xml-structure"
-    ) -> MalformedSitemapError:
-        return MalformedSitemapError(code, problem, self._name, line)
+    def _refusal(self, problem: str, line: int, code: str = "xml-structure") -> FileError:
+        return FileError(code, problem, self._name, line)
 
 
 def local_name(element: etree._Element) -> str:

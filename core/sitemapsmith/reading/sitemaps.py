@@ -12,12 +12,10 @@ from typing import IO, Any, Literal
 
 from lxml import etree
 
-from sitemapsmith.errors import InputError
-from sitemapsmith.reading.listings import EntryReader, Listing, MalformedSitemapError, local_name
+from sitemapsmith.errors import FileError
+from sitemapsmith.reading.listings import EntryReader, Listing, local_name
 from sitemapsmith.reading.streams import reading, unzipped
 from sitemapsmith.reading.text import text_blocks
-
-__all__ = ["Listing", "MalformedSitemapError", "SitemapReader", "is_xml"]
 
 # Far past the protocol's limit, so that an oversized sitemap can be read and split.
 MAX_READ_BYTES = 4 * 2**30
@@ -199,18 +197,17 @@ class SitemapReader:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        """Give a code to the errors of unzipping and decoding."""
+        """Place errors of unzipping at the last entry. No flag excuses a sitemap's encoding."""
         try:
             with reading(self.name):
                 yield
-        except InputError as error:
-            line, _, problem = str(error).removeprefix(f"{self.name}:").partition(" ")
-            self.line = int(line[:-1] or self.line)
-            if "--encoding" in problem:
-                raise self._refusal("file-encoding", "the text is not UTF-8; convert it") from None
-            raise self._refusal("file-unreadable", problem) from None
+        except FileError as error:
+            self.line = error.line or self.line
+            is_encoding = error.code == "file-encoding"
+            problem = "the text is not UTF-8; convert it" if is_encoding else error.problem
+            raise self._refusal(error.code, problem) from None
 
-    def _malformed(self, message: str, line: int | None) -> MalformedSitemapError:
+    def _malformed(self, message: str, line: int | None) -> FileError:
         self.line = (line or 1) + self._skipped_lines
         cause = re.sub(
             r",( use| try| see) (XML_PARSE|xmlCtxt).*|, line \d+.*", "", message, flags=re.S
@@ -223,5 +220,5 @@ class SitemapReader:
         fix = 'write "&" as "&amp;"' if "ntity" in cause else "correct it"
         return self._refusal("xml-malformed", f"the XML is malformed ({cause}); {fix}")
 
-    def _refusal(self, code: str, problem: str) -> MalformedSitemapError:
-        return MalformedSitemapError(code, problem, self.name, self.line)
+    def _refusal(self, code: str, problem: str) -> FileError:
+        return FileError(code, problem, self.name, self.line)

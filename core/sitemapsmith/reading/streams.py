@@ -1,13 +1,15 @@
 """Byte streams whose start can be looked at, and that may be gzipped."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
-from sitemapsmith.errors import InputError
+from sitemapsmith.errors import ConfigError, FileError
 
 _HEAD_BYTES = 4_096
 
@@ -42,9 +44,19 @@ def reading(name: str) -> Iterator[None]:
     try:
         yield
     except (EOFError, igzip.BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
-        raise InputError(f"{name}: the gzip data is cut short or damaged ({error})") from None
+        problem = f"the gzip data is cut short or damaged ({error})"
+        raise FileError("file-unreadable", problem, name) from None
     except OSError as error:
-        raise InputError(f"{name}: cannot be read: {error.strerror or error}") from None
+        problem = f"cannot be read: {error.strerror or error}"
+        raise FileError("file-unreadable", problem, name) from None
+
+
+def refuse_to_overwrite(path: str | os.PathLike[str], flag: str, start: bytes) -> None:
+    """Let an output replace only an earlier one, known by its `start`, and so never an input."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            if file.read(len(start)) not in (b"", start):
+                raise ConfigError(f"{flag} {path} holds something else; name a new file")
 
 
 def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.reading.objects import object_rows
 from sitemapsmith.reading.source import Batch, Row
 
@@ -28,19 +28,16 @@ def text_blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
                 raise UnicodeEncodeError(encoding, block, block.index("\0"), 0, "NUL")
             lines = block.count("\n")
             if len(rest) == MAX_LINE:
-                raise InputError(
-                    f"{name}:{line + lines}: the line has over {MAX_LINE:,} characters; "
-                    "put one entry on each line"
-                )
+                problem = f"the line has over {MAX_LINE:,} characters; put one entry on each line"
+                raise FileError("file-unreadable", problem, name, line + lines)
             yield line, block.replace("\ufeff", "")
             line += lines
     except UnicodeError as error:
         if isinstance(error, UnicodeEncodeError):
             line += error.object.count("\n", 0, error.start)
-        raise InputError(
-            f"{name}:{line}: the text is not {encoding.upper()}; "
-            "pass --encoding (Excel saves cp1252 or utf-16)"
-        ) from None
+        fix = "pass --encoding (Excel saves cp1252 or utf-16)"
+        problem = f"the text is not {encoding.upper()}; {fix}"
+        raise FileError("file-encoding", problem, name, line) from None
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from sitemapsmith.changes import LIST_START
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import ConfigError, EntryError, InputError, PublishError, quoted
 from sitemapsmith.reading.intake import Triage
+from sitemapsmith.reading.streams import refuse_to_overwrite
 from sitemapsmith.sync.adoption import adopt
 from sitemapsmith.sync.comparison import Comparison, Difference
 from sitemapsmith.sync.extras import Extra
@@ -61,6 +63,8 @@ class Request:
 @contextmanager
 def start_run(request: Request, settings: Settings, triage: Triage) -> Iterator["Run"]:
     """Lock the destination and the ledger. Unless `finish` is called, nothing changes."""
+    if request.changes and request.changes != "-":
+        refuse_to_overwrite(request.changes, "--changes", LIST_START)
     store, flat_name = find_target(request.destination, settings)
     if flat_name:
         raise ConfigError("sync keeps an index and shards, so its destination must be a folder")

@@ -18,6 +18,7 @@ from sitemapsmith.dates import newest
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError, InputError, quoted
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MAX_NEWS
+from sitemapsmith.reading.sitemaps import MAX_ENTRY_BYTES
 from sitemapsmith.writing.names import Names
 from sitemapsmith.writing.options import Settings
 from sitemapsmith.writing.serialiser import UrlList, Urlset
@@ -119,7 +120,7 @@ class ShardWriter:
         if self._room < _LARGEST_PLAIN_URL or any(map(_extensions, records)):
             for record in records:
                 # Tags and escapes cannot multiply a record's text by ten.
-                if 10 * len(repr(record)) > self._room:
+                if 10 * len(repr(record)) > min(self._room, MAX_ENTRY_BYTES):
                     self._check_size(record)
 
     def add(self, records: Sequence[Record]) -> None:
@@ -141,8 +142,11 @@ class ShardWriter:
         return done
 
     def _check_size(self, record: Record) -> None:
-        excess = len(self._format.urls([record])) - self._room
-        if excess > 0:
+        size = len(self._format.urls([record]))
+        if size > MAX_ENTRY_BYTES:  # our own reader would refuse the file
+            problem = f"{quoted(record[0])} takes over {MAX_ENTRY_BYTES:,} bytes; list less with it"
+            raise EntryError("entry-too-large", problem)
+        if (excess := size - self._room) > 0:
             raise EntryError(
                 "entry-too-large",
                 f"a file with {quoted(record[0])} alone takes "

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import IO
 
+from sitemapsmith.errors import FileError
 from sitemapsmith.reading.listings import Listing
-from sitemapsmith.reading.sitemaps import MalformedSitemapError
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,9 @@ class Member:
     refusal: tuple[str, str] | None = None  # a code and a problem, if it must not be opened
     gzipped: bool | None = None  # unknown on the web, where a server may unzip on the way
 
-    def fault(self, code: str, problem: str) -> MalformedSitemapError:
+    def fault(self, code: str, problem: str) -> FileError:
         """An error that points to where this file is listed."""
-        return MalformedSitemapError(code, problem, *(self.listed_at or (self.name, 1)))
+        return FileError(code, problem, *(self.listed_at or (self.name, 1)))
 
 
 class Place(ABC):

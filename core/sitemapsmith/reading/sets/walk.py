@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from sitemapsmith.errors import InputError, quoted
+from sitemapsmith.errors import FileError, InputError, quoted
 from sitemapsmith.reading.listings import Listing
 from sitemapsmith.reading.sets.local import Disk
 from sitemapsmith.reading.sets.place import Member, Place
-from sitemapsmith.reading.sitemaps import MalformedSitemapError, SitemapReader
+from sitemapsmith.reading.sitemaps import SitemapReader
 from sitemapsmith.urls import folder_url
 from sitemapsmith.web.options import WebOptions
 
@@ -20,7 +20,7 @@ MAX_NESTING = 5
 _MAX_LISTED_CHARACTERS = 16_000_000
 
 Read = Callable[[Member, SitemapReader, Iterable[list[Listing]]], None]
-Report = Callable[[MalformedSitemapError], None]
+Report = Callable[[FileError], None]
 
 
 def locate(
@@ -75,7 +75,7 @@ class _Walker:
                     self._check_nesting(member, len(indexes))
                     batches = self._collect(reader, children)
                 self._read(member, reader, batches)
-        except MalformedSitemapError as error:
+        except FileError as error:
             if member.listed_at is None and error.code == "shard-missing":
                 raise InputError(error.problem) from None
             self._report(error)
@@ -108,6 +108,6 @@ class _Walker:
                     f"the indexes list over {MAX_FILES:,} files, "
                     f"or {_MAX_LISTED_CHARACTERS:,} characters of URLs"
                 )
-                raise MalformedSitemapError("file-unsafe", problem, reader.name, reader.line)
+                raise FileError("file-unsafe", problem, reader.name, reader.line)
             children.extend(replace(shard, element=None, tags=(), comment="") for shard in batch)
             yield batch
