@@ -13,7 +13,7 @@ from sitemapsmith.urls import folder_url
 log = logging.getLogger("pelican.plugins.sitemapsmith")
 
 _SECTIONS = ("articles", "pages", "indexes")
-_KEYS = (*OPTIONS, "exclude_globs", "format", "priorities", "changefreqs")
+KEYS = (*OPTIONS, "exclude_globs", "format", "priorities", "changefreqs")
 
 
 class SitemapConfig:
@@ -23,8 +23,8 @@ class SitemapConfig:
         given = settings.get("SITEMAP") or {}
         if not isinstance(given, Mapping):
             raise ConfigError(f"SITEMAP must be a dict, not {quoted(given)}; {{}} will do")
-        for key in given.keys() - _KEYS:
-            guess = "".join(f"; did you mean {k}?" for k in get_close_matches(str(key), _KEYS, 1))
+        for key in given.keys() - KEYS:
+            guess = "".join(f"; did you mean {k}?" for k in get_close_matches(str(key), KEYS, 1))
             log.warning("sitemapsmith: SITEMAP has no key %s%s", quoted(key), guess)
 
         if given.get("format", "xml") not in ("xml", "txt"):

@@ -9,7 +9,9 @@ from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from pelican.contents import Content
 from pelican.readers import default_metadata
+from pelican.urlwrappers import URLWrapper
 
 from sitemap_plugins.pelican.config import SitemapConfig
 from sitemapsmith.errors import EntryError
@@ -53,7 +55,7 @@ class Collector:
             return
         folder = self._folders.get(context["OUTPUT_PATH"], self.site.folder)
         page = folder.page(PurePath(context["output_file"]).as_posix().lstrip("/"))
-        if content := context.get("article") or context.get("page"):
+        if isinstance(content := context.get("article") or context.get("page"), Content):
             page.section = "articles" if "article" in context else "pages"
             self._written[path] = _content(page, content, folder)
         else:
@@ -113,7 +115,8 @@ def _content(page: Page, content: Any, folder: BuiltFolder) -> _Written:
 def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Written:
     """A tag, category, author, archive, direct template or template page."""
     url = None
-    if group := context.get("tag") or context.get("category") or context.get("author"):
+    group = context.get("tag") or context.get("category") or context.get("author")
+    if isinstance(group, URLWrapper):
         url = group.url
     elif "period_num" in context:
         periods = (period for kind in context["period_archives"].values() for period in kind)
@@ -148,7 +151,8 @@ def _place(page: Page, folder: BuiltFolder, claimed: str, *, trusted: bool) -> N
         url = normalise(claimed if is_absolute else f"./{claimed.lstrip('/')}", folder.base_url)
     except EntryError:
         return
-    if folder.find(url) == page.file or (trusted and not re.search("[#?%]", claimed)):
+    is_garbled = not is_absolute and re.search("[#?%]", claimed)  # by a slug such as "c#"
+    if folder.find(url) == page.file or (trusted and not is_garbled):
         page.url = re.sub(r"/index\.html$", "/", url)
 
 
@@ -165,9 +169,7 @@ def _metadata(content: Any) -> dict[str, object]:
     for key in meta.keys() & {"date", "modified"}:
         written = meta.pop(key)
         # Pelican's readers give a subclass of datetime.
-        if not (from_mtime and type(written) is datetime) and (key, written) != (
-            "date",
-            stock_date,
-        ):
+        is_mtime = from_mtime and type(written) is datetime
+        if not is_mtime and not (key == "date" and written == stock_date):
             meta[key] = getattr(content, key)
     return meta

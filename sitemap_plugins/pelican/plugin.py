@@ -67,7 +67,8 @@ def _start(pelican: Pelican) -> None:
 
 def _take_static_files(generator: Any) -> None:
     if collector := _collector():
-        collector.take_static_files(generator)
+        with _messages():
+            collector.take_static_files(generator)
 
 
 def _take_written_file(path: str, context: dict[str, Any]) -> None:

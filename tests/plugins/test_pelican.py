@@ -33,6 +33,7 @@ def blog(tmp_path_factory):
             "content/pages/404.md": content("Not found", save_as="404.html"),
             "content/pages/tag.md": content("News", url="tag/news", save_as="tag/news.html"),
             "content/pages/home.md": content("Home", status="hidden", save_as="index.html"),
+            "content/pages/sharp.md": content("Sharp", slug="c#"),
             "content/pages/off.md": content("Off", sitemap="false"),
             "content/pages/secret.md": content("Secret"),
             "content/pages/noindex.md": content("No", text="<meta name=robots content=noindex>"),
@@ -88,7 +89,7 @@ def test_it_lists_exactly_the_pages_that_should_be_indexed_each_with_a_true_date
         "2017/": a,
         "2018/": edited,
         **dict.fromkeys(["pages/public.html", "x/", "elsewhere.html", "tag/news"], added),
-        **dict.fromkeys(["", "contact.html", "extra/paper.pdf"], added),
+        **dict.fromkeys(["", "pages/c%23.html", "contact.html", "extra/paper.pdf"], added),
     }
     assert "WARNING" not in blog[1]
 

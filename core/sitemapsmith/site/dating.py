@@ -111,12 +111,9 @@ class Dating:
                     self._problems.append(history.problem)
                 elif not (history.added and skip_creation):
                     yield _Dated(history.changed, source, f"the last commit to {file}")
-            elif source == "mtime" and file:
-                if (
-                    history and not history.edited and not self._trusts_checkout
-                ) or not file.exists():
-                    continue
-                if (mtime := file.stat().st_mtime) < self._started:
+            elif source == "mtime" and file and file.exists():
+                is_own = self._trusts_checkout or history is None or history.edited
+                if is_own and (mtime := file.stat().st_mtime) < self._started:
                     when = datetime.fromtimestamp(int(mtime), UTC).astimezone(self._now.tzinfo)
                     yield _Dated(when, source, f"the mtime of {file}")
 
