@@ -7,7 +7,7 @@ from mkdocs.config import load_config
 
 import sitemapsmith
 from sitemap_plugins.mkdocs.config import SitemapConfig
-from sitemap_plugins.pelican.config import _KEYS as PELICAN_OPTIONS
+from sitemap_plugins.pelican.config import KEYS as PELICAN_OPTIONS
 from tests.support import ROOT, dates, run
 from tests.test_surface import commands, flags
 

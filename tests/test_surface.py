@@ -11,7 +11,7 @@ import click
 
 import sitemapsmith
 from sitemap_plugins.mkdocs.config import SitemapConfig
-from sitemap_plugins.pelican.config import _KEYS as PELICAN_OPTIONS
+from sitemap_plugins.pelican.config import KEYS as PELICAN_OPTIONS
 from sitemapsmith.cli import main
 
 RECORD = Path(__file__).with_name("surface.txt")
