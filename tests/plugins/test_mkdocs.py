@@ -263,7 +263,7 @@ def test_the_json_schema_and_the_config_class_have_the_cores_options():
     kinds = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 
     assert described.keys() == dict(SitemapConfig._schema).keys()
-    assert described.keys() - {"enabled"} == OPTIONS.keys() - {"robots_file"}
+    assert described.keys() - {"enabled"} == OPTIONS.keys()
     for name, option in SitemapConfig._schema:
         types = option._type if isinstance(option._type, tuple) else (option._type,)
         expected = [kinds.get(kind, "object") for kind in types]

@@ -51,7 +51,6 @@ OPTIONS: dict[str, tuple[Any, str]] = {
     "timezone": (str | tzinfo, "a name such as Europe/Berlin"),
     "date_format": _TEXT,
     "robots": _FLAG,
-    "robots_file": _PATH,
 }
 
 
