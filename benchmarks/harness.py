@@ -10,6 +10,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+# An installed package has its bytecode, so ours must not be compiled anew in every run.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 SITEMAPSMITH = [sys.executable, "-m", "sitemapsmith"]
 
 

@@ -53,6 +53,7 @@ def test_dates_are_read_as_programs_and_people_write_them(typed, written):
         ("March 2026", "no clear day, month and year"),
         ("5 March", "no clear day, month and year"),
         ("14:30", "no clear day, month and year"),
+        (1234, "no clear day, month and year"),
         ("46086", "spreadsheet"),
         ("2026-03-05 14:30 IST", "unclear zone"),
         ("2026-02-30", "not a date"),

@@ -1,6 +1,6 @@
 """The gate that every URL passes on its way to a sitemap, whatever its source."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from functools import lru_cache
@@ -14,6 +14,9 @@ from sitemapsmith.extensions import clean_alternates, clean_images, clean_news, 
 from sitemapsmith.urls import Scope
 from sitemapsmith.values import clean_changefreq, clean_priority, clean_section
 
+# What programs fill a missing date with: their first day, their last, or Unix time zero.
+_PLACEHOLDERS = {"0001-01-01", "9999-12-31", "1970-01-01T00:00:00Z"}
+_PLACEHOLDERS |= {"0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "9999-12-31T00:00:00Z"}
 _ABSENT: list[object] = [None] * len(FIELDS)
 
 
@@ -50,23 +53,23 @@ class Cleaner:
         url = self.scope.page(loc)
         return (
             url,
-            self.dates.clean(lastmod),
+            _unless_placeholder(self.dates.clean(lastmod)),
             self._changefreq(_hashable(changefreq)),
             self._priority(_hashable(priority)),
             self._section(_hashable(section)),
-            self._extensions(url, *extensions) if any(extensions) else None,
+            self._extensions(url, *extensions) if _may_hold_any(extensions) else None,
         )
 
     def clean_columns(self, columns: Sequence[Sequence[Any]]) -> list[Record]:
         """The same for many entries at twice the speed, given a column for each field."""
         absent: list[Sequence[Any]] = [[None] * len(columns[0])] * (5 - len(columns))
         locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *absent]
-        if not any(map(any, extensions)):
+        if not any(map(_may_hold_any, extensions)):
             with suppress(TypeError):  # a value that cannot key a cache
                 return list(
                     zip(
                         self.scope.pages(locs),
-                        self.dates.clean_all(lastmods),
+                        _without_placeholders(list(self.dates.clean_all(lastmods))),
                         _each(self._changefreq, changefreqs),
                         _each(self._priority, priorities),
                         _each(self._section, sections),
@@ -84,11 +87,26 @@ class Cleaner:
     ) -> Extensions | None:
         extensions = Extensions(
             clean_images(images, self.scope),
-            clean_videos(videos, url, self.scope, self.dates) if videos else [],
-            clean_news(news, self.dates) if news else None,
+            clean_videos(videos, url, self.scope, self.dates),
+            clean_news(news, self.dates),
             clean_alternates(alternates, self.scope),
         )
         return extensions if any(extensions) else None
+
+
+def _unless_placeholder(lastmod: str) -> str:
+    return "" if lastmod in _PLACEHOLDERS else lastmod
+
+
+def _without_placeholders(lastmods: list[str]) -> Iterable[str]:
+    return lastmods if _PLACEHOLDERS.isdisjoint(lastmods) else map(_unless_placeholder, lastmods)
+
+
+def _may_hold_any(values: Sequence[object]) -> bool:
+    try:
+        return any(values)
+    except (TypeError, ValueError):  # NumPy's arrays and pandas' NA are neither true nor false
+        return True
 
 
 def _each(clean: Callable[[Any], str], column: Sequence[Hashable]) -> Iterator[str]:

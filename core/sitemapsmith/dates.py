@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,7 +14,9 @@ from sitemapsmith.values import is_missing
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _FINAL_FORMS = {b"", b"0000-00-00", b"0000-00-00T00:00:00Z"}
-_ISO_DAY = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:Z|[+-]\d\d:\d\d)?)?)?", re.ASCII)
+_ISO_DAY = re.compile(
+    r"(\d{4}(?=-)|19\d\d|20\d\d)(?:-(\d\d)(?:-(\d\d)(?:Z|[+-]\d\d:\d\d)?)?)?", re.ASCII
+)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:", re.ASCII)
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
 _MAX_OFFSET = timedelta(hours=14)  # XML Schema's
@@ -63,6 +65,11 @@ def not_after(lastmod: str, moment: datetime) -> str:
     return w3c(moment) if lastmod and instant(lastmod) > moment else lastmod
 
 
+def is_future(lastmod: str) -> bool:
+    """Whether a written date has yet to come in every time zone."""
+    return instant(lastmod) - _MAX_OFFSET > now()
+
+
 def zone(name: str | tzinfo) -> tzinfo:
     """The time zone with an IANA name, or with an offset such as "+02:00"."""
     if isinstance(name, tzinfo):
@@ -105,7 +112,7 @@ class DateParser:
 
     def parse(self, value: object, field: str = "lastmod") -> date | None:
         """A day or an aware time. A time without a zone is in the parser's."""
-        if value is None or value == "":
+        if value is None:
             return None
         if isinstance(value, date) and value == value:  # pandas' NaT equals nothing
             when = value
@@ -117,8 +124,11 @@ class DateParser:
             except ValueError as error:
                 raise EntryError("date-invalid", f"{field} {quoted(value)} {error}") from None
         if isinstance(when, datetime) and when.utcoffset() is None:
-            return when.replace(tzinfo=self._zone)
-        return when
+            when = when.replace(tzinfo=self._zone)
+        # No other zone can express the calendar's very ends.
+        return (
+            when.date() if isinstance(when, datetime) and when.year in (MINYEAR, MAXYEAR) else when
+        )
 
     def _read(self, text: str) -> date:
         if self._format:

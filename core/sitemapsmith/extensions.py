@@ -55,6 +55,8 @@ def clean_alternates(alternates: object, scope: Scope) -> dict[str, str]:
 
 def clean_videos(videos: object, page: str, scope: Scope, dates: DateParser) -> list[Video]:
     """The videos on the page whose URL is `page`."""
+    if not (given := _several(videos)):
+        return []
     text, whole = partial(clean_text, code=_VIDEO), partial(clean_integer, code=_VIDEO)
     flag = partial(clean_flag, code=_VIDEO)
     checks: dict[str, Callable[[Any, str], object]] = {
@@ -77,7 +79,7 @@ def clean_videos(videos: object, page: str, scope: Scope, dates: DateParser) -> 
         "platform": partial(_allow_or_deny, known=protocol.VIDEO_PLATFORMS, case=str.lower),
         "live": flag,
     }
-    cleaned = [Video(**_checked(video, Video, checks)) for video in _several(videos)]
+    cleaned = [Video(**_checked(video, Video, checks)) for video in given]
     for video in cleaned:
         if not (video.content_loc or video.player_loc):
             raise EntryError(_VIDEO, "a video needs content_loc or player_loc")
@@ -91,6 +93,8 @@ def clean_videos(videos: object, page: str, scope: Scope, dates: DateParser) -> 
 def clean_news(news: object, dates: DateParser) -> News | None:
     """A page's news article."""
     articles = _several(news)
+    if not articles:
+        return None
     if len(articles) > 1:
         raise EntryError(_NEWS, "a URL can be only one news article")
     text = partial(clean_text, code=_NEWS)
@@ -100,7 +104,7 @@ def clean_news(news: object, dates: DateParser) -> News | None:
         "publication_date": dates.clean,
         "title": text,
     }
-    return News(**_checked(articles[0], News, checks)) if articles else None
+    return News(**_checked(articles[0], News, checks))
 
 
 def to_json(extensions: Extensions) -> str:
@@ -146,11 +150,9 @@ def _decoded(value: object) -> object:
 def _several(value: object) -> list[Any]:
     """A list of the items in a value that may be one item, several or none."""
     value = _decoded(value)
-    if not value or (isinstance(value, str | float) and is_missing(value)):
-        return []
     if isinstance(value, str | PurePath | Mapping) or not isinstance(value, Iterable):
-        return [value]
-    return list(value)
+        return [] if is_missing(value) or value == {} else [value]
+    return [item for item in value if item is not None]  # an outer join aggregates to [null]
 
 
 def _checked(

@@ -28,9 +28,10 @@ from sitemapsmith.reading.source import BATCH_ROWS, Remark, Row
 from sitemapsmith.writing.bucket import Bucket
 from sitemapsmith.writing.destination import find_target
 from sitemapsmith.writing.options import Settings, WriteOptions
-from sitemapsmith.writing.publisher import publishing, writing_to
+from sitemapsmith.writing.publisher import publishing
 from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import Shard, ShardWriter, numbered
+from sitemapsmith.writing.stores import writing_to
 
 with needs_extra("spark"):
     from py4j.protocol import Py4JError

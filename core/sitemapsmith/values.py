@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
+from enum import Enum
 
 from sitemapsmith.errors import EntryError, quoted
 from sitemapsmith.protocol import CHANGEFREQS
@@ -18,16 +19,20 @@ _FLAGS = {
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
+def _word(value: object) -> str:
+    return str(value.value if isinstance(value, Enum) else value).strip().lower()
+
+
 def is_missing(value: object) -> bool:
     """Whether a value stands for "no value"."""
-    return str(value).strip().lower() in _NULLS
+    return _word(value) in _NULLS
 
 
 def clean_changefreq(value: object) -> str:
     """The protocol's word for a change frequency, or "" for none."""
     if is_missing(value):
         return ""
-    word = str(value).strip().lower()
+    word = _word(value)
     if word not in CHANGEFREQS:
         raise EntryError(
             "changefreq-invalid",
@@ -49,9 +54,10 @@ def clean_section(value: object) -> str:
     """
     if is_missing(value):
         return ""
-    words = re.findall(r"\w+", unicodedata.normalize("NFC", str(value).lower()))
+    text = _word(value) if isinstance(value, str) else _word(value).removesuffix(".0")
+    words = re.findall(r"\w+", unicodedata.normalize("NFC", text))
     name = "-".join(words)
-    if not isinstance(value, str | int) or not 0 < len(name.encode()) <= MAX_SECTION_BYTES:
+    if isinstance(value, tuple | bytes) or not 0 < len(name.encode()) <= MAX_SECTION_BYTES:
         raise EntryError(
             "section-invalid",
             f"section {quoted(value)} cannot name a file; "

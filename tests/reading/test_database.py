@@ -1,7 +1,6 @@
 import os
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -85,7 +84,8 @@ def test_a_malformed_url_never_shows_its_password(tmp_path, url, exit_code):
 
 
 @pytest.mark.service
-def test_postgres_types_keep_their_meaning(tmp_path, postgres_url):
+def test_postgres_types_keep_their_meaning(tmp_path, postgres_url, monkeypatch):
+    monkeypatch.setenv("PGTZ", "Asia/Tokyo")
     query = """SELECT '/p/' || n::text AS url, timestamptz '2026-03-05 10:00+02' AS updated_at,
         0.50::numeric AS priority, ARRAY['/i.png'] AS images, n % 2 = 0 AS deleted
         FROM generate_series(1, 12000) AS n"""
@@ -93,7 +93,7 @@ def test_postgres_types_keep_their_meaning(tmp_path, postgres_url):
     run("sync", *flags, "-o", tmp_path / "public", "--ledger", tmp_path / "ledger.db")
     listed = all_entries(tmp_path / "public/sitemap.xml")
     assert len(listed) == 6_000
-    assert datetime.fromisoformat(listed[0]["lastmod"]) == datetime(2026, 3, 5, 8, tzinfo=UTC)
+    assert listed[0]["lastmod"] == "2026-03-05T08:00:00Z"
     assert listed[0]["priority"] == "0.5"
     assert b"/i.png</image:loc>" in (tmp_path / "public/sitemap-0.xml").read_bytes()
 

@@ -67,6 +67,8 @@ def test_every_export_gives_the_same_entries(write, content, pack):
         (f"Address\n{A}\nAddress\n{B}\n", ["a", "b"]),
         ("about\npage\nmy notes.html\n", ["about", "page", "my%20notes.html"]),
         ("/a\npage\n", ["a", "page"]),
+        ("SET\n/a\nCOMMIT\n", ["a"]),
+        ("url,deleted_at\n/a,0\n/b,2026-01-01\n/c,0000-00-00 00:00:00\n", ["a", "c"]),
         (f"```text\n{A}\n```\n", ["a"]),
     ],
 )
@@ -88,6 +90,7 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
         ),
         (f"{A},2026-03-05\n", "--columns"),
         (f"{A};Home\n{B};Blog\n", "--columns"),
+        (f"{A}|1741075200\n", "--columns"),
         (f"{A} 2026-03-05\n", "--columns"),
         (f"site,title\n{A},Home\n", "no header names a url column"),
         (f"url,URL\n{A},{B}\n", 'two columns are named "url"'),

@@ -104,14 +104,14 @@ def test_a_dry_run_and_a_second_run_replace_nothing():
 @pytest.mark.parametrize(
     "keys",
     [
-        'file = "site/100% mine.html"',
-        "FILE:\n  site/index.html\n  'site/100% mine.html'  ; the newest\ndirectory =\nexclude =",
-        r'file = "site\100% mine.html"',
+        'file = "site/100% #1.html"',
+        "FILE:\n  site/index.html\n  'site/100% #1.html'  ; the newest\ndirectory =\nexclude =",
+        r'file = "site\100% #1.html"',
         "directory = site\nexclude = site/notes site/more-notes/c.html",
     ],
 )
 def test_paths_are_read_as_people_type_them(keys):
-    touch("site/100% mine.html", 3)
+    touch("site/100% #1.html", 3)
     refresh("\ufeff" + rule(BASE + "café?a=1&b=2", keys).replace("\n", "\r\n"))
     assert dates("site/sitemap.xml")[BASE + "caf%c3%a9?a=1&b=2"] == "2026-03-03"
 
@@ -182,6 +182,7 @@ def test_a_section_that_matches_nothing_warns_and_the_others_apply():
         (rule(BASE, "file = site/notes"), "is a directory"),
         (rule("example.com", ""), "or a full URL"),
         (rule(BASE, "file = a\nfile = b"), "must stand once"),
+        (rule("output", "file = site/index.html"), "must name a sitemap"),
         (f"[{BASE}]\n", "names no sitemap"),
     ],
 )

@@ -124,7 +124,9 @@ def test_compacting_repacks_sparse_shards_and_leaves_full_ones():
     assert "sitemap-1.xml" not in written(sync(keep, compact=True))
     assert sorted(map(len, layout().values())) == [1, 3, 3]
     assert sorted(locs("public/sitemap.xml")) == sorted(keep)
-    assert written(sync(keep, compact=True)) == []
+    assert (
+        "Nothing to do" in run("sync", "-o", "public", "--ledger", "ledger.db", "--compact").stdout
+    )
 
 
 def test_a_partial_sync_takes_only_the_changes_and_the_last_row_counts():
@@ -170,9 +172,11 @@ def test_a_section_is_compared_alone_and_a_row_can_change_section():
     sync([*pages(2), *posts(1, 2)])
     assert sync([BASE + "posts/2", BASE + "p/0"], section="Posts").removed == 1
     assert layout() == {"sitemap-0.xml": ["1"], "sitemap-posts-0.xml": ["2", "0"]}
+    with pytest.raises(ConfigError, match="--section is empty"):
+        sync(posts(2), section="")
     with pytest.raises(EntryError, match="not --section jobs"):
         sync(posts(3), section="jobs")
-    with pytest.raises(InputError, match="no rows"):
+    with pytest.raises(PublishError, match="no rows"):
         sync([], section="posts")
 
 
@@ -192,6 +196,40 @@ def test_new_options_rewrite_the_shards_and_delete_the_old_files():
     sync([], partial=True, gzip=True, max_urls=2)
     assert layout() == {"sitemap-0.xml.gz": ["0", "1"], "sitemap-1.xml.gz": ["3", "2"]}
     assert len(os.listdir("public")) == 3
+
+
+def test_a_run_that_forgets_the_options_of_the_files_keeps_them():
+    options = {"index_name": "all.xml", "gzip": True, "public_url": BASE + "maps/"}
+    sync(pages(4), shard_name="s{n}.xml", **options)
+    assert written(sync_sitemaps(pages(4), "public", ledger="ledger.db")) == []
+    sync(pages(4), index_name="sitemap.xml", gzip=False)
+    assert sorted(os.listdir("public")) == ["s0.xml", "s1.xml", "sitemap.xml"]
+
+
+@pytest.mark.parametrize("later", [5, 9], ids=["in a known shard", "in new shards"])
+def test_a_ledger_from_a_backup_cannot_drop_what_was_added_since(later):
+    sync(pages(4))
+    shutil.copy("ledger.db", "backup.db")
+    sync(pages(later))
+    with pytest.raises(PublishError, match="knows nothing of"):
+        sync([], partial=True, ledger="backup.db")
+    sync(pages(later), ledger="backup.db")
+    assert locs("public/sitemap.xml") == pages(later)
+
+
+def test_a_flat_sitemap_under_the_indexs_name_is_not_lost(tmp_path):
+    write_sitemaps(pages(3), "public/sitemap.xml")
+    with pytest.raises(PublishError, match=r"rename it sitemap-0\.xml"):
+        sync(posts(1), partial=True)
+    (tmp_path / "public/sitemap.xml").rename(tmp_path / "public/sitemap-0.xml")
+    assert sync(posts(1), partial=True).urls == 4
+
+
+def test_another_set_in_the_folder_is_not_taken_over():
+    write_sitemaps(pages(2), "public", index_name="blog.xml", shard_name="sitemap-blog-{n}.xml")
+    before = snapshot("public")
+    assert sync(posts(1)).urls == 1
+    assert snapshot("public").items() >= before.items()
 
 
 def test_a_lost_ledger_is_rebuilt_with_every_url_in_its_place():
@@ -294,8 +332,15 @@ class TestHandKeptFiles:
 
     def test_one_from_another_folder_is_published_as_a_copy(self, base_file, tmp_path):
         base_file.rename(tmp_path / "base.xml")
-        sync(posts(1), extra_sitemaps=[tmp_path / "base.xml"])
-        assert contents("public")["base.xml"] == HAND_KEPT
+        for content in (HAND_KEPT, HAND_KEPT.replace(b"home", b"start")):
+            (tmp_path / "base.xml").write_bytes(content)
+            sync(posts(1), extra_sitemaps="base.xml")
+            assert contents("public")["base.xml"] == content
+
+    def test_one_that_lists_no_urls_is_refused(self, base_file):
+        base_file.write_text("url,lastmod\n/a,2026-01-01\n")
+        with pytest.raises(ConfigError, match="is not a URL"):
+            sync(posts(1), extra_sitemaps=[base_file])
 
 
 def test_a_follower_keeps_the_later_of_its_own_date_and_the_sections(set_now):

@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from enum import Enum
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
@@ -203,6 +204,8 @@ def test_many_sections_interleave_with_few_files_open(tmp_path):
         ("../../etc/x", "etc-x"),
         (r"C:\Home & Garden", "c-home-garden"),
         (2026, "2026"),
+        (Decimal("2026.0"), "2026"),
+        (Enum("Kind", {"P": "posts"}, type=str).P, "posts"),
         ("Été", "été"),
     ],
 )
@@ -327,6 +330,21 @@ def test_a_web_response_is_the_flat_file_and_fails_before_its_first_byte(tmp_pat
     assert gzip.decompress(b"".join(stream_sitemap(pages(3_000), gzip=True))) == b"".join(chunks)
     with pytest.raises(EntryError):
         stream_sitemap([*pages(3_000), "not a URL"])
+
+
+def test_the_gaps_that_joins_and_data_frames_leave_are_no_extensions(tmp_path):
+    row = {"loc": BASE, "images": [None], "videos": float("nan"), "news": "", "alternates": {}}
+    assert b"".join(stream_sitemap([row])) == b"".join(stream_sitemap([BASE]))
+
+
+@pytest.mark.parametrize(
+    "placeholder", [datetime.min, date.max, "0001-01-01T00:00:00Z", "1970-01-01 00:00:00+00"]
+)
+def test_what_programs_put_for_a_missing_date_is_no_date(tmp_path, placeholder):
+    with SitemapWriter(tmp_path, timezone="Europe/Berlin") as sitemap:
+        sitemap.add(BASE, lastmod=placeholder)
+        sitemap.add_all([Entry(BASE + "a", lastmod=placeholder)])
+    assert all_entries(tmp_path / "sitemap.xml") == [{"loc": BASE}, {"loc": BASE + "a"}]
 
 
 def test_misuse_is_explained(tmp_path):

@@ -48,8 +48,11 @@ class _Commands(click.Group):
             raise  # click ends quietly, as `| head` expects
         except ConfigError as error:
             raise click.UsageError(str(error)) from error
-        except (SitemapError, OSError) as error:
+        except SitemapError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(message) from error
         finally:
             log.removeHandler(handler)
             log.setLevel(logging.NOTSET)

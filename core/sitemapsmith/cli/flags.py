@@ -84,7 +84,7 @@ defaults = together(
 )
 files = together(
     value("--public-url", "URL", "Where the files are served, if not at the base URL."),
-    switch("--gzip", "Compress the shards."),
+    click.option("--gzip/--no-gzip", default=None, help="Compress the shards."),
     value("--max-urls", "N", "URLs in one file. [50000]", int),
     value("--max-bytes", "N", "Uncompressed bytes in one file. [52428800]", int),
     value("--max-shards", "N", "Shards in one index. [50000]", int),

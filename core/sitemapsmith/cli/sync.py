@@ -1,5 +1,6 @@
 """`sitemapsmith sync`."""
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     "Date this page now when the section gains or loses a URL. Repeatable.",
     multiple=True,
 )
-@flags.switch("--compact", "Repack sparse shards.")
+@flags.switch("--compact", "Repack sparse shards. It needs no INPUT.")
 @flags.defaults
 @flags.files
 @flags.robots
@@ -56,6 +57,8 @@ def sync(destination: str, follow: tuple[str, ...], as_json: bool, **options: An
         if not equals:
             raise click.UsageError(f"--follow {pair} must be SECTION=URL, such as posts=/posts.")
         followers.setdefault(section, []).append(page)
+    if options["compact"] and not (options["inputs"] or options["query"]):
+        options.update(inputs=[os.devnull], partial=True)
     source = flags.take_source(options)
     with output.reading_progress(source):
         result = sitemapsmith.sync_sitemaps(

@@ -75,9 +75,14 @@ class Columns:
         """The entry, or the removal, in one row's cells."""
         if self._deleted is not None and not is_missing(mark := cells[self._deleted]):
             try:
-                if self._deleted_is_date or clean_flag(mark, "deleted", "row-invalid"):
+                if self._is_deleted(mark):
                     return Removal(cells[self.positions["loc"]])
             except EntryError as error:
                 return error
         row: Row = self._pick((*cells, None))
         return row
+
+    def _is_deleted(self, mark: object) -> bool:
+        if self._deleted_is_date:  # a column that cannot be null holds zeros in its place
+            return not re.fullmatch(r"[0:. T-]+|false|f|no", str(mark).strip(), re.IGNORECASE)
+        return clean_flag(mark, "deleted", "row-invalid")

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from sitemapsmith.errors import ConfigError, InputError, needs_extra, quoted
 from sitemapsmith.reading.columns import Columns
-from sitemapsmith.reading.source import BATCH_ROWS, Batch, Remark, Rows, Source
+from sitemapsmith.reading.source import BATCH_ROWS, Batch, Remark, Row, Rows, Source
 
 if TYPE_CHECKING:
     from sqlalchemy import URL, Engine, Executable
@@ -58,8 +59,15 @@ class _Query(Source):
                 yield Rows("row ", [(1, Remark(f"ignored the query's columns {ignored}"))])
             first = 1
             for rows in result.partitions(BATCH_ROWS):
-                yield Rows("row ", list(enumerate(map(columns.row, rows), first)))
+                yield Rows("row ", list(enumerate(map(_in_utc, map(columns.row, rows)), first)))
                 first += len(rows)
+
+
+def _in_utc(row: Row) -> Row:
+    """A driver gives times in the session's zone, and a change of that is no change to a page."""
+    if isinstance(row, tuple) and isinstance(row[1], datetime) and row[1].utcoffset():
+        return (row[0], row[1].astimezone(UTC), *row[2:])
+    return row
 
 
 def _engine(db: "str | URL") -> "Engine":

@@ -14,12 +14,14 @@ from sitemapsmith.urls import is_prose
 _SEPARATORS = "\t,;|"
 _LINES_SEARCHED = 50
 _URL = re.compile(r'"?\s*(https?://|/)', re.IGNORECASE)
-# Comments, empty rows, code fences, and the rules and row count that database clients print.
-FILLER = re.compile(r'\s*#(?![A-Z/0]+[!?]|N/A).*|[-+|=:,;"\s]*|```\w*|\(\d+ rows?\)')
+# Comments, empty rows, code fences, and the rules and status lines that database clients print.
+FILLER = re.compile(
+    r'\s*#(?![A-Z/0]+[!?]|N/A).*|[-+|=:,;"\s]*|```\w*|\(\d+ rows?\)|SET|BEGIN|COMMIT'
+)
 # What follows a URL when the line is a row of a table.
 SECOND_CELL = re.compile(
     rf"[,;|\s]\"?(https?://|(\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([T ][\d:.+Z-]+)?"
-    rf"|{'|'.join(CHANGEFREQS)})\"?\s*([,;|]|$))|\t\s*\S",
+    rf"|{'|'.join(CHANGEFREQS)})\"?\s*([,;|]|$))|\t\s*\S|^[^?]*\|[\d.]+$",
     re.IGNORECASE,
 )
 

@@ -58,7 +58,9 @@ def feed(
                 raise row
             elif isinstance(row, Remark):
                 report(row, row)
-            elif remove:
+            elif remove is None:
+                report(Remark("rows that are marked as deleted are left out"), row)
+            else:
                 loc = cleaner.scope.page(row.loc)
                 sink.add(records)
                 records = []

@@ -25,6 +25,8 @@ def batches_of(entries: Entries) -> Iterator[Batch]:
             f"entries must be an iterable of entries, not {quoted(entries)}; "
             "put one entry in a list, or read a file with read_files()"
         )
+    if hasattr(entries, "to_dict") and hasattr(entries, "columns"):  # it would give its labels
+        raise ConfigError('give a DataFrame\'s rows as the entries: df.to_dict("records")')
     return in_batches("entry ", object_rows(enumerate(entries, 1)))
 
 

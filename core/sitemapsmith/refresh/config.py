@@ -10,7 +10,8 @@ from pathlib import Path
 from sitemapsmith.errors import ConfigError, quoted
 
 # A quote counts only at the start of a value, so O'Brien.html needs none. No backslash escapes.
-_VALUE = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|(\S+)""")
+# Comments are cut here, since configparser would cut them inside quotes too.
+_VALUE = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|[#;].*|(\S+)""")
 _URL_KEYS = ("file", "directory", "exclude")
 
 
@@ -50,19 +51,19 @@ def read_config(path: Path, encoding: str) -> Config:
         if is_url:
             paths = [_paths(keys.get(key, ""), key, where, path.parent) for key in _URL_KEYS]
             rules.append(Rule(name.strip(), *paths))
-        elif file := keys.get("file", "").strip().strip("\"'"):
+        elif file := " ".join(_values(keys.get("file", ""))):
             ends[end] = _path(file, path.parent)
     if "input" not in ends:
         raise ConfigError(f'{path} names no sitemap; add [input] with "file = sitemap.xml"')
     if not ends["input"].is_file():
         raise ConfigError(f"{path}: [input] file {ends['input']} does not exist; correct the path")
+    if "output" in ends and ends["output"].suffix.lower() in (".html", ".htm", ".ini"):
+        raise ConfigError(f"{path}: [output] file {ends['output']} must name a sitemap")
     return Config(ends["input"], ends.get("output", ends["input"]), rules)
 
 
 def _sections(path: Path, encoding: str) -> Mapping[str, Mapping[str, str]]:
-    parser = configparser.ConfigParser(
-        interpolation=None, default_section="", inline_comment_prefixes=("#", ";")
-    )
+    parser = configparser.ConfigParser(interpolation=None, default_section="")
     try:
         parser.read_string(path.read_text(encoding).removeprefix("\ufeff"), str(path))
     except OSError as error:
@@ -79,9 +80,13 @@ def _sections(path: Path, encoding: str) -> Mapping[str, Mapping[str, str]]:
     return {name: parser[name] for name in parser.sections()}
 
 
+def _values(text: str) -> list[str]:
+    return list(filter(None, map("".join, _VALUE.findall(text))))
+
+
 def _paths(value: str, key: str, where: str, folder: Path) -> list[Path]:
     paths = []
-    for typed in filter(None, map("".join, _VALUE.findall(value))):
+    for typed in _values(value):
         path = _path(typed, folder)
         if not path.exists():
             raise ConfigError(

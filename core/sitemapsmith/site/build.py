@@ -21,9 +21,10 @@ from sitemapsmith.site.options import SiteSettings
 from sitemapsmith.site.page import Page
 from sitemapsmith.site.rules import Rules, link_translations
 from sitemapsmith.writing.destination import Destination, find_target
-from sitemapsmith.writing.publisher import publishing, writing_to
+from sitemapsmith.writing.publisher import publishing
 from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import Shard, ShardWriter, numbered, stage
+from sitemapsmith.writing.stores import writing_to
 
 log = logging.getLogger(__name__)
 

@@ -15,6 +15,7 @@ from sitemapsmith.sync.ledger import Ledger, Slot
 from sitemapsmith.values import clean_section
 from sitemapsmith.writing.names import Names
 from sitemapsmith.writing.publisher import Publisher
+from sitemapsmith.writing.shards import marker
 
 
 def adopt(
@@ -54,7 +55,8 @@ def _shard_files(
     publisher: Publisher, names: Names, hand_kept: Collection[str]
 ) -> Iterator[tuple[str, int, str]]:
     for name in publisher.stamps.keys() - hand_kept:
-        if parsed := names.parse_shard(name):
+        parsed = names.parse_shard(name)
+        if parsed and publisher.marker_in(name) in ("", marker(names)):  # not another set's
             yield clean_section(parsed[0]), parsed[1], name
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from sitemapsmith.dates import newest, readable
-from sitemapsmith.errors import ConfigError
+from sitemapsmith.errors import ConfigError, as_config_error
+from sitemapsmith.urls import normalise
 from sitemapsmith.writing.editor import HandKeptSitemap
 from sitemapsmith.writing.publisher import Publisher
 from sitemapsmith.writing.shards import Shard, stage
@@ -23,16 +24,20 @@ class Extra:
 
     @classmethod
     def load(cls, file: str | os.PathLike[str], publisher: Publisher) -> Self:
-        """Read the file. A bare name is looked for in the destination first."""
+        """Read the file. A bare name that is no local file is one in the destination."""
         path, store = Path(file), publisher.store
         beside = isinstance(store, Folder) and path.parent.resolve() == store.path.resolve()
-        in_place = path.name in publisher.stamps and (beside or os.fspath(file) == path.name)
+        bare = os.fspath(file) == path.name and not path.exists()
+        in_place = path.name in publisher.stamps and (beside or bare)
         if not (in_place or path.is_file()):
             raise ConfigError(f"--extra-sitemap {path} does not exist; correct the path")
         with store.open(path.name) if in_place else path.open("rb") as stream:
             sitemap = HandKeptSitemap(stream, str(path))
         if sitemap.kind == "sitemapindex" or not sitemap.entries:
             raise ConfigError(f"--extra-sitemap {path} must list pages, since an index lists it")
+        with as_config_error(f"--extra-sitemap {path}"):
+            for loc, _ in sitemap.entries:
+                normalise(loc)
         return cls(sitemap, path.name, in_place)
 
     def advance(self, followers: dict[str, str]) -> None:

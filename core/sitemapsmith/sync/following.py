@@ -39,6 +39,9 @@ class Followers:
         """Date the followers of the `moved` sections now, wherever they are listed."""
         db, now = self._ledger.db, dates.w3c(dates.now())
         hand_kept = {key for extra in extras for key in extra.sitemap.dates()}
+        followed = {section for sections in self._sections.values() for section in sections}
+        for section in sorted(followed.difference(self._ledger.sections(), moved)):
+            log.warning("--follow names the section %s, which has no URLs", section)
         for loc, sections in self._sections.items():
             listed = db.execute(
                 "SELECT section, position, lastmod FROM urls WHERE loc = ?", (loc,)

@@ -8,13 +8,14 @@ from types import TracebackType
 from typing import Any, Self, Unpack
 
 from sitemapsmith.entry import Entry, Location
-from sitemapsmith.errors import SitemapError, as_config_error
+from sitemapsmith.errors import ConfigError, SitemapError, as_config_error
 from sitemapsmith.reading.intake import Triage, feed
 from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
 from sitemapsmith.sync.following import Follow
-from sitemapsmith.sync.run import Request, Run, SyncResult, start_run
+from sitemapsmith.sync.request import Request
+from sitemapsmith.sync.run import Run, SyncResult, start_run
 from sitemapsmith.values import clean_section
-from sitemapsmith.writing.options import Settings, WriteOptions
+from sitemapsmith.writing.options import WriteOptions
 
 
 def sync_sitemaps(
@@ -43,12 +44,14 @@ def sync_sitemaps(
     URL. `compact` repacks sparse shards, and `force` allows removing over half of the URLs.
     """
     with as_config_error("--section"):
-        section = clean_section(section)
+        if section is not None and not (section := clean_section(section)):
+            raise ConfigError("--section is empty; name a section, or leave the flag out")
     request = Request(
         destination=destination,
         ledger=ledger,
+        options=options,
         partial=partial,
-        section=section,
+        section=section or "",
         changes=changes,
         extra_sitemaps=extra_sitemaps,
         follow=follow or {},
@@ -57,7 +60,7 @@ def sync_sitemaps(
         dry_run=dry_run,
     )
     triage = Triage(skip_invalid, rejects)
-    with start_run(request, Settings(**options), triage) as run:
+    with start_run(request, triage) as run:
         for batch in batches_of(entries):
             feed(batch, run.cleaner, run, triage.report, run.remove)
         return run.finish()
@@ -83,19 +86,19 @@ class SitemapUpdater:
         self._request = Request(
             destination=destination,
             ledger=ledger,
+            options=options,
             partial=True,
             changes=changes,
             extra_sitemaps=extra_sitemaps,
             follow=follow or {},
             force=force,
         )
-        self._settings = Settings(**options)
         self._stack = ExitStack()
         self._run: Run | None = None
         self._result: SyncResult | None = None
 
     def __enter__(self) -> Self:
-        self._run = self._stack.enter_context(start_run(self._request, self._settings, Triage()))
+        self._run = self._stack.enter_context(start_run(self._request, Triage()))
         return self
 
     def __exit__(

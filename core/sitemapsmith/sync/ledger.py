@@ -109,7 +109,7 @@ class Ledger:
         db.executescript(
             """
             PRAGMA page_size = 16384;
-            PRAGMA cache_size = -12000;
+            PRAGMA cache_size = -8000;
             PRAGMA temp_store = FILE;
             PRAGMA secure_delete = OFF;
             PRAGMA locking_mode = EXCLUSIVE;
@@ -136,12 +136,10 @@ class Ledger:
         row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return str(row[0]) if row else ""
 
-    def note(self, name: str, value: str) -> bool:
-        """Store a fact, and say whether it replaces another."""
-        old = self.fact(name)
-        if old != value:
+    def note(self, name: str, value: str) -> None:
+        """Store a fact."""
+        if self.fact(name) != value:
             self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
-        return old not in ("", value)
 
     def commit(self) -> None:
         """Make everything so far last, and go on in a new transaction."""

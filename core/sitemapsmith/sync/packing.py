@@ -8,6 +8,7 @@ from itertools import chain, count
 
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.sync.ledger import END, Ledger, Slot
+from sitemapsmith.values import clean_section
 from sitemapsmith.writing.options import Settings
 from sitemapsmith.writing.publisher import Publisher
 from sitemapsmith.writing.shards import Shard, ShardWriter
@@ -53,21 +54,19 @@ class Packer:
         ]
 
     def _checked_slots(self) -> Iterator[Slot]:
-        """The shards, made due if their file was touched or the settings have changed."""
-        settings = self._settings
-        renamed = self._ledger.note("names", f"{settings.shard_name} {settings.gzip}")
-        reshaped = self._ledger.note(
-            "shape",
-            f"{settings.index_name} {settings.max_urls} {settings.max_bytes} {settings.stylesheet}",
-        )
+        """The shards, made due if their file was touched, and named as the settings say."""
+        names = self._settings.names
         for slot in self._ledger.slots():
-            if renamed or slot.name.endswith(".gz") != settings.gzip:
-                slot.name, slot.stamp = settings.names.shard(slot.section, slot.number), None
+            parsed = names.parse_shard(slot.name)
+            place = parsed and (clean_section(parsed[0]), parsed[1])
+            if place != (slot.section, slot.number) or slot.name.endswith(".gz") != names.gzip:
+                slot.name, slot.stamp = names.shard(slot.section, slot.number), None
             if slot.name in self._reserved:
                 raise ConfigError(
-                    f"--extra-sitemap {slot.name} has the name of a shard in the ledger; rename it"
+                    f"--extra-sitemap {slot.name} is a shard in the ledger; rename the file, or "
+                    "delete the ledger, which is then rebuilt without it"
                 )
-            if reshaped or slot.stamp != self._publisher.stamps.get(slot.name):
+            if slot.stamp != self._publisher.stamps.get(slot.name):
                 slot.stamp = None
             yield slot
 

@@ -5,34 +5,33 @@ shards are due. The second comes after they are published and the change list is
 a kill between the two, the next run finds those shards still due and those changes unreported.
 """
 
-import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from typing import IO
 
 from sitemapsmith.changes import LIST_START
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import ConfigError, EntryError, InputError, PublishError, quoted
 from sitemapsmith.reading.intake import Triage
 from sitemapsmith.reading.streams import refuse_to_overwrite
+from sitemapsmith.sync import guards
 from sitemapsmith.sync.adoption import adopt
 from sitemapsmith.sync.comparison import Comparison, Difference
 from sitemapsmith.sync.extras import Extra
-from sitemapsmith.sync.following import Follow, Followers
+from sitemapsmith.sync.following import Followers
 from sitemapsmith.sync.ledger import Ledger, open_ledger, using_ledger
 from sitemapsmith.sync.packing import Packer
+from sitemapsmith.sync.request import Request, recall_settings, remember_settings
 from sitemapsmith.writing.destination import find_target
 from sitemapsmith.writing.options import Settings
-from sitemapsmith.writing.publisher import NO_URLS, Publisher, publishing, writing_to
+from sitemapsmith.writing.publisher import NO_URLS, Publisher, publishing
 from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import ShardWriter
-from sitemapsmith.writing.stores import replacing
-
-log = logging.getLogger(__name__)
+from sitemapsmith.writing.stores import replacing, writing_to
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,37 +43,18 @@ class SyncResult(WriteResult):
     removed: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What the user asked of a run. `sync_sitemaps` describes the fields."""
-
-    destination: str | os.PathLike[str]
-    ledger: str | os.PathLike[str]
-    partial: bool
-    section: str = ""
-    changes: str | os.PathLike[str] | None
-    extra_sitemaps: Sequence[str | os.PathLike[str]]
-    follow: Follow
-    compact: bool = False
-    force: bool
-    dry_run: bool = False
-
-
 @contextmanager
-def start_run(request: Request, settings: Settings, triage: Triage) -> Iterator["Run"]:
-    """Lock the destination and the ledger. Unless `finish` is called, nothing changes."""
-    if request.changes and request.changes != "-":
-        refuse_to_overwrite(request.changes, "--changes", LIST_START)
-    store, flat_name = find_target(request.destination, settings)
+def start_run(request: Request, triage: Triage) -> Iterator["Run"]:
+    """Lock the ledger and the destination. Unless `finish` is called, nothing changes."""
+    store, flat_name = find_target(request.destination, Settings(**request.options))
     if flat_name:
         raise ConfigError("sync keeps an index and shards, so its destination must be a folder")
-    with (
-        publishing(store, settings, dry_run=request.dry_run) as publisher,
-        open_ledger(Path(request.ledger), store) as ledger,
-        triage,
-    ):
+    with ExitStack() as stack:
+        ledger = stack.enter_context(open_ledger(Path(request.ledger), store))
         with using_ledger(request.ledger):
-            run = Run(request, settings, triage, publisher, ledger)
+            settings = recall_settings(request, ledger)
+            publisher = stack.enter_context(publishing(store, settings, dry_run=request.dry_run))
+            run = Run(request, settings, stack.enter_context(triage), publisher, ledger)
         yield run
 
 
@@ -93,17 +73,21 @@ class Run:
         self._triage = triage
         self._publisher = publisher
         self._ledger = ledger
-        self._settings = replace(settings, base_url=self._base_url(settings.base_url))
-        self.cleaner = self._settings.cleaner()
+        self._settings = settings
+        self.cleaner = settings.cleaner()
         self._limits = ShardWriter(publisher.staging, settings)
+        files = request.extra_sitemaps
         with writing_to(publisher.store):
-            self._extras = [Extra.load(file, publisher) for file in request.extra_sitemaps]
+            self._extras = [
+                Extra.load(file, publisher)
+                for file in ([files] if isinstance(files, str | os.PathLike) else files)
+            ]
             self._hand_kept = {extra.name for extra in self._extras}
             if len(self._hand_kept - {settings.index_name}) < len(self._extras):
                 raise ConfigError("each --extra-sitemap needs a name of its own; rename one")
             if ledger.is_new:
                 adopt(ledger, publisher, settings.names, self.cleaner, triage, self._hand_kept)
-            self._check_index()
+            self._stop_at(guards.doubts_about_index(request, ledger, publisher, self._hand_kept))
         self._comparison = Comparison(ledger)
 
     def check(self, records: Sequence[Record]) -> None:
@@ -129,27 +113,16 @@ class Run:
 
     def finish(self) -> SyncResult:
         """Apply the rows and publish."""
-        with using_ledger(self._request.ledger):
-            return self._finish()
-
-    def _finish(self) -> SyncResult:
-        request, ledger, publisher = self._request, self._ledger, self._publisher
-        difference = self._compare()
-        base_url = self.cleaner.scope.base_url
-        ledger.note("base_url", base_url)
-        with writing_to(publisher.store):
-            packer = Packer(ledger, publisher, self._settings, self._hand_kept)
-            shards = packer.pack(compact=request.compact)
-            shards += [extra.shard(publisher.staging) for extra in self._extras]
-            if not shards or not base_url:
-                raise InputError(NO_URLS)
+        request, ledger = self._request, self._ledger
+        with using_ledger(request.ledger), writing_to(self._publisher.store):
+            difference = self._compare()
+            with self._change_list() as file:
+                result = self._publish()
+                if file:
+                    file.writelines(f"{c.to_json()}\n".encode() for c in ledger.unreported())
+                    file.flush()
             if not request.dry_run:
-                ledger.commit()
-            result = publisher.publish(shards, base_url, adopted=ledger.retired_files())
-            stamps = publisher.store.stamps()
-        self._write_changes()
-        if not request.dry_run:
-            ledger.settle(stamps, reported=request.changes is not None)
+                ledger.settle(self._publisher.store.stamps(), reported=file is not None)
         return SyncResult(
             urls=result.urls,
             files=result.files,
@@ -161,64 +134,47 @@ class Run:
         )
 
     def _compare(self) -> Difference:
-        request, ledger = self._request, self._ledger
+        request, ledger, publisher = self._request, self._ledger, self._publisher
         followers = Followers(request.follow, ledger, self.cleaner.scope)
         adopted = ledger.slots() if ledger.is_new else []
         if adopted:
             followers.adopt()
-        before = ledger.count()
-        report = request.changes is not None
+        before, rows, report = ledger.count(), self._comparison.rows, request.changes is not None
         difference = self._comparison.apply(
             partial=request.partial, section=request.section or None, report=report
         )
-        if not request.force:
-            if difference.removed and not self._comparison.rows:
-                raise InputError("the input has no rows; pass --force to remove what was listed")
-            if difference.removed * 2 > before:
-                raise PublishError(
-                    f"this would remove {difference.removed:,} of {before:,} URLs, so nothing was "
-                    "changed; pass --partial if the input holds only changes, or else --force"
-                )
-            remaining = set(ledger.sections()) if adopted else set()
-            for slot in adopted:
-                if slot.section not in remaining and not self._publisher.is_ours(slot.name):
-                    raise PublishError(
-                        f"no row belongs in {slot.name}, so it would be deleted; if it is kept by "
-                        f"hand, pass --extra-sitemap {slot.name}, or else --force"
-                    )
+        self._stop_at(guards.doubts_about_removals(request, difference.removed, before, rows))
+        if adopted:
+            self._stop_at(guards.doubts_about_takeover(adopted, ledger, publisher))
+        elif ledger.is_new:
+            self._stop_at(guards.doubts_about_flat_file(request, publisher, self._settings, rows))
         followers.advance(difference.sections, self._extras, report=report)
         return difference
 
-    def _base_url(self, given: str | None) -> str | None:
-        """The ledger's base URL unless one is given. Only a full run can narrow or move it."""
-        stored = self._ledger.fact("base_url")
-        keeps_some = self._request.partial or self._request.section
-        if given and stored and keeps_some and not stored.startswith(given):
-            raise ConfigError(
-                f"the ledger's URLs lie under {stored}; to change --base-url, sync all rows once"
-            )
-        return given or stored or None
+    def _publish(self) -> WriteResult:
+        ledger, publisher, base_url = self._ledger, self._publisher, self.cleaner.scope.base_url
+        packer = Packer(ledger, publisher, self._settings, self._hand_kept)
+        shards = packer.pack(compact=self._request.compact)
+        shards += [extra.shard(publisher.staging) for extra in self._extras]
+        if not shards or not base_url:
+            raise InputError(NO_URLS)
+        remember_settings(self._settings, base_url, ledger)
+        if not self._request.dry_run:
+            ledger.commit()
+        return publisher.publish(shards, base_url, adopted=ledger.retired_files())
 
-    def _check_index(self) -> None:
-        """Notice files that the published index lists, and that the next one would drop."""
-        known = {slot.name for slot in self._ledger.slots()} | self._ledger.retired_files()
-        listed = {unquote(name) for name in self._publisher.listed()}
-        for name in sorted(listed - known - self._hand_kept):
-            if name in self._publisher.stamps and not self._publisher.is_ours(name):
-                problem = f"the index lists {name}, which is neither a shard nor an --extra-sitemap"
-                if self._ledger.is_new and not self._request.force:
-                    raise PublishError(
-                        f"{problem}; make --shard-name fit it, or pass --force to drop it"
-                    )
-                log.warning("%s, so it leaves the index", problem)
-
-    def _write_changes(self) -> None:
+    def _change_list(self) -> AbstractContextManager[IO[bytes] | None]:
         changes = self._request.changes
-        if changes == "-" or (changes is not None and not self._request.dry_run):
-            with (
-                nullcontext(sys.stdout.buffer)
-                if changes == "-"
-                else replacing(Path(changes)) as file
-            ):
-                file.writelines(f"{c.to_json()}\n".encode() for c in self._ledger.unreported())
-                file.flush()
+        if changes == "-":
+            return nullcontext(sys.stdout.buffer)
+        if changes is None or self._request.dry_run:
+            return nullcontext()
+        if Path(changes).resolve() == Path(self._request.ledger).resolve():
+            raise ConfigError("--changes and --ledger name the same file; give each its own")
+        refuse_to_overwrite(changes, "--changes", LIST_START)
+        return replacing(Path(changes))
+
+    def _stop_at(self, doubts: Iterable[str]) -> None:
+        for doubt in doubts:
+            if not self._request.force:
+                raise PublishError(f"{doubt}, or pass --force. Nothing was changed")

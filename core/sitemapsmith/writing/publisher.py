@@ -6,13 +6,14 @@ after a kill the index names only whole files that exist.
 """
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from sitemapsmith import dates
-from sitemapsmith.errors import ConfigError, InputError, PublishError
+from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.reading.streams import reading, unzipped
 from sitemapsmith.urls import origin, path_reference
 from sitemapsmith.writing.index import (
@@ -26,7 +27,7 @@ from sitemapsmith.writing.options import Settings
 from sitemapsmith.writing.result import PublishedFile, WriteResult
 from sitemapsmith.writing.robots import with_sitemaps
 from sitemapsmith.writing.shards import Shard, marker, stage
-from sitemapsmith.writing.stores import Store, replacing
+from sitemapsmith.writing.stores import Store, replacing, writing_to
 
 NO_URLS = "there are no URLs to write, so the published files were kept"
 
@@ -38,17 +39,6 @@ def publishing(store: Store, settings: Settings, *, dry_run: bool = False) -> It
         with writing_to(store):
             publisher = Publisher(store, stack.enter_context(store.claim()), settings, dry_run)
         yield publisher
-
-
-@contextmanager
-def writing_to(store: Store) -> Iterator[None]:
-    """Explain a full disk, a missing permission or a lost connection."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # the reader has seen enough, as `head` does
-    except OSError as error:
-        raise PublishError(f"cannot write to {store}: {error.strerror or error}") from error
 
 
 class Publisher:
@@ -216,11 +206,12 @@ class Publisher:
         """Whether a published file has both the name and the marker of one of this set's."""
         names = self._settings.names
         if names.is_index(name):
-            comment = INDEX_MARKER
-        elif names.parse_shard(name):
-            comment = marker(names)
-        else:
-            return False
+            return self.marker_in(name) == INDEX_MARKER
+        return bool(names.parse_shard(name)) and self.marker_in(name) == marker(names)
+
+    def marker_in(self, name: str) -> str:
+        """The comment by which Sitemapsmith marked a published file, or ""."""
         with suppress(InputError), self.store.open(name) as file, reading(name):
-            return f"<!-- {comment} -->".encode() in unzipped(file)[0]
-        return False
+            if found := re.search(rb"<!-- (sitemapsmith .*?) -->", unzipped(file)[0]):
+                return found[1].decode(errors="replace")
+        return ""

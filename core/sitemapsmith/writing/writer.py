@@ -1,5 +1,6 @@
 """The writer that users hold: entries in, a published set out."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,18 +9,22 @@ from dataclasses import replace
 from types import TracebackType
 from typing import IO, TYPE_CHECKING, Self, Unpack
 
+from sitemapsmith.dates import is_future, newest
 from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When
 from sitemapsmith.errors import ConfigError, EntryError, SitemapError
 from sitemapsmith.reading.intake import Sink, Triage, feed
 from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
 from sitemapsmith.writing.destination import Destination, Stream, find_target
 from sitemapsmith.writing.options import Settings, WriteOptions
-from sitemapsmith.writing.publisher import publishing, writing_to
+from sitemapsmith.writing.publisher import publishing
 from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import ShardWriter, numbered
+from sitemapsmith.writing.stores import writing_to
 
 if TYPE_CHECKING:
     from sitemapsmith.writing.workers import Workers
+
+log = logging.getLogger(__name__)
 
 MAX_JOBS = 256
 _BATCH = 200
@@ -158,6 +163,8 @@ class SitemapWriter:
         base_url = self._cleaner.scope.base_url
         with writing_to(store):
             shards = self._shards.close()
+            if (latest := newest(shard.newest for shard in shards)) and is_future(latest):
+                log.warning("some dates are in the future, up to %s; engines distrust them", latest)
             if flat_name:
                 result = self._publisher.publish_flat(shards, base_url)
             else:
