@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sitemapsmith.errors import SitemapError
+from sitemapsmith.phrases import counted
 from sitemapsmith.site.options import OPTIONS
 from sitemapsmith.writing.result import WriteResult
 
@@ -42,8 +43,7 @@ def relayed(log: logging.Logger, failure: type[BaseException], *, verbose: int) 
 
 def summary(result: WriteResult) -> str:
     """The one line that a build logs."""
-    urls = f"{result.urls:,} URL{'s' * (result.urls != 1)}"
-    return f"sitemapsmith: listed {urls} in {', '.join(result.submit)}"
+    return f"sitemapsmith: listed {counted(result.urls, 'URL')} in {', '.join(result.submit)}"
 
 
 def _reworded(message: str) -> str:

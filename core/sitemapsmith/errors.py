@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sitemapsmith.phrases import printable
+
 
 class SitemapError(Exception):
     """The root of all Sitemapsmith's errors. The message says where, what and how to fix it."""
@@ -52,7 +54,7 @@ def quoted(value: object) -> str:
     text = str(value)
     if len(text) > 120:
         text = text[:117] + "..."
-    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + '"'
+    return f'"{printable(text)}"'
 
 
 @contextmanager

@@ -54,6 +54,12 @@ def origin(url: str) -> str:
     return url[: url.index("/", len("https://")) + 1]
 
 
+def folder_of(url: str) -> str:
+    """A URL up to the last slash of its path."""
+    path = url.partition("?")[0]
+    return path[: path.rfind("/") + 1]
+
+
 def folder_url(url: str, option: str) -> str:
     """Check an option that names a folder on the web, and end it with a slash."""
     with as_config_error(option):

@@ -1,6 +1,7 @@
 """What a crawl may request, and what it sends there."""
 
 import os
+import shutil
 import ssl
 import subprocess
 import sys
@@ -62,6 +63,8 @@ def test_a_redirect_to_or_from_www_is_adopted_with_its_own_robots_txt(site, craw
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("the certificate is made by the openssl program, which is not installed")
     path = tmp_path_factory.mktemp("tls") / "loopback.pem"
     request = (
         "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 "

@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from sitemapsmith import protocol
-from sitemapsmith.check.findings import CheckedFile, Findings, printable
+from sitemapsmith.check.findings import CheckedFile, Findings
 from sitemapsmith.check.markup import EntryRules, file_faults
 from sitemapsmith.check.values import ValueRules
 from sitemapsmith.dates import instant, newest
 from sitemapsmith.errors import EntryError, FileError, quoted
+from sitemapsmith.phrases import printable
 from sitemapsmith.reading.listings import Listing
-from sitemapsmith.reading.sets.place import HARMLESS, Member, Place, folder_of
+from sitemapsmith.reading.sets.place import HARMLESS, Member, Place
 from sitemapsmith.reading.sitemaps import SitemapReader
-from sitemapsmith.urls import Scope, normalise, origin
+from sitemapsmith.urls import Scope, folder_of, normalise, origin
 
 # `file` is a position in `FileChecker.files`.
 SCHEMA = """

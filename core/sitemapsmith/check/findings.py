@@ -8,6 +8,7 @@ from typing import Literal
 
 from sitemapsmith.check.codes import RULES, Severity
 from sitemapsmith.errors import ConfigError, quoted
+from sitemapsmith.phrases import counted, printable
 
 MOST_EXAMPLES = 5
 
@@ -123,9 +124,4 @@ class Findings:
 
 
 def _counted(*nouns: tuple[str, int]) -> list[str]:
-    return [f"{number:,} {noun}{'s' * (number > 1)}" for noun, number in nouns if number]
-
-
-def printable(text: str) -> str:
-    """Text that can neither steer a terminal nor break a report."""
-    return text if text.isprintable() else "".join(quoted(c)[1:-1] for c in text)
+    return [counted(number, noun) for noun, number in nouns if number]

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from sitemapsmith.check.files import FileChecker
 from sitemapsmith.errors import quoted
-from sitemapsmith.reading.sets.place import folder_of
 from sitemapsmith.site.folder import BuiltFolder
 from sitemapsmith.site.rules import Rules
-from sitemapsmith.urls import origin
+from sitemapsmith.urls import folder_of, origin
 
 log = logging.getLogger(__name__)
 

@@ -12,10 +12,11 @@ from lxml.builder import E
 
 from sitemapsmith import protocol
 from sitemapsmith.check.files import FileChecker
-from sitemapsmith.check.findings import CheckedFile, CheckResult, Finding, printable
+from sitemapsmith.check.findings import CheckedFile, CheckResult, Finding
 from sitemapsmith.check.pages import common_folder
 from sitemapsmith.dates import now
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.phrases import file_size, printable
 from sitemapsmith.reading.streams import refuse_to_overwrite
 from sitemapsmith.urls import origin
 
@@ -144,7 +145,7 @@ def _files(checked: Sequence[CheckedFile]) -> Iterator[etree._Element]:
 
 def _file(file: CheckedFile, name: str) -> etree._Element:
     fill = max(file.urls / protocol.MAX_URLS, file.size / protocol.MAX_BYTES)
-    size = f"{file.size / 1e6:.1f} MB" if file.size >= 1e6 else f"{file.size / 1e3:.1f} kB"
+    size = file_size(file.size)
     return E.tr(
         E.td(E.code(name), E.span({"class": "faint"}, " index" if file.kind == "index" else "")),
         _number(f"{file.urls:,}"),

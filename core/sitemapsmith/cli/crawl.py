@@ -7,6 +7,7 @@ import click
 
 import sitemapsmith
 from sitemapsmith.cli import flags, output
+from sitemapsmith.phrases import counted
 
 if TYPE_CHECKING:
     from sitemapsmith.crawl.job import CrawlResult
@@ -57,7 +58,7 @@ def crawl(url: str, destination: str, as_json: bool, **options: Any) -> None:
 
 
 def _lines(result: "CrawlResult") -> Iterator[str]:
-    yield f"Found {output.count(sum(result.classes.values()), 'URL')} from {result.scope}"
+    yield f"Found {counted(sum(result.classes.values()), 'URL')} from {result.scope}"
     yield from (f"{number:>9,} {kind}" for kind, number in result.classes.items() if number)
     if result.stopped_early:
         yield f"The crawl stopped early, {result.stopped_early}."

@@ -8,6 +8,7 @@ import click
 
 import sitemapsmith
 from sitemapsmith.cli import flags, output
+from sitemapsmith.phrases import counted
 
 if TYPE_CHECKING:
     from sitemapsmith.notify import NotifyResult
@@ -56,7 +57,7 @@ def _lines(result: "NotifyResult", options: dict[str, Any]) -> Iterator[str]:
         verb = "Would write" if options["dry_run"] else "Wrote"
         yield f"{verb} {result.key_file}. Publish it, and pass --key {result.key_file.stem}"
     for batch in result.batches:
-        yield f"{batch.host}: {output.count(len(batch.urls), 'URL')}: {batch.explanation}"
+        yield f"{batch.host}: {counted(len(batch.urls), 'URL')}: {batch.explanation}"
         if not batch.accepted:
             yield from (f"  {url}" for url in batch.urls[:_MOST_URLS_SHOWN])
             if (more := len(batch.urls) - _MOST_URLS_SHOWN) > 0:
@@ -66,8 +67,8 @@ def _lines(result: "NotifyResult", options: dict[str, Any]) -> Iterator[str]:
     if not result.urls:
         yield "There are no changes to send."
     elif options["dry_run"]:
-        yield f"{output.count(result.urls, 'URL')}. Nothing was sent."
+        yield f"{counted(result.urls, 'URL')}. Nothing was sent."
     else:
         rest = f" The rest are in {options['unsent']}." if options["unsent"] else ""
-        total = output.count(result.urls, "URL")
+        total = counted(result.urls, "URL")
         yield f"{result.accepted:,} of {total} accepted.{'' if result.ok else rest}"

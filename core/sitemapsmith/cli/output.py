@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sitemapsmith.phrases import counted, file_size
+
 if TYPE_CHECKING:
     from sitemapsmith.reading.source import Source
     from sitemapsmith.writing.result import PublishedFile, WriteResult
@@ -26,11 +28,6 @@ def report(result: Any, lines: Iterable[str], *, as_json: bool, err: bool = Fals
         click.echo(line, err=err)
 
 
-def count(number: int, noun: str) -> str:
-    """A number with its noun: "1 URL", "2,000 URLs"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def published(result: "WriteResult") -> Iterator[str]:
     """A line for each file, the totals, and the URL to submit."""
     files = result.files
@@ -46,11 +43,11 @@ def published(result: "WriteResult") -> Iterator[str]:
     statuses = [file.status for file in result.files]
     totals = [f"{statuses.count(s):,} {s}" for s in ("written", "kept", "removed") if s in statuses]
     left_out = [
-        f", {count(number, noun)} left out"
+        f", {counted(number, noun)} left out"
         for number, noun in ((result.skipped, "invalid row"), (result.duplicates, "duplicate"))
         if number
     ]
-    yield f"{count(result.urls, 'URL')}{''.join(left_out)}. Files: {', '.join(totals)}."
+    yield f"{counted(result.urls, 'URL')}{''.join(left_out)}. Files: {', '.join(totals)}."
     yield from (f"Submit {url}" for url in result.submit)
 
 
@@ -87,7 +84,10 @@ def reading_progress(source: "Source") -> Iterator[None]:
 
     def poll() -> tuple[str, float | None]:
         if isinstance(source, Files) and total:
-            return f"{_size(source.bytes_read)} of {_size(total)}", source.bytes_read / total
+            return (
+                f"{file_size(source.bytes_read)} of {file_size(total)}",
+                source.bytes_read / total,
+            )
         return "Reading", None
 
     with progress(poll):
@@ -97,10 +97,6 @@ def reading_progress(source: "Source") -> Iterator[None]:
 def _file_line(file: "PublishedFile", width: int) -> str:
     line = f"{file.status:8}{file.name:{width}}"
     if file.urls:
-        urls = count(file.urls, "shard" if file.kind == "index" else "URL")
-        line += f"  {urls:>11}  {_size(file.size):>8}  {file.lastmod or ''}"
+        urls = counted(file.urls, "shard" if file.kind == "index" else "URL")
+        line += f"  {urls:>11}  {file_size(file.size):>8}  {file.lastmod or ''}"
     return line.rstrip()
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"

@@ -7,6 +7,7 @@ import click
 
 import sitemapsmith
 from sitemapsmith.cli import flags, output
+from sitemapsmith.phrases import counted
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -68,6 +69,6 @@ def scan(folder: Path, destination: str | None, as_json: bool, **options: Any) -
       sitemapsmith scan site --base-url https://example.com/ --source-dir docs
     """
     result = sitemapsmith.scan_folder(folder, destination, **flags.given(options))
-    counts = f"{output.count(result.left_out, 'page')} left out, {result.undated:,} with no date."
+    counts = f"{counted(result.left_out, 'page')} left out, {result.undated:,} with no date."
     lines = [counts, *output.published(result)]
     output.report(result, lines, as_json=as_json, err=destination == "-")

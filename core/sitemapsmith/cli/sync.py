@@ -8,6 +8,7 @@ import click
 
 import sitemapsmith
 from sitemapsmith.cli import flags, output
+from sitemapsmith.phrases import counted
 
 if TYPE_CHECKING:
     from sitemapsmith import SyncResult
@@ -71,10 +72,8 @@ def sync(destination: str, follow: tuple[str, ...], as_json: bool, **options: An
 def _summary(result: "SyncResult", *, dry_run: bool) -> Iterator[str]:
     counts = f"{result.added:,} added, {result.changed:,} changed, {result.removed:,} removed."
     if all(file.status == "kept" for file in result.files):
-        skipped = f" Left out: {output.count(result.skipped, 'invalid row')}." * bool(
-            result.skipped
-        )
-        yield f"{counts} Nothing to do: {output.count(result.urls, 'URL')} up to date.{skipped}"
+        skipped = f" Left out: {counted(result.skipped, 'invalid row')}." * bool(result.skipped)
+        yield f"{counts} Nothing to do: {counted(result.urls, 'URL')} up to date.{skipped}"
         return
     yield counts
     yield from output.published(result)

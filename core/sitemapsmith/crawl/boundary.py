@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from sitemapsmith.errors import EntryError
-from sitemapsmith.urls import normalise, origin
+from sitemapsmith.urls import folder_of, normalise, origin
 from sitemapsmith.web.client import same_site
 
 # Parameters that name a campaign, a click or a visitor, and never a page.
@@ -17,11 +17,6 @@ _TRACKING = re.compile(
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _CACHED_REFERENCES = 100_000
-
-
-def folder_of(url: str) -> str:
-    """The folder that a normalised URL is in, or that it is."""
-    return url.partition("?")[0].rpartition("/")[0] + "/"
 
 
 class Boundary:

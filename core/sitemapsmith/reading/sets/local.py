@@ -18,11 +18,10 @@ from sitemapsmith.reading.sets.place import (
     USUAL_NAMES,
     Member,
     Place,
-    folder_of,
     without_flat_twins,
 )
 from sitemapsmith.reading.sitemaps import SitemapReader
-from sitemapsmith.urls import normalise, origin, path_reference
+from sitemapsmith.urls import folder_of, normalise, origin, path_reference
 
 _VOTERS = 100
 _HOST_FIRST = re.compile(r"[\w-]+(\.[\w-]+)+(?<!\.xml)(?<!\.txt)(?<!\.gz)(/|$)")

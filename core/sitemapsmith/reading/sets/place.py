@@ -72,12 +72,6 @@ class Place(ABC):
         return listed
 
 
-def folder_of(url: str) -> str:
-    """A URL up to the last slash of its path."""
-    path = url.partition("?")[0]
-    return path[: path.rfind("/") + 1]
-
-
 def without_flat_twins(roots: Sequence[Member]) -> list[Member]:
     """Drop a `sitemap.xml` that stands beside a `sitemap_index.xml`: it holds the same URLs."""
     index = USUAL_NAMES[0]
