@@ -47,6 +47,8 @@ def clean_alternates(alternates: object, scope: Scope) -> dict[str, str]:
     for link in _several(alternates):
         if not isinstance(link, Mapping):
             raise EntryError("hreflang-invalid", 'alternates must look like {"de": "/de/page"}')
+        if not link.get("href"):
+            raise EntryError("hreflang-invalid", "an hreflang link needs its URL in href")
         code, url = clean_hreflang(link.get("hreflang")), scope.link(link.get("href"))
         if urls.setdefault(code, url) != url:
             raise EntryError("hreflang-invalid", f"hreflang {code} has two URLs; keep one")

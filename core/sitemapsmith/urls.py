@@ -64,8 +64,8 @@ def folder_url(url: str, option: str) -> str:
     """Check an option that names a folder on the web, and end it with a slash."""
     with as_config_error(option):
         folder = normalise(str(url))
-        if "?" in folder:
-            raise EntryError("url-invalid", f"{quoted(url)} must be a folder; drop its query")
+        if "?" in folder or folder.endswith(("/index.html", ".xml", ".xml.gz")):
+            raise EntryError("url-invalid", f"{quoted(url)} must be a folder; end it at a slash")
     return folder if folder.endswith("/") else folder + "/"
 
 

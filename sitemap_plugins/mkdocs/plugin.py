@@ -20,6 +20,7 @@ from mkdocs.structure.pages import Page
 from sitemap_plugins.messages import relayed, summary
 from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.mkdocs.pages import Collector
+from sitemapsmith.errors import ConfigError
 from sitemapsmith.site.build import Site
 from sitemapsmith.site.folder import BuiltFolder
 from sitemapsmith.site.options import OPTIONS, SiteSettings
@@ -59,10 +60,14 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
         options: Any = {name: value for name, value in self.config.items() if name in OPTIONS}
         with _messages():
             settings = SiteSettings(base_url=folder_url(config.site_url, "site_url"), **options)
+            project = Path(config.config_file_path or "").parent
+            emptied = Path(config.site_dir).resolve()
+            if settings.track and (project / settings.track).resolve().is_relative_to(emptied):
+                raise ConfigError("track is in site_dir, which each build empties; move it out")
             self._site = Site(
                 BuiltFolder(Path(config.site_dir), settings.base_url),
                 settings,
-                project=Path(config.config_file_path or "").parent,
+                project=project,
                 started=self._started,
             )
 

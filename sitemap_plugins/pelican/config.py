@@ -44,7 +44,11 @@ class SitemapConfig:
 
     def excludes(self, path: str) -> bool:
         """Whether an `exclude` regex finds a relative URL, with or without a leading slash."""
-        return any(regex.search(path) or regex.search(f"/{path}") for regex in self._exclude)
+        return any(
+            # A slash in front would satisfy every `^(?!tag/)`.
+            regex.search(path) or ("(?!" not in regex.pattern and regex.search(f"/{path}"))
+            for regex in self._exclude
+        )
 
 
 def _by_section(
@@ -64,7 +68,10 @@ def _by_section(
 
 def _regexes(patterns: Any) -> list[re.Pattern[str]]:
     try:
-        return list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+        regexes = list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
+        for regex in regexes:
+            regex.search("")  # which a pattern of bytes cannot
+        return regexes
     except (re.error, TypeError) as error:
         raise ConfigError(
             f"exclude takes regular expressions ({error}); put globs in exclude_globs"

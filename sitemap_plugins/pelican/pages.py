@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from pelican.contents import Content
 from pelican.readers import default_metadata
+from pelican.settings import DEFAULT_CONFIG
 from pelican.urlwrappers import URLWrapper
 
 from sitemap_plugins.pelican.config import SitemapConfig
@@ -21,6 +22,8 @@ from sitemapsmith.site.page import Page
 from sitemapsmith.site.rules import relate_translations
 from sitemapsmith.urls import folder_url, normalise
 from sitemapsmith.writing.result import WriteResult
+
+_NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
 
 
 class _Written(NamedTuple):
@@ -93,8 +96,11 @@ class Collector:
     def _configured(self, page: Page) -> Page:
         page.priority = self._config.priorities[page.section]
         page.changefreq = self._config.changefreqs[page.section]
-        path = page.url.removeprefix(self.site.folder.base_url)
-        if self._config.excludes(path) or self._config.excludes(unquote(path)):
+        urls = [page.url]
+        if page.section == "indexes":  # pelican-sitemap knew a listing by its file's name
+            urls.append(self.site.folder.url(page.name))
+        paths = [url.removeprefix(self.site.folder.base_url) for url in urls]
+        if any(map(self._config.excludes, {*paths, *map(unquote, paths)})):
             page.left_out = "an exclude pattern matches it"
         return page
 
@@ -107,22 +113,24 @@ def _content(page: Page, content: Any, folder: BuiltFolder) -> _Written:
     # A home page is hidden only to keep it out of the menu.
     if content.status != "published" and (content.status, page.url) != ("hidden", folder.base_url):
         page.left_out = f"its status is {content.status}"
-    elif moved:
-        _require_html(page)
+    elif moved and PurePath(page.name).suffix in _NOT_PAGES:
+        page.left_out = "it is not HTML"
     return _Written(page, content, overrides=moved)
 
 
 def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Written:
     """A tag, category, author, archive, direct template or template page."""
-    url = None
+    url, chosen = None, True
     group = context.get("tag") or context.get("category") or context.get("author")
     if isinstance(group, URLWrapper):
-        url = group.url
+        url, setting = group.url, f"{type(group).__name__.upper()}_URL"
+        chosen = context.get(setting) != DEFAULT_CONFIG.get(setting)
     elif "period_num" in context:
         periods = (period for kind in context["period_archives"].values() for period in kind)
         url = next(p["url"] for p in periods if p["period_num"] == context["period_num"]) or None
     else:
-        _require_html(page)
+        if PurePath(page.name).suffix and not is_html(page.name):
+            page.left_out = "it is not HTML"
         if "page_name" not in context:
             for template, name in context["TEMPLATE_PAGES"].items():
                 if name == context["output_file"]:
@@ -135,9 +143,9 @@ def _listing(page: Page, context: Mapping[str, Any], folder: BuiltFolder) -> _Wr
 
     part = context.get("articles_page")
     if part and (url is None or part.number > 1 or part.save_as != part.full_name):
-        _place(page, folder, part.url, trusted=url is not None)
+        _place(page, folder, part.url, trusted=chosen and url is not None)
     elif url is not None:
-        _place(page, folder, url, trusted=True)
+        _place(page, folder, url, trusted=chosen)
     return _Written(page, shows=part.object_list if part else context["articles"])
 
 
@@ -154,11 +162,6 @@ def _place(page: Page, folder: BuiltFolder, claimed: str, *, trusted: bool) -> N
     is_garbled = not is_absolute and re.search("[#?%]", claimed)  # by a slug such as "c#"
     if folder.find(url) == page.file or (trusted and not is_garbled):
         page.url = re.sub(r"/index\.html$", "/", url)
-
-
-def _require_html(page: Page) -> None:
-    if PurePath(page.name).suffix and not is_html(page.name):
-        page.left_out = "it is not HTML"
 
 
 def _metadata(content: Any) -> dict[str, object]:

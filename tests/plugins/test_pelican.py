@@ -289,3 +289,32 @@ def test_fatal_warnings_pass_the_example_and_fail_a_mistyped_key(tmp_path):
     mistyped = command(root, "pelican", "--fatal", "warnings", "-e", 'SITEMAP={"formt": "xml"}')
     assert mistyped.returncode == 1
     assert "formt" in mistyped.stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        pytest.param(
+            {"TAG_URL": "tag/{slug}", "SITEMAP": {"exclude": [r"tag/.*\.html$"]}},
+            {"", "a.html", "contact.php"},
+            id="a listing is excluded by its file's name too",
+        ),
+        pytest.param(
+            {"SITEMAP": {"exclude": ["^(?!tag/)"]}},
+            {"tag/news.html"},
+            id="a negated pattern keeps what it names",
+        ),
+        pytest.param(
+            {"TAG_SAVE_AS": "t/{slug}/index.html"},
+            {"", "a.html", "contact.php", "t/news/"},
+            id="a default URL that leads to no file is not listed",
+        ),
+    ],
+)
+def test_settings_that_worked_with_pelican_sitemap_list_the_same(tmp_path, settings, expected):
+    files = {
+        "content/a.md": content("A", "2018-01-01", tags="news"),
+        "content/pages/contact.md": content("Contact", url="contact.php", save_as="contact.php"),
+    }
+    pelican_build(pelican_project(tmp_path, files, **NO_LISTINGS, **settings))
+    assert set(listed(tmp_path / "output")) == expected

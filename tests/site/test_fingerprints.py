@@ -11,7 +11,7 @@ from tests.support import BASE, ROOT, run, snapshot
 
 NOW = "2026-01-01T00:00:00Z"
 FIXTURE = ROOT / "tests" / "fixtures" / "fingerprints-v1"
-PAGE = """<html><head><title>Tides</title><script src="app.1.js"></script></head><body>
+PAGE = """<html><head><title>Tides - Sea</title><script src="app.1.js"></script></head><body>
 <header>Site</header><nav><a href="/one/">One</a></nav>
 <main>
   <aside>Recent: one</aside>
@@ -20,6 +20,8 @@ PAGE = """<html><head><title>Tides</title><script src="app.1.js"></script></head
     <p>See <a href="../datums/">datums</a>, <a href="https://a.example/">A</a> &amp;
       <a href="table.0a1b2c3d.pdf">more</a>.</p>
     <aside>A footnote</aside>
+    <li>Updated: it needs Python 3.9</li> <table><td>1<td>23</table> <pre>  run()</pre>
+    <iframe src="https://a.example/player/1"></iframe>
     <img src="chart.3f9a1c7e.png?v=1"> <img src="photo-20240501.jpg">
     <p><b>Last updated:</b> <time>1 May 2024</time></p>
     <p>Last updated in a hurry</p>
@@ -36,6 +38,7 @@ def print_of(text, base=BASE):
     [
         ("One</a>", 'One</a><a href="/two/">Two</a>'),
         ("Recent: one", "Recent: two"),
+        ("- Sea", "| The Sea"),
         ("<footer>2024", "<footer>2025"),
         ("app.1.js", "app.2.js"),
         ("3f9a1c7e.png?v=1", "12345678.png?v=2"),
@@ -63,6 +66,10 @@ def test_what_surrounds_the_content_leaves_the_fingerprint_alone(old, new):
         ("20240501", "20240502"),
         ("A footnote", "A remark"),
         ("in a hurry", "with care"),
+        ("3.9", "3.12"),
+        ("1<td>23", "12<td>3"),
+        ("  run()", "run()"),
+        ("player/1", "player/2"),
     ],
 )
 def test_the_title_text_links_and_images_change_it(old, new):

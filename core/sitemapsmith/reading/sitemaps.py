@@ -140,7 +140,10 @@ class SitemapReader:
 
     def _find_root(self) -> etree._Element:
         if re.search(rb"<!doctype\s+html|<html[\s>]", self.head[:1_024], re.IGNORECASE):
-            raise self._refusal("not-a-sitemap", "this is an HTML page, not a sitemap")
+            raise self._refusal(
+                "not-a-sitemap",
+                "this is an HTML page, not a sitemap (the URL of a whole site ends in /)",
+            )
         # Blank lines before the declaration are malformed, but common and harmless.
         if start := _BOM_AND_BLANKS.match(self.head):
             self.blanks = start[1]

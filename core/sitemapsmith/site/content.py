@@ -26,7 +26,7 @@ _STAMP_WORDS = ("update", "modified", "edited", "generated")
 _STAMP = re.compile(
     r"(?:this )?(?:page )?(?:was )?"
     r"(?:last (?:updated?|modified|edited)|(?:updated|modified|generated)(?::| on | at ))"
-    r".{0,40}(?:\d|ago|today|yesterday).{0,40}",
+    r".{0,40}(?:\b(?:19|20)\d\d\b|\d\d?[./-]\d\d?[./-]\d\d|\bago\b|today|yesterday).{0,40}",
     re.IGNORECASE,
 )
 
@@ -49,7 +49,11 @@ def main_content(data: bytes, selector: str | None) -> Content:
     return Content(
         title.text() if title else "",
         "".join(map(_prune, roots)),
-        [link.attrs.sget("href") for root in roots for link in root.css("a[href]")],
+        [
+            link.attrs.sget("href" if link.tag == "a" else "src")
+            for root in roots
+            for link in root.css("a[href], :is(iframe, video, audio, source)[src]")
+        ],
         [source for root in roots for source in _image_sources(root)],
     )
 
@@ -82,7 +86,15 @@ def _prune(root: LexborNode) -> str:
     if any(map(root.text().lower().__contains__, _STAMP_WORDS)):
         lines = reversed(root.css("p, div, span, small, em, li, time"))  # the innermost first
         remove(node for node in lines if _STAMP.fullmatch(" ".join(node.text().split())))
+    # White space doesn't count, so mark the places where it has a meaning.
+    for node in root.css("td, th, pre"):
+        node.insert_after(_indentation(node.text()) if node.tag == "pre" else "|")
     return root.text()
+
+
+def _indentation(code: str) -> str:
+    lines = filter(str.strip, code.split("\n"))
+    return ",".join(str(len(line) - len(line.lstrip())) for line in lines)
 
 
 def _image_sources(root: LexborNode) -> Iterator[str]:

@@ -67,6 +67,8 @@ class Dating:
             )
 
         for problem, affected in lacking.items():
+            if tracker and tracker.first_run:
+                problem += "; then delete the track file, or it keeps those pages as they are now"
             log.warning("git has no date for %d of the pages: %s", len(affected), problem)
         if crowd_one_minute(mtimes):
             log.info(

@@ -1,6 +1,7 @@
 """Dates from content: a page keeps its date for as long as it keeps its fingerprint."""
 
 import hashlib
+import logging
 import os
 import re
 from datetime import date
@@ -9,15 +10,21 @@ from typing import NamedTuple
 
 from sitemapsmith.dates import DateParser, instant, now, w3c
 from sitemapsmith.errors import EntryError, InputError, PublishError, quoted
+from sitemapsmith.phrases import counted
 from sitemapsmith.site.html import Html
 from sitemapsmith.site.page import Page
 from sitemapsmith.urls import origin
 from sitemapsmith.writing.stores import replacing
 
+log = logging.getLogger(__name__)
+
 # A change to what `fingerprint` takes in would move every date, so it needs a new format.
 _HEADER = "# sitemapsmith fingerprints, format 1"
 _FOOTER = "# end"
 _LINE = re.compile(r"(/\S*)\s+([0-9a-f]{16})\s+(-|\d{4}-\d\d-\d\d\S*)")
+_SITE_NAME = re.compile(
+    r"(.*\S)\s+(?:[-|\u2013\u2014\u00b7\u2022]|::)\s.*", re.DOTALL
+)  # "Page - Site"
 _ASSET_HASH = re.compile(r"[._-]?(?:hu_?)?(?<!\d)(?!20\d{6}\b)[0-9a-f]{8,}|\?.*")
 _ASSET = re.compile(r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}(?:\?|$)")
 
@@ -38,7 +45,11 @@ def fingerprint(html: Html, base_url: str) -> str:
         return _ASSET_HASH.sub("", path) if _ASSET.search(path) else path
 
     title, text, links, images = html.content
-    parts = [title, text, *(place(link) for link in links if not link.startswith("#"))]
+    parts = [
+        _SITE_NAME.sub(r"\1", title),
+        text,
+        *(place(link) for link in links if not link.startswith("#")),
+    ]
     parts += (_ASSET_HASH.sub("", place(image)) for image in images)
     return digest("".join("\0".join(parts).split()).encode())
 
@@ -55,16 +66,17 @@ class Tracker:
         self._path = Path(path)
         self._base_url = base_url
         self._now = now()
-        self._first_run = not self._path.exists()
-        self._stored = {} if self._first_run else _read(self._path)
+        self.first_run = not self._path.exists()
+        self._stored = {} if self.first_run else _read(self._path)
         self._seen: dict[str, _Tracked] = {}
+        self._dated_now = 0
 
     def knows(self, page: Page) -> bool:
         """Whether the page gets a date here even if nothing else gives it one."""
         stored = self._stored.get(self._key(page))
         if stored and stored.fingerprint == page.fingerprint:
             return stored.lastmod is not None
-        return not self._first_run
+        return not self.first_run
 
     def date(self, page: Page) -> str:
         """Correct the `lastmod` that a page has from its sources. Returns why, if it does.
@@ -75,19 +87,27 @@ class Tracker:
             return ""
         key, ordinary, reason = self._key(page), page.lastmod, ""
         stored = self._stored.get(key)
-        if self._first_run or (ordinary and ordinary == page.modified):
+        if self.first_run or (ordinary and ordinary == page.modified):
             pass
         elif stored and stored.fingerprint == page.fingerprint:
             page.lastmod, reason = stored.lastmod, "its content has not changed"
         elif not ordinary or (stored and not _is_newer(ordinary, stored.lastmod)):
             page.lastmod, reason = self._now, f"its content {'has changed' if stored else 'is new'}"
+            self._dated_now += 1
         self._seen[key] = _Tracked(page.fingerprint, page.lastmod)
         return reason
 
     def save(self, *, complete: bool = True) -> None:
         """Write the file if it has changed. Only a `complete` run forgets the pages it missed."""
         pages = self._seen if complete else self._stored | self._seen
-        if pages == self._stored and not self._first_run:
+        if self._dated_now:
+            log.info(
+                "%s with new content and no newer date got the present time; commit or publish %s, "
+                "or the next build will date them anew",
+                counted(self._dated_now, "page"),
+                self._path,
+            )
+        if pages == self._stored and self._path.exists():
             return
         lines = (
             f"{key} {page.fingerprint} {w3c(page.lastmod) if page.lastmod else '-'}"

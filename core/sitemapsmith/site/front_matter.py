@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,8 @@ def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
         try:
             yield
         except EntryError as error:
-            log.warning("%s: %s", page.name, error)
+            named_alike = not page.source or page.name.endswith(page.source.name)
+            log.warning("%s: %s", page.name if named_alike else page.source, error)
 
     meta = _lower_keys(page.meta)
     # Other plugins use these words too: `section: Guides`, `priority: high`.
@@ -83,7 +85,8 @@ def _patterns(sources: object) -> list[str]:
 def _files(pattern: str, folders: list[Path]) -> list[Path]:
     """The files that a path or a glob names, in the first of the folders that has any."""
     for folder in folders:
-        whole = f"{glob.escape(pattern)}/**" if (folder / pattern).is_dir() else pattern
+        is_folder = os.path.isdir(folder / pattern)  # noqa: PTH112 (a long citation is no error)
+        whole = f"{glob.escape(pattern)}/**" if is_folder else pattern
         names = glob.glob(whole, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
         paths = (folder / name for name in sorted(names) if "__pycache__" not in name)
         if files := list(filter(Path.is_file, paths)):

@@ -125,7 +125,8 @@ class Html:
     @property
     def generator(self) -> str:
         """The program that the page says made it, or ""."""
-        return self._metas.get("generator", [""])[0]
+        signed = "MkDocs" if b"MkDocs version :" in self._data else ""  # its themes use a comment
+        return self._metas.get("generator", [signed])[0]
 
     @property
     def sitemap_features(self) -> list[str] | None:
