@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sysconfig
+import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
@@ -148,17 +149,35 @@ def test_mike_versions_have_their_own_sitemaps_and_scan_gives_the_root_one(
     assert f"{BASE}sitemap_index.xml" in (pages / "robots.txt").read_text()
 
 
-# A variable survives instant navigation, and not the loading of a page.
-DRIVER = """<iframe src="./" width="1200"></iframe><script>
-onload = () => setTimeout(() => {
-  frames[0].survivor = true
-  frames[0].document.querySelector("article a[href*=off]").click()
-  setTimeout(() => {
-    const title = frames[0].document.querySelector("h1").textContent
-    document.body.dataset.result = `${frames[0].survivor ? "instant" : "loaded"} ${title}`
-  }, 2000)
-}, 2000)
+# A variable survives instant navigation, and not the loading of a page. The image keeps the
+# driver loading, and so Chromium from dumping it, until the script is done.
+DRIVER = """<img src="hold"><iframe src="./" width="1200"></iframe><script type="module">
+const pause = time => new Promise(resume => setTimeout(resume, time))
+const until = async ready => { while (!ready()) await pause(50) }
+const title = () => frames[0].document.querySelector("h1")?.textContent
+const fetched = () => frames[0].performance.getEntriesByType("resource").map(each => each.name)
+
+await until(() => fetched().some(url => url.endsWith("sitemap.xml")))
+await pause(1000)
+frames[0].survivor = true
+frames[0].document.querySelector("article a[href*=off]").click()
+await until(() => title() && title() != "Home")
+document.body.dataset.result = `${frames[0].survivor ? "instant" : "loaded"} ${title()}`
+fetch("release")
 </script>"""
+
+
+class HoldingHandler(SimpleHTTPRequestHandler):
+    def __init__(self, *arguments, released, **options):
+        self.released = released
+        super().__init__(*arguments, **options)
+
+    def do_GET(self):
+        if self.path == "/release":
+            self.released.set()
+        elif self.path == "/hold":
+            self.released.wait(60)
+        super().do_GET()
 
 
 @pytest.mark.service
@@ -170,7 +189,8 @@ def test_instant_navigation_reaches_an_excluded_page_in_chromium(tmp_path, flat,
         "docs/off.md": post("Off", "sitemap: false"),
         "docs/driver.html": DRIVER,
     }
-    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as url:
+    handler = partial(HoldingHandler, directory=tmp_path / "site", released=threading.Event())
+    with serving(handler) as url:
         config = {"site_url": url, "theme": INSTANT}
         mkdocs_build(mkdocs_project(tmp_path, files, {"flat": flat, "images": True}, **config))
         browser = subprocess.run(
@@ -183,13 +203,12 @@ def test_instant_navigation_reaches_an_excluded_page_in_chromium(tmp_path, flat,
                 "--disable-component-update",
                 "--no-proxy-server",
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                "--virtual-time-budget=6000",
                 "--dump-dom",
                 url + "driver.html",
             ],
             capture_output=True,
             encoding="utf-8",
-            timeout=40,
+            timeout=120,
             check=True,
         )
 
