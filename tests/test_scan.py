@@ -243,11 +243,20 @@ def test_an_empty_result_names_its_cause(tmp_path):
         (["--rule", "a/", "priority=2"], "from 0.0 to 1.0"),
         (["--rule", "a/", "blog"], "a pattern and a setting"),
         (["--exclude", "a\\"], "as in .gitignore"),
+        (["--exclude", "# fine", "--exclude", "v[12"], '"v[12" matches nothing'),
+        (["--rule", "/", "priority=1"], "the home page goes by its file's name"),
         (["--index-name", "sitemap.xml"], "the flat file's name"),
     ],
 )
 def test_a_bad_option_is_refused(tmp_path, flags, message):
     assert message in scan(write(tmp_path, {"a.html": html()}), *flags, exit_code=2).output
+
+
+@pytest.mark.parametrize(("selector", "warns"), [(".post", False), (".psot", True)])
+def test_a_selector_that_no_page_has_gets_a_warning(tmp_path, selector, warns):
+    write(tmp_path, {"a.html": html("<p class=post>A</p>"), "b.html": html()})
+
+    assert ("matches nothing" in scan(tmp_path, "--images", "--selector", selector).stderr) == warns
 
 
 def test_the_library_asks_for_a_folder_and_a_base_url(tmp_path):

@@ -10,7 +10,7 @@ from urllib.parse import urldefrag, urljoin
 import lxml.html
 import pytest
 
-from sitemapsmith import crawl_site, scan_folder
+from sitemapsmith import check_sitemap, crawl_site, scan_folder
 from tests.support import ROOT, dates, serving
 
 
@@ -45,3 +45,4 @@ def test_crawl_lists_the_linked_pages_that_scan_lists(tmp_path, name, command, b
     crawled = set(dates(tmp_path / "crawled.xml"))
     assert crawled == set(dates(tmp_path / "scanned.xml")) & linked_pages(built, base)
     assert len(crawled) >= 5
+    assert check_sitemap(tmp_path / "crawled.xml").passed

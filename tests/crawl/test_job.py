@@ -54,6 +54,12 @@ def test_a_result_of_only_the_start_page_names_its_cause(site, crawl, answers, c
     assert cause in result.stderr.partition("only one page")[2]
 
 
+def test_a_selector_that_no_page_has_gets_a_warning(site, crawl):
+    site.update({"/": page("a"), "/a": page(text="<p class=post>A</p>")})
+    assert "matches nothing" not in crawl("--images", "--selector", ".post").stderr
+    assert '".psot" matches nothing' in crawl("--images", "--selector", ".psot").stderr
+
+
 def test_a_page_that_recovers_is_listed(site, crawl):
     site.update({"/": page("a"), "/a": [answer(status=503), answer(status=502), page()]})
     assert crawl().listed == ["/", "/a"]

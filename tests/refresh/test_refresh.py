@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitemapsmith import refresh_sitemap
+from sitemapsmith import check_sitemap, refresh_sitemap
 from sitemapsmith.writing.editor import HandKeptSitemap
 from tests.support import BASE, dates, run, shard_dates, snapshot
 
@@ -89,6 +89,12 @@ def test_only_the_dates_change(newline, encoding):
     )
     assert Path("site/sitemap.xml").read_bytes() == saved(expected)
     assert f"{BASE}  2001-01-01 -> 2026-03-02  {Path('site/news.html')}" in printed
+
+
+def test_a_valid_sitemap_stays_valid():
+    refresh(CONFIG)
+    assert dates("site/sitemap.xml")[BASE + "notes/"]
+    assert check_sitemap("site/sitemap.xml").passed
 
 
 def test_a_dry_run_and_a_second_run_replace_nothing():

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from sitemapsmith.site.content import Selector
 from sitemapsmith.site.html import Html
 from tests.site.projects import html
 from tests.support import BASE
@@ -77,6 +78,11 @@ def test_references_follow_the_base_element():
     [
         '<meta property="article:modified_time" content="2024-05-01">',
         '<meta itemprop="dateModified" content="2024-05-01">',
+        '<meta itemprop="datePublished dateModified" content="2024-05-01">',
+        '<div itemscope itemtype="https://schema.org/Article">'
+        '<div itemscope itemtype="https://schema.org/Comment">'
+        '<p><meta itemprop="dateModified" content="2026-01-01"></div>'
+        '<meta itemprop="dateModified" content="2024-05-01"></div>',
         json_ld({"@type": "Article", "dateModified": "2024-05-01"}),
         '<script type="application/ld+json">{broken</script>'
         + json_ld(
@@ -120,8 +126,8 @@ def test_images_are_those_of_the_main_content_each_once():
 
 
 def test_a_selector_finds_the_content_where_it_matches():
-    assert read("<main>a<p class=x>b</p></main>", selector=".x").content.text == "b"
-    assert read("<main>a</main>b", selector=".x").content.text == "a"
+    assert read("<main>a<p class=x>b</p></main>", selector=Selector(".x")).content.text == "b"
+    assert read("<main>a</main>b", selector=Selector(".x")).content.text == "a"
 
 
 def test_menus_are_skipped_however_they_nest_or_fail_to_close():

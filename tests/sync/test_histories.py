@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from sitemapsmith import PublishError, sync_sitemaps
+from sitemapsmith import PublishError, check_sitemap, sync_sitemaps
 from sitemapsmith.writing.stores import Folder
 from tests.support import BASE, dates, shard_dates, snapshot
 
@@ -49,7 +49,8 @@ class Site(RuleBasedStateMachine):
         return [{"loc": url, **(row or {"deleted": True})} for url, row in some.items()]
 
     def homes(self):
-        """Check that the files equal the rows, and say which shard holds each URL."""
+        """Check that the files are valid and equal the rows, and say which shard holds each URL."""
+        assert check_sitemap(self.public).passed
         shards = {
             name: dates(self.public / name) for name in shard_dates(self.public / "sitemap.xml")
         }

@@ -120,6 +120,8 @@ def _refuse_if_doubtful(
         lines = sorted(map(report.describe, crawler.failures))
         raise PublishError(f"pages still failed after retries, {_KEPT}:{report.indented(lines)}")
     report.warn_of_gaps(crawler)
+    if settings.selector:
+        settings.selector.warn_if_never_found()
     if count == 1 and not crawler.stopped_early:
         log.warning("only one page can be listed:%s", report.why_so_few(crawler))
     if settings.force:

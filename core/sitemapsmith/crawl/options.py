@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.site.html import check_selector
+from sitemapsmith.site.content import Selector
 from sitemapsmith.urls import folder_url
 from sitemapsmith.web.options import WebOptions
 from sitemapsmith.writing.options import WriteOptions
@@ -45,7 +45,7 @@ class CrawlSettings:
     no_priority: bool = False
     rewrite_to: str | None = None
     track: str | os.PathLike[str] | None = None
-    selector: str | None = None
+    selector: Selector | None = None
     inventory: str | os.PathLike[str] | None = None
     force: bool = False
     progress: Callable[[int, int], object] | None = None
@@ -60,8 +60,6 @@ class CrawlSettings:
                 raise ConfigError(f"{flag} must be a whole number from {least} up, not {number!r}")
         if self.rewrite_to is not None:
             self.rewrite_to = folder_url(self.rewrite_to, "--rewrite-to")
-        if self.selector is not None:
-            check_selector(self.selector)
 
 
 def split(options: CrawlOptions) -> tuple[CrawlSettings, WebOptions, WriteOptions]:
@@ -71,4 +69,6 @@ def split(options: CrawlOptions) -> tuple[CrawlSettings, WebOptions, WriteOption
     own: Any = dict(options)
     web: Any = {name: own.pop(name) for name in options if name in WebOptions.__annotations__}
     write: Any = {name: own.pop(name) for name in options if name in WriteOptions.__annotations__}
+    if own.get("selector") is not None:
+        own["selector"] = Selector(own["selector"])
     return CrawlSettings(**own), web, write

@@ -86,6 +86,8 @@ class Site:
         store, only_file = find_target(destination, writing)
         self.pages.sort(key=_oldest_first)
         self.listed = self._choose()
+        if self._settings.selector:
+            self._settings.selector.warn_if_never_found()
         link_translations(self.listed)
         dating = Dating(self._settings.date_sources, zone(writing.timezone), self._started)
         dating.apply(self.pages, set(self.listed), self._tracker)

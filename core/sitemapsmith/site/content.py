@@ -1,10 +1,15 @@
 """The part of the HTML reader that tells a page's main content from what its theme adds."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+
+from sitemapsmith.errors import ConfigError, quoted
+
+log = logging.getLogger(__name__)
 
 # Where the main content is, by the first of these that matches.
 _MAIN = ("main", "[role=main]", "article:not(article *)", "#content, #main", "body")
@@ -40,12 +45,41 @@ class Content(NamedTuple):
     images: list[str]
 
 
-def main_content(data: bytes, selector: str | None) -> Content:
+class Selector:
+    """The user's CSS selector for the main content. Some pages may lack it, but not all."""
+
+    def __init__(self, css: str) -> None:
+        try:
+            LexborHTMLParser("").css(css)
+        except SelectolaxError:
+            raise ConfigError(
+                f'selector {quoted(css)} is not CSS; write one such as "div.content"'
+            ) from None
+        self._css = css
+        self._outcomes: set[bool] = set()
+
+    def find(self, tree: LexborHTMLParser) -> list[LexborNode]:
+        """The elements of one page that match."""
+        found = tree.css(self._css)
+        self._outcomes.add(bool(found))
+        return found
+
+    def warn_if_never_found(self) -> None:
+        """Call it after the last page."""
+        if self._outcomes == {False}:
+            log.warning(
+                "selector %s matches nothing on any page, so the usual elements counted as the "
+                "main content; correct it or remove it",
+                quoted(self._css),
+            )
+
+
+def main_content(data: bytes, selector: Selector | None) -> Content:
     """The content in the elements that match `selector`, or else in the usual ones."""
     tree = LexborHTMLParser(data if selector else _without_menus(data), encoding=True)
     title = tree.css_first("head > title")
-    selectors = (selector, *_MAIN) if selector else _MAIN
-    roots: list[LexborNode] = next(filter(None, map(tree.css, selectors)), [])
+    roots = selector.find(tree) if selector else []
+    roots = roots or next(filter(None, map(tree.css, _MAIN)), [])
     return Content(
         title.text() if title else "",
         "".join(map(_prune, roots)),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
+from sitemapsmith.site.content import Selector
 from sitemapsmith.site.html import Html
 from sitemapsmith.site.page import Page
 from sitemapsmith.urls import path_reference
@@ -73,7 +74,7 @@ class BuiltFolder:
         """The page for one file, of which nothing has been read yet."""
         return Page(self.url(name), name=name, file=self.path / name)
 
-    def read(self, page: Page, selector: str | None = None) -> Html:
+    def read(self, page: Page, selector: Selector | None = None) -> Html:
         """Read a page's file, and take its directives."""
         data = b""
         with suppress(FileNotFoundError):  # MkDocs writes no file for an empty page

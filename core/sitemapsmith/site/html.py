@@ -6,12 +6,13 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitemapsmith.errors import ConfigError, EntryError, quoted
-from sitemapsmith.site.content import Content, main_content
+from sitemapsmith.errors import EntryError
+from sitemapsmith.site.content import Content, Selector, main_content
 from sitemapsmith.urls import normalise
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ _END_OF_HEAD = re.compile(rb"</head>\s*<body")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
+# Things on or around a page that have dates of their own.
+_OTHER_TYPES = ("WebSite", "Comment", "UserComments", "Review", "ImageObject")
 _THEME_SETTINGS = re.compile(rb"__config[^<>]*>(\s*\{[^\0]*?)</script>")
 _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
 
@@ -41,7 +44,7 @@ class Html:
     """
 
     def __init__(
-        self, data: bytes, url: str, charset: str | None = None, *, selector: str | None = None
+        self, data: bytes, url: str, charset: str | None = None, *, selector: Selector | None = None
     ) -> None:
         if charset and re.fullmatch(r"[\w.:-]+", charset) and not data.startswith(_BOMS):
             # A header outranks the page, and the parser heeds the first declaration.
@@ -187,7 +190,7 @@ class Html:
     def _metas(self) -> dict[str, list[str]]:
         metas: dict[str, list[str]] = {}
         for meta in self._tags("meta"):
-            for key in ("name", "property", "itemprop", "http-equiv"):
+            for key in ("name", "property", "http-equiv"):
                 if key in meta and "content" in meta:
                     metas.setdefault(meta[key].lower(), []).append(meta["content"])
         return metas
@@ -212,8 +215,7 @@ class Html:
                 things.extend(thing)
             elif isinstance(thing, dict):
                 things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
-        others = ("WebSite", "Comment", "Review", "ImageObject")
-        return [t for t in things if isinstance(t, dict) and t.get("@type") not in others]
+        return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
 
     def _tags(self, name: str) -> list[dict[str, str]]:
         """The attributes of each such tag. Starting the CSS engine would double the cost."""
@@ -228,23 +230,24 @@ class Html:
         for name in (*names, schema_name.lower()):
             if name in self._metas:
                 return self._metas[name][0]
-        dates = (thing.get(schema_name) for thing in self._things)
+        dates = chain(self._microdata(schema_name), (t.get(schema_name) for t in self._things))
         return next((date for date in dates if date and isinstance(date, str)), None)
+
+    def _microdata(self, name: str) -> Iterator[str]:
+        """The values that meta tags give one property of the page itself."""
+        for meta in self._head.tags("meta"):
+            if name.lower() in meta.attrs.sget("itemprop").lower().split():
+                item = meta.parent
+                while item and "itemtype" not in item.attributes:
+                    item = item.parent
+                kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
+                if kind not in _OTHER_TYPES:
+                    yield meta.attrs.sget("content").strip()
 
 
 def directives(values: Iterable[str]) -> set[str]:
     """The words of robots directives. The "none" in `max-image-preview: none` is not one."""
     return set(re.findall(r"[\w-]+(?:\s*:\s*[\w-]+)?", ",".join(values).lower()))
-
-
-def check_selector(selector: str) -> None:
-    """Refuse a selector that would fail on every page."""
-    try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
-        raise ConfigError(
-            f'selector {quoted(selector)} is not CSS; write one such as "div.content"'
-        ) from None
 
 
 def _filled(node: LexborNode) -> dict[str, str]:

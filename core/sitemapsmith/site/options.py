@@ -6,8 +6,8 @@ from datetime import tzinfo
 from typing import Any, Literal, Unpack
 
 from sitemapsmith.errors import ConfigError, as_config_error, quoted
+from sitemapsmith.site.content import Selector
 from sitemapsmith.site.dating import DATE_SOURCES
-from sitemapsmith.site.html import check_selector
 from sitemapsmith.site.rules import Globs
 from sitemapsmith.urls import origin
 from sitemapsmith.values import clean_changefreq, clean_priority, clean_section
@@ -84,12 +84,10 @@ class SiteSettings:
         self.date_sources = _date_sources(given.pop("date_sources", DATE_SOURCES))
         self.date_only: bool = given.pop("date_only", False)
         self.track: str | os.PathLike[str] | None = given.pop("track", None)
-        self.selector: str | None = given.pop("selector", None)
+        self.selector = Selector(given.pop("selector")) if "selector" in given else None
         self.flat: str = given.pop("flat", "auto")
         self.writing = Settings(**{"index_name": "sitemap_index.xml", "robots": True, **given})
 
-        if self.selector is not None:
-            check_selector(self.selector)
         if self.flat not in FLAT_MODES:
             raise ConfigError(f"flat {quoted(self.flat)} is unknown; use {', '.join(FLAT_MODES)}")
         if self.writing.index_name == "sitemap.xml":

@@ -31,11 +31,16 @@ class Globs:
     """Patterns as in .gitignore. The last one that matches any name of a page decides."""
 
     def __init__(self, patterns: str | Iterable[str], option: str) -> None:
-        self._patterns = [patterns] if isinstance(patterns, str) else list(patterns)
+        lines = [patterns] if isinstance(patterns, str) else patterns
+        self._patterns = [line for line in lines if line.strip() and not line.startswith("#")]
         try:
             self._spec = GitIgnoreSpec.from_lines(self._patterns)
         except (ValueError, re.error) as error:
             raise ConfigError(f"{option}: {error}; write patterns as in .gitignore") from None
+        for line, pattern in zip(self._patterns, self._spec.patterns, strict=True):
+            if pattern.include is None:  # git drops such a line without a word
+                fix = 'close its "["' if "[" in line else "the home page goes by its file's name"
+                raise ConfigError(f"{option}: the pattern {quoted(line)} matches nothing; {fix}")
 
     def match(self, *names: str) -> bool:
         """Whether the patterns take in the page with these names."""
