@@ -303,7 +303,7 @@ def test_a_remote_that_wants_a_password_gets_no_prompt(shallow, tmp_path, monkey
 
 
 def test_a_remote_that_never_answers_is_given_up(shallow, monkeypatch):
-    monkeypatch.setattr("sitemapsmith.site.git_repository.FETCH_SECONDS", 0.2)
+    monkeypatch.setattr("sitemapsmith.site.git.repository.FETCH_SECONDS", 0.2)
     monkeypatch.setenv("no_proxy", "*")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         shallow.git("remote", "set-url", "origin", f"http://127.0.0.1:{silent.getsockname()[1]}/")

@@ -1,40 +1,30 @@
-"""When files last changed, by one walk through each repository's history.
+"""One walk through a repository's history, which dates all its files.
 
 The walk is that of `git log -1 -- FILE`, for all files at once. Each file starts at HEAD, and
 moves on to the first parent that has the same file, until it meets the commit that changed it.
 """
 
-import logging
-import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from sitemapsmith.messages import option
 from sitemapsmith.site.excerpts import Excerpt
-from sitemapsmith.site.git_repository import FileChange, GitError, Repository, decoded
+from sitemapsmith.site.git.repository import FileChange, GitError, Repository, decoded
 
-log = logging.getLogger(__name__)
-
-_IGNORE_FILE = ".git-blame-ignore-revs"
+IGNORE_FILE = ".git-blame-ignore-revs"
 _SHALLOW = (
     "the clone is shallow; fetch its history with `git fetch --unshallow` "
     "(`fetch-depth: 0` on GitHub Actions, `GIT_DEPTH: 0` on GitLab)"
 )
-# A commit is sweeping if it dates this share of the pages, and at least this many.
-_SWEEPING_SHARE = 0.25
-_SWEEPING_PAGES = 5
 
-_File: TypeAlias = Path | Excerpt
-_F = TypeVar("_F", bound=_File)
+File: TypeAlias = Path | Excerpt
 # Files, by the name that they have in one commit. Symlinks give several files one name.
-_Files: TypeAlias = dict[str, list[_File]]
+Files: TypeAlias = dict[str, list[File]]
 
 
 @dataclass(slots=True)
@@ -49,79 +39,18 @@ class History:
     problem: str = ""
 
 
-Histories: TypeAlias = Mapping[Path | Excerpt, History]
-
-
-def read_history(
-    files: Iterable[_F], *, traced: Iterable[Path] = (), fetch: bool = False
-) -> dict[_F, History]:
-    """The history of each file that git tracks. A symlink has that of the file it points to.
-
-    A new name, mode or white space at the ends of lines is no change, and neither is a commit in
-    `.git-blame-ignore-revs` or, for an excerpt, an edit outside it. Those of the files that are
-    `traced` are followed back to their creation. With `fetch`, a shallow clone gets the rest of
-    its history first.
-    """
-    histories: dict[_File, History] = {}
-    files, traced = dict.fromkeys(files), set(traced)
-    for root, sought in _by_repository(files).items():
-        try:
-            with Repository(root) as repository:
-                histories.update(_Walk(repository, traced).histories(sought, fetch=fetch))
-        except GitError as error:
-            unknown = History(problem=str(error))
-            histories.update((file, unknown) for same in sought.values() for file in same)
-    return {file: histories[file] for file in files if file in histories}
-
-
-def ignored(files: Iterable[Path]) -> set[Path]:
-    """Those of the files that git ignores, as it does what a build generates."""
-    found: set[Path] = set()
-    for root, named in _by_repository(files).items():
-        with suppress(GitError):
-            # Without "./", a name that starts with a colon would be a pathspec's magic.
-            names = b"\0".join(os.fsencode(f"./{name}") for name in named)
-            output = Repository(root).run(
-                "check-ignore", "--stdin", "-z", given=names, may_find_nothing=True
-            )
-            for name in decoded(output).split("\0"):
-                found.update(map(Path, named.get(name.removeprefix("./"), ())))
-    return found
-
-
-def is_ignored(folder: Path) -> bool:
-    """Whether git ignores a folder, as it does a build's output."""
-    return bool(ignored([folder / "index.html"]))
-
-
-def note_sweeping_commit(histories: Iterable[History], pages: int) -> None:
-    """Name a commit that dates a large share of the pages, given the history that dates each."""
-    # Ignoring the commit that added a file would change nothing.
-    edits = Counter(history.commit for history in histories if not history.added)
-    for commit, count in edits.most_common(1):
-        if count >= max(_SWEEPING_PAGES, pages * _SWEEPING_SHARE):
-            log.info(
-                "one commit dates %d of the %d pages; if it changed nothing that readers see, "
-                "add this line to %s: %s",
-                count,
-                pages,
-                _IGNORE_FILE,
-                commit,
-            )
-
-
-class _Walk:
+class Walk:
     """One pass over a repository's commits, children before their parents."""
 
     def __init__(self, repository: Repository, traced: Collection[Path]) -> None:
         self._repository = repository
         self._traced = traced
         self._ignored = _ignored_commits(repository.root)
-        self._histories: dict[_File, History] = {}
-        self._created_in: dict[_File, str] = {}
-        self._waiting: dict[str, _Files] = {}  # by the commit that they have reached
+        self._histories: dict[File, History] = {}
+        self._created_in: dict[File, str] = {}
+        self._waiting: dict[str, Files] = {}  # by the commit that they have reached
 
-    def histories(self, sought: _Files, *, fetch: bool) -> dict[_File, History]:
+    def histories(self, sought: Files, *, fetch: bool) -> dict[File, History]:
         git = self._repository.run
         head = git("rev-parse", "--revs-only", "HEAD").decode().strip()
         if not head:  # nothing is committed yet
@@ -153,7 +82,7 @@ class _Walk:
             return _SHALLOW + "; " + option("fetch_history") + f" tried that, and failed: {error}"
         return _SHALLOW + "; " + option("fetch_history") + " found no remote that has more"
 
-    def _edited(self, blobs: dict[str, str], sought: _Files) -> set[str]:
+    def _edited(self, blobs: dict[str, str], sought: Files) -> set[str]:
         """The names of the files whose content differs from their blobs."""
         status = self._repository.run(
             "-c", "core.fileMode=false", "status", "--porcelain", "-z", "-uno", "--no-renames"
@@ -166,7 +95,7 @@ class _Walk:
                     edited.remove(name)
         return edited
 
-    def _visit(self, commit: str, parents: list[str], files: _Files) -> None:
+    def _visit(self, commit: str, parents: list[str], files: Files) -> None:
         """Send each file on to a parent that has it unchanged, and look closer at the others."""
         changes: dict[str, dict[str, FileChange]] = {}
         for parent in parents:
@@ -180,7 +109,7 @@ class _Walk:
             for file in same:
                 self._settle(file, commit, earlier)
 
-    def _settle(self, file: _File, commit: str, earlier: dict[str, FileChange]) -> None:
+    def _settle(self, file: File, commit: str, earlier: dict[str, FileChange]) -> None:
         """Date a file by a commit if that counts. `earlier` has the parents that had the file."""
         history = self._histories[file]
         parent = next(iter(earlier), None)
@@ -195,7 +124,7 @@ class _Walk:
         elif not history.commit or file in self._traced:
             self._send({earlier[parent].old_name: [file]}, parent)
 
-    def _counts(self, commit: str, change: FileChange, file: _File) -> bool:
+    def _counts(self, commit: str, change: FileChange, file: File) -> bool:
         if change.old_blob == change.new_blob or commit.startswith(self._ignored):
             return False
         if not self._repository.has_old_blobs:
@@ -214,7 +143,7 @@ class _Walk:
         for file, commit in self._created_in.items():
             self._histories[file].created = times[commit]
 
-    def _send(self, files: _Files, commit: str) -> None:
+    def _send(self, files: Files, commit: str) -> None:
         """Add files to those that wait at a commit, without copying the larger group."""
         fewer, more = sorted((self._waiting.get(commit, {}), files), key=len)
         for name, same in fewer.items():
@@ -222,31 +151,8 @@ class _Walk:
         self._waiting[commit] = more
 
 
-def _by_repository(files: Iterable[_File]) -> dict[Path, _Files]:
-    """The files that are in a checkout, by its root."""
-
-    @cache
-    def place(folder: str) -> tuple[Path, str] | None:
-        """The root of a folder's checkout, and how the names of the folder's files start."""
-        real = Path(os.path.realpath(folder))
-        for root in (real, *real.parents):
-            if (root / ".git").exists():  # a file, in a submodule or a worktree
-                return root, "".join(f"{part}/" for part in real.relative_to(root).parts)
-        return None
-
-    repositories: dict[Path, _Files] = defaultdict(dict)
-    for file in dict.fromkeys(files):
-        # On text, this takes a third of the time that it does on paths.
-        is_link = os.path.islink(file)  # noqa: PTH114
-        folder, name = os.path.split(os.path.realpath(file) if is_link else file)
-        if found := place(folder):
-            root, start = found
-            repositories[root].setdefault(decoded(os.fsencode(start + name)), []).append(file)
-    return repositories
-
-
 def _ignored_commits(root: Path) -> tuple[str, ...]:
-    path = root / _IGNORE_FILE
+    path = root / IGNORE_FILE
     text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     return tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text.lower()))
 
