@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
+from sitemapsmith.site.git.edits import File, Files
 from sitemapsmith.site.git.repository import GitError, Repository, decoded
-from sitemapsmith.site.git.walk import IGNORE_FILE, File, Files, History, Walk
+from sitemapsmith.site.git.walk import IGNORE_FILE, History, Walk
 
 log = logging.getLogger(__name__)
 

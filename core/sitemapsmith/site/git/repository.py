@@ -5,22 +5,18 @@ import re
 import signal
 import subprocess
 import unicodedata
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import cache, cached_property
-from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple, Self, TypeAlias
+from typing import IO, Self
 
 FETCH_SECONDS = 300
 
 # Git answers many questions at once in less time. This many fit in the smallest pipe, so asking
 # never waits for a git that is itself waiting for us to read.
-_QUESTIONS_AT_ONCE = 30
-_END = b"end\n"
-# The old blob, the new one, the old name of a renamed file or else a status, and the name.
-_RAW_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0")
+QUESTIONS_AT_ONCE = 30
 # A zone counts if a sitemap can hold it. Old tools wrote others, such as +051800.
 _COMMIT_TIME = re.compile(rb"(?m)^committer .*> *(\d+)(?: ([+-](?:(?:0\d|1[0-3])[0-5]\d|1400))$)?")
 
@@ -35,20 +31,9 @@ _NO_PROMPTS = {
     "SSH_ASKPASS_REQUIRE": "never",
 }
 
-_Diff: TypeAlias = list[tuple[str, ...]]  # each change, as `_RAW_CHANGE` has it
-
 
 class GitError(Exception):
     """Git is missing, or refuses."""
-
-
-class FileChange(NamedTuple):
-    """How a file differs between two commits."""
-
-    is_added: bool
-    old_name: str
-    old_blob: str
-    new_blob: str
 
 
 class Repository:
@@ -57,8 +42,6 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._running: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
-        self._parents: dict[str, list[str]] = {}
-        self._read_ahead: dict[tuple[str, str], _Diff] = {}  # by commit and parent
         self._environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES}
 
     def __enter__(self) -> Self:
@@ -108,36 +91,16 @@ class Repository:
     def commits(self, head: str) -> dict[str, list[str]]:
         """Each commit that leads to `head`, with its parents. Children come before parents."""
         lines = self.run("rev-list", "--topo-order", "--parents", head, "--").decode().splitlines()
-        self._parents = {commit: parents for commit, *parents in map(str.split, lines)}
-        return self._parents
+        return {commit: parents for commit, *parents in map(str.split, lines)}
 
-    def changes(self, commit: str, parent: str, names: Container[str]) -> dict[str, FileChange]:
-        """How those of the named files that differ from a parent's do so."""
-        if (commit, parent) not in self._read_ahead:
-            steps = list(islice(self._steps_from(commit, parent), _QUESTIONS_AT_ONCE))
-            self._read_ahead.update(zip(steps, self._diffs(steps, alike=100), strict=True))
-        found = self._read_ahead.pop((commit, parent))
-        statuses = {status for *_, status, name in found if name in names or status == "D"}
-        # A file may have been moved and edited at once. Detecting that is slow, and needs the
-        # old contents.
-        if statuses >= {"A", "D"} and self.has_old_blobs:
-            [found] = self._diffs([(commit, parent)], alike=50)
-        return {
-            name: FileChange(status == "A", old_name or name, old_blob, new_blob)
-            for old_blob, new_blob, old_name, status, name in found
-            if name in names
-        }
-
-    def contents(self, *ids: str) -> list[bytes | None]:
-        """Stored objects, with None for one that is not here."""
-        objects = []
-        for start in range(0, len(ids), _QUESTIONS_AT_ONCE):
-            asked = ids[start : start + _QUESTIONS_AT_ONCE]
-            answers = self._ask(("cat-file", "--batch"), "\n".join([*asked, ""]).encode())
+    def contents(self, ids: Sequence[str]) -> Iterator[bytes | None]:
+        """Stored objects, with None for one that is not here. Take all before asking again."""
+        for start in range(0, len(ids), QUESTIONS_AT_ONCE):
+            asked = ids[start : start + QUESTIONS_AT_ONCE]
+            answers = self.ask(("cat-file", "--batch"), "\n".join([*asked, ""]).encode())
             for _ in asked:
-                size = self._read_line(answers).split()[-1]  # which precedes the object
-                objects.append(answers.read(int(size) + 1)[:-1] if size.isdigit() else None)
-        return objects
+                size = self.read_line(answers).split()[-1]  # which precedes the object
+                yield answers.read(int(size) + 1)[:-1] if size.isdigit() else None
 
     def times(self, commits: Collection[str]) -> dict[str, datetime | None]:
         """Each commit's committer date, if it has one that can be read."""
@@ -148,29 +111,26 @@ class Repository:
         [header] = self._headers([commit])
         return b"\nparent " in header
 
+    def ask(self, command: tuple[str, ...], question: bytes) -> IO[bytes]:
+        """Ask a command that keeps running. A process for each question would be far too slow."""
+        if command not in self._running:
+            self._running[command] = self._start(*command)
+        process = self._running[command]
+        assert process.stdin is not None
+        assert process.stdout is not None
+        with suppress(BrokenPipeError):  # if git has died, the caller finds no answer
+            process.stdin.write(question)
+            process.stdin.flush()
+        return process.stdout
+
+    def read_line(self, answers: IO[bytes]) -> bytes:
+        """The next line of what `ask` gave."""
+        if line := answers.readline():
+            return line
+        raise GitError(f"{self.root} lacks part of its history; clone it with no filter")
+
     def _headers(self, commits: Collection[str]) -> list[bytes]:
-        return [(stored or b"").partition(b"\n\n")[0] for stored in self.contents(*commits)]
-
-    def _steps_from(self, commit: str, parent: str) -> Iterator[tuple[str, str]]:
-        """A commit and its parent, then the first parents on from there, where most files go."""
-        while (commit, parent) not in self._read_ahead:
-            yield commit, parent
-            if not self._parents.get(parent):
-                return
-            commit, parent = parent, self._parents[parent][0]
-
-    def _diffs(self, steps: Sequence[tuple[str, str]], *, alike: int) -> list[_Diff]:
-        """What changed from each parent to its commit. A rename is so many percent `alike`."""
-        command = ("diff-tree", "-r", "-z", "--no-commit-id", f"-M{alike}%", "--stdin")
-        questions = (f"{commit} {parent}\n".encode() + _END for commit, parent in steps)
-        answers = self._ask(command, b"".join(questions))
-        diffs = []
-        for _ in steps:
-            diff = b"\0"
-            while not diff.endswith(b"\0" + _END):  # diff-tree echoes a line that names no commit
-                diff += self._read_line(answers)
-            diffs.append(_RAW_CHANGE.findall(decoded(diff)))
-        return diffs
+        return [(stored or b"").partition(b"\n\n")[0] for stored in self.contents(list(commits))]
 
     def _start(self, *arguments: str, stderr: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
         try:
@@ -184,23 +144,6 @@ class Repository:
             )
         except OSError:
             raise GitError(f"{self.root} is a git checkout; install git to read it") from None
-
-    def _ask(self, command: tuple[str, ...], question: bytes) -> IO[bytes]:
-        """Ask a command that keeps running. A process for each question would be far too slow."""
-        if command not in self._running:
-            self._running[command] = self._start(*command)
-        process = self._running[command]
-        assert process.stdin is not None
-        assert process.stdout is not None
-        with suppress(BrokenPipeError):  # if git has died, the caller finds no answer
-            process.stdin.write(question)
-            process.stdin.flush()
-        return process.stdout
-
-    def _read_line(self, answers: IO[bytes]) -> bytes:
-        if line := answers.readline():
-            return line
-        raise GitError(f"{self.root} lacks part of its history; clone it with no filter")
 
 
 def decoded(raw: bytes) -> str:

@@ -6,25 +6,25 @@ moves on to the first parent that has the same file, until it meets the commit t
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 from sitemapsmith.messages import option
-from sitemapsmith.site.excerpts import Excerpt
-from sitemapsmith.site.git.repository import FileChange, GitError, Repository, decoded
+from sitemapsmith.site.git.diffs import Diffs, FileChange
+from sitemapsmith.site.git.edits import Edit, File, Files, seen_by_readers, uncommitted
+from sitemapsmith.site.git.repository import GitError, Repository, decoded
 
 IGNORE_FILE = ".git-blame-ignore-revs"
 _SHALLOW = (
     "the clone is shallow; fetch its history with `git fetch --unshallow` "
     "(`fetch-depth: 0` on GitHub Actions, `GIT_DEPTH: 0` on GitLab)"
 )
-
-File: TypeAlias = Path | Excerpt
-# Files, by the name that they have in one commit. Symlinks give several files one name.
-Files: TypeAlias = dict[str, list[File]]
+# The walk goes this many commits at a time, and then compares the edits that it has met there.
+# Asking git for their contents one by one takes a third longer.
+_STRETCH = 200
 
 
 @dataclass(slots=True)
@@ -39,6 +39,14 @@ class History:
     problem: str = ""
 
 
+class _Stop(NamedTuple):
+    """A file at a commit where it differs from every parent."""
+
+    file: File
+    commit: str
+    earlier: dict[str, FileChange]  # by each parent that had the file
+
+
 class Walk:
     """One pass over a repository's commits, children before their parents."""
 
@@ -49,8 +57,10 @@ class Walk:
         self._histories: dict[File, History] = {}
         self._created_in: dict[File, str] = {}
         self._waiting: dict[str, Files] = {}  # by the commit that they have reached
+        self._stops: list[_Stop] = []
 
     def histories(self, sought: Files, *, fetch: bool) -> dict[File, History]:
+        """The history of each sought file that HEAD has."""
         git = self._repository.run
         head = git("rev-parse", "--revs-only", "HEAD").decode().strip()
         if not head:  # nothing is committed yet
@@ -61,16 +71,13 @@ class Walk:
             return {}
         # Each file starts with this problem, and keeps it if the history ends before its commit.
         shallow = self._fetch() if fetch else _SHALLOW + ", or turn on " + option("fetch_history")
-        edited = self._edited(blobs, sought)
+        edited = uncommitted(self._repository, blobs, sought)
         for name in blobs:
             for file in sought[name]:
                 self._histories[file] = History(edited=name in edited, problem=shallow)
 
         self._waiting[head] = {name: [*sought[name]] for name in blobs}
-        for commit, parents in self._repository.commits(head).items():
-            files = self._waiting.pop(commit, None)
-            if files and (parents or not self._repository.has_parent(commit)):
-                self._visit(commit, parents, files)
+        self._walk(self._repository.commits(head))
         self._add_times()
         return self._histories
 
@@ -82,57 +89,63 @@ class Walk:
             return _SHALLOW + "; " + option("fetch_history") + f" tried that, and failed: {error}"
         return _SHALLOW + "; " + option("fetch_history") + " found no remote that has more"
 
-    def _edited(self, blobs: dict[str, str], sought: Files) -> set[str]:
-        """The names of the files whose content differs from their blobs."""
-        status = self._repository.run(
-            "-c", "core.fileMode=false", "status", "--porcelain", "-z", "-uno", "--no-renames"
-        )
-        edited = blobs.keys() & (line[3:] for line in decoded(status).split("\0"))
-        for name in list(edited):
-            [committed] = self._repository.contents(blobs[name])
-            with suppress(OSError):  # it was deleted
-                if _same_text(committed, Path(sought[name][0]).read_bytes()):
-                    edited.remove(name)
-        return edited
+    def _walk(self, commits: dict[str, list[str]]) -> None:
+        diffs, remaining = Diffs(self._repository, commits), iter(commits)
+        while self._waiting and (stretch := list(islice(remaining, _STRETCH))):
+            # A file goes on from an edit that did not count, and may still be in this stretch.
+            while not self._waiting.keys().isdisjoint(stretch):
+                for commit in stretch:
+                    files, parents = self._waiting.pop(commit, None), commits[commit]
+                    if files and (parents or not self._repository.has_parent(commit)):
+                        self._visit(commit, parents, files, diffs)
+                self._settle_stops()
+            diffs.forget(stretch)
 
-    def _visit(self, commit: str, parents: list[str], files: Files) -> None:
-        """Send each file on to a parent that has it unchanged, and look closer at the others."""
+    def _visit(self, commit: str, parents: list[str], files: Files, diffs: Diffs) -> None:
+        """Send each file on to a parent that has it unchanged, and stop the others."""
         changes: dict[str, dict[str, FileChange]] = {}
         for parent in parents:
             if files:
-                changes[parent] = self._repository.changes(commit, parent, files)
+                changes[parent] = diffs.changes(commit, parent, files)
                 differing = {name: files.pop(name) for name in changes[parent]}
                 self._send(files, parent)
                 files = differing
         for name, same in files.items():
             earlier = {p: found[name] for p, found in changes.items() if not found[name].is_added}
             for file in same:
-                self._settle(file, commit, earlier)
+                if self._histories[file].commit:
+                    self._trace(file, commit, earlier)
+                else:
+                    self._stops.append(_Stop(file, commit, earlier))
 
-    def _settle(self, file: File, commit: str, earlier: dict[str, FileChange]) -> None:
-        """Date a file by a commit if that counts. `earlier` has the parents that had the file."""
-        history = self._histories[file]
-        parent = next(iter(earlier), None)
-        if not history.commit:
-            alike = (p for p, change in earlier.items() if not self._counts(commit, change, file))
-            if unchanged_in := next(alike, None):
-                parent = unchanged_in
+    def _settle_stops(self) -> None:
+        """Date each stopped file by its commit, or send it on if that commit does not count."""
+        stops, self._stops = self._stops, []
+        edits = [
+            Edit(file, change)
+            for file, commit, earlier in stops
+            if not commit.startswith(self._ignored)
+            for change in earlier.values()
+        ]
+        seen = seen_by_readers(self._repository, edits)
+        for file, commit, earlier in stops:
+            is_ignored = commit.startswith(self._ignored)
+            for parent, change in earlier.items():
+                if is_ignored or Edit(file, change) not in seen:
+                    self._send({change.old_name: [file]}, parent)
+                    break
             else:
+                history = self._histories[file]
                 history.commit, history.added = commit, not earlier
-        if parent is None:
-            self._created_in[file] = commit
-        elif not history.commit or file in self._traced:
-            self._send({earlier[parent].old_name: [file]}, parent)
+                self._trace(file, commit, earlier)
 
-    def _counts(self, commit: str, change: FileChange, file: File) -> bool:
-        if change.old_blob == change.new_blob or commit.startswith(self._ignored):
-            return False
-        if not self._repository.has_old_blobs:
-            return True
-        old, new = self._repository.contents(change.old_blob, change.new_blob)
-        if old and new and isinstance(file, Excerpt):
-            old, new = file.of(old), file.of(new)
-        return not _same_text(old, new)
+    def _trace(self, file: File, commit: str, earlier: dict[str, FileChange]) -> None:
+        """Note that a commit created a dated file, or else send it on if it is traced."""
+        if not earlier:
+            self._created_in[file] = commit
+        elif file in self._traced:
+            parent, change = next(iter(earlier.items()))
+            self._send({change.old_name: [file]}, parent)
 
     def _add_times(self) -> None:
         found = [history for history in self._histories.values() if history.commit]
@@ -155,13 +168,3 @@ def _ignored_commits(root: Path) -> tuple[str, ...]:
     path = root / IGNORE_FILE
     text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     return tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text.lower()))
-
-
-def _same_text(old: bytes | None, new: bytes | None) -> bool:
-    """Whether two contents differ at most in line ends, trailing space and final newlines."""
-    if old is None or new is None or b"\0" in old:  # the last is how git tells a binary file
-        return False
-    old_lines, new_lines = old.rstrip().splitlines(), new.rstrip().splitlines()
-    return len(old_lines) == len(new_lines) and all(
-        a.rstrip() == b.rstrip() for a, b in zip(old_lines, new_lines, strict=True)
-    )
