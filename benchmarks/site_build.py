@@ -19,22 +19,21 @@ from harness import Cost, added, compare, measure
 # Two builds differ by a few percent from noise alone, so this runs MkDocs with a stopwatch on the
 # plugin's import and on each of its hooks, git included.
 TIMED_MKDOCS = """
-import functools, importlib, resource, sys
-import material.plugins.search.plugin, mkdocs.__main__, mkdocs.commands.build
+import functools, importlib, resource, sys, time
+
+# Every build imports these before it loads our plugin.
+import material.plugins.search.plugin
+import mkdocs.__main__, mkdocs.commands.build, mkdocs.config.defaults
 
 spent = 0.0
-
-def cpu():
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 def timed(function):
     @functools.wraps(function)
     def run(*arguments, **keywords):
         global spent
-        start = cpu()
+        start = time.process_time()
         result = function(*arguments, **keywords)
-        spent += cpu() - start
+        spent += time.process_time() - start
         return result
     return run
 
@@ -42,8 +41,9 @@ plugin = timed(importlib.import_module)("sitemap_plugins.mkdocs.plugin").Sitemap
 for name in [name for name in vars(plugin) if name.startswith("on_")]:
     setattr(plugin, name, timed(getattr(plugin, name)))
 mkdocs.__main__.cli(standalone_mode=False)
+git = resource.getrusage(resource.RUSAGE_CHILDREN)  # the build starts nothing else
 with open(sys.argv[-1] + ".shares", "a") as file:
-    print(spent / (cpu() - spent), file=file)
+    print((spent + git.ru_utime + git.ru_stime) / (time.process_time() - spent), file=file)
 """
 
 

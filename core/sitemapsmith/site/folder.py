@@ -157,7 +157,7 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
 def _start_of(path: Path) -> bytes:
     """A file's bytes, up to one past the limit, so that the parser can tell it was cut."""
     try:
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             return file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
     except OSError as error:
         if not os.path.isfile(path):  # noqa: PTH113 - MkDocs writes no file for an empty page

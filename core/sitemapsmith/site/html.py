@@ -18,6 +18,7 @@ from sitemapsmith.site.html_limits import within_limits
 from sitemapsmith.site.robots_tags import says_nofollow, says_noindex
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BODY_TAG = re.compile(rb"<body[\s>]")
 # The test of the first letter alone passes over other tags sooner.
 _HEAD_TAG = re.compile(rb"<(?=[mlbMLB])(?i:meta|link|base)")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
@@ -119,12 +120,15 @@ class Html:
     @property
     def title(self) -> str:
         """The text of the title element."""
-        return self._text("head > title")
+        for title in self._head.tags("title"):
+            if title.parent and title.parent.tag == "head":  # and not an image's
+                return title.text().strip()
+        return ""
 
     @property
     def heading(self) -> str:
         """The text of the first h1."""
-        return self._text("h1")
+        return h1.text().strip() if (h1 := self._tree.css_first("h1")) else ""
 
     @property
     def language(self) -> str:
@@ -188,17 +192,16 @@ class Html:
 
     @cached_property
     def _head(self) -> LexborHTMLParser:
-        """A tree with all the meta, link and base elements, at a tenth of the whole one's cost.
+        """A tree with the head and every meta, link and base, at a tenth of the whole one's cost.
 
-        Only the part before the body is parsed, if its head has as many of those elements as the
-        whole page has text that looks like their tags.
+        The page is cut where its body starts, unless one of those elements may come later.
         """
-        if self._whole:
-            return self._tree
-        start, body, _ = self._data.partition(b"<body")
-        if body and (head := (tree := self._parse(within_limits(start, self.url))).head):
-            found = [node for node in head.traverse() if node.tag in ("meta", "link", "base")]
-            if len(found) == len(_HEAD_TAG.findall(self._data)):
+        body = None if self._whole else _BODY_TAG.search(self._data)
+        if body and not _HEAD_TAG.search(self._data, body.start()):
+            start = within_limits(self._data[: body.start()], self.url)
+            tree = self._parse(start + b"<body cut-here>")
+            # The mark is lost if "<body" was only text, as in a script or a comment.
+            if tree.body and "cut-here" in tree.body.attrs:
                 return tree
         return self._tree
 
@@ -235,6 +238,11 @@ class Html:
                     metas.setdefault(meta[key].lower(), []).append(meta["content"])
         return metas
 
+    @cached_property
+    def _link_tags(self) -> list[tuple[LexborNode, list[str]]]:
+        """Each link element with its rels. A selector would take longer than this to set up."""
+        return [(link, link.attrs.sget("rel").lower().split()) for link in self._head.tags("link")]
+
     @property
     def _robots_tags(self) -> list[str]:
         return self._metas.get("robots", []) + self._metas.get("googlebot", [])
@@ -256,12 +264,8 @@ class Html:
                 things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
         return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
 
-    def _text(self, selector: str) -> str:
-        return node.text().strip() if (node := self._tree.css_first(selector)) else ""
-
     def _links_of(self, rel: str) -> list[dict[str, str]]:
-        tags = self._head.tags("link")  # a selector would take longer to set up than this does
-        links = [_filled(tag) for tag in tags if rel in tag.attrs.sget("rel").lower().split()]
+        links = [_filled(link) for link, rels in self._link_tags if rel in rels]
         return [link for link in links if "href" in link]
 
     def _date(self, names: Iterable[str], schema_name: str) -> str | None:

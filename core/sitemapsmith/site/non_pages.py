@@ -53,9 +53,10 @@ def _is_template(data: bytes, html: Html) -> bool:
     """A page about templates has their tags too, but it has a title or shows them as code."""
     if _TEMPLATE_START.match(data):
         return True
-    if len(data) > _LONGEST_TEMPLATE or not _TEMPLATE_TAG.search(data) or _CODE.search(data):
+    title = html.title
+    if len(data) > _LONGEST_TEMPLATE or (title and not _TEMPLATE_TITLE.search(title[:500])):
         return False
-    return not html.title or bool(_TEMPLATE_TITLE.search(html.title[:500]))
+    return bool(_TEMPLATE_TAG.search(data)) and not _CODE.search(data)
 
 
 def _shows_only_a_heading(html: Html) -> bool:
