@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from sitemapsmith.messages import option
 from sitemapsmith.site.git.diffs import Diffs, FileChange
-from sitemapsmith.site.git.edits import Edit, File, Files, seen_by_readers, uncommitted
+from sitemapsmith.site.git.edits import Edit, Edits, File, Files
 from sitemapsmith.site.git.repository import GitError, Repository, decoded
 
 IGNORE_FILE = ".git-blame-ignore-revs"
@@ -71,13 +71,14 @@ class Walk:
             return {}
         # Each file starts with this problem, and keeps it if the history ends before its commit.
         shallow = self._fetch() if fetch else _SHALLOW + ", or turn on " + option("fetch_history")
-        edited = uncommitted(self._repository, blobs, sought)
+        edits = Edits(self._repository, sought, blobs)
+        edited = edits.uncommitted()
         for name in blobs:
             for file in sought[name]:
                 self._histories[file] = History(edited=name in edited, problem=shallow)
 
         self._waiting[head] = {name: [*sought[name]] for name in blobs}
-        self._walk(self._repository.commits(head))
+        self._walk(self._repository.commits(head), edits)
         self._add_times()
         return self._histories
 
@@ -89,7 +90,7 @@ class Walk:
             return _SHALLOW + "; " + option("fetch_history") + f" tried that, and failed: {error}"
         return _SHALLOW + "; " + option("fetch_history") + " found no remote that has more"
 
-    def _walk(self, commits: dict[str, list[str]]) -> None:
+    def _walk(self, commits: dict[str, list[str]], edits: Edits) -> None:
         diffs, remaining = Diffs(self._repository, commits), iter(commits)
         while self._waiting and (stretch := list(islice(remaining, _STRETCH))):
             # A file goes on from an edit that did not count, and may still be in this stretch.
@@ -98,7 +99,7 @@ class Walk:
                     files, parents = self._waiting.pop(commit, None), commits[commit]
                     if files and (parents or not self._repository.has_parent(commit)):
                         self._visit(commit, parents, files, diffs)
-                self._settle_stops()
+                self._settle_stops(edits)
             diffs.forget(stretch)
 
     def _visit(self, commit: str, parents: list[str], files: Files, diffs: Diffs) -> None:
@@ -118,16 +119,15 @@ class Walk:
                 else:
                     self._stops.append(_Stop(file, commit, earlier))
 
-    def _settle_stops(self) -> None:
+    def _settle_stops(self, edits: Edits) -> None:
         """Date each stopped file by its commit, or send it on if that commit does not count."""
         stops, self._stops = self._stops, []
-        edits = [
+        seen = edits.seen_by_readers(
             Edit(file, change)
             for file, commit, earlier in stops
             if not commit.startswith(self._ignored)
             for change in earlier.values()
-        ]
-        seen = seen_by_readers(self._repository, edits)
+        )
         for file, commit, earlier in stops:
             is_ignored = commit.startswith(self._ignored)
             for parent, change in earlier.items():
