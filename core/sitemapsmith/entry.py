@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from operator import attrgetter
 from pathlib import PurePath
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -97,6 +98,7 @@ FIELDS = (
     "news",
     "alternates",
 )
+entry_fields = attrgetter(*FIELDS)
 
 
 class Extensions(NamedTuple):

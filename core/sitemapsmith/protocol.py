@@ -9,6 +9,8 @@ MAX_LOC_LENGTH = 2_047
 MIN_LOC_LENGTH = 12  # from the protocol's schema
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 
+MAX_ENTRY_BYTES = 8 * 2**20  # our own limit, for reading and writing alike
+
 # Google Search Central's pages on image, video and news sitemaps.
 MAX_IMAGES = 1_000
 MAX_NEWS = 1_000

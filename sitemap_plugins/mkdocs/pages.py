@@ -27,20 +27,19 @@ class Collector:
     """Gathers the files of a build and of those nested in it."""
 
     def __init__(self) -> None:
-        # By output path: of two files that share one, the later overwrites the other.
-        self._files: dict[str, File] = {}
-        self._shown: dict[str, list[File]] = defaultdict(list)
-        self._markdown: dict[str, str] = {}
+        self._files: list[File] = []
+        self._shown: dict[str, list[File]] = defaultdict(list)  # by the listing's output path
+        self._markdown: dict[File, str] = {}
 
     def take_markdown(self, page: MkDocsPage, markdown: str) -> None:
         """Take a page's text, before any plugin changes it."""
-        self._markdown[page.file.abs_dest_path] = markdown
+        self._markdown[page.file] = markdown
 
     def take_files(self, files: Files, config: MkDocsConfig) -> None:
         """Take one build's files."""
         for file in sorted(files, key=File.is_documentation_page):  # the order they are written in
             if file.inclusion.is_included():
-                self._files[file.abs_dest_path] = file
+                self._files.append(file)
                 if file.page and file.page.content is None:
                     self._catch_up(file.page, files, config)
             elif file.is_documentation_page():
@@ -61,7 +60,9 @@ class Collector:
         site.follow(markup)
         pages: dict[str, Page] = {}
         translations: dict[str, dict[str, Page]] = defaultdict(dict)
-        for path, file in self._files.items():
+        # Of two files with one output path, the later has overwritten the other.
+        files = {file.abs_dest_path: file for file in self._files}
+        for path, file in files.items():
             if file.page is None and not site.settings.include:
                 continue  # a static file, which only `include` can list
             url = site.folder.url(file.dest_uri)
@@ -77,7 +78,7 @@ class Collector:
             page.left_out = _reason_to_leave_out(file, config)
             page.pulled_in = _own_template(file.page, config)
             final = file.page.markdown or ""
-            written = self._markdown.get(path, final)
+            written = self._markdown.get(file, final)
             # The final text has the directives that hooks add, but include-markdown and macros
             # have replaced theirs by then.
             page.text = written if markup.include_markdown or markup.jinja else final
@@ -89,16 +90,16 @@ class Collector:
             if not page.left_out and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
                 translations[file.norm_src_uri][file.locale] = page
 
-        self._fill_listings(pages)
+        self._fill_listings(pages, files)
         default_language = getattr(config.plugins.get("i18n"), "default_language", "")
         for versions in translations.values():
             relate_translations(versions, default_language)
 
-    def _fill_listings(self, pages: Mapping[str, Page]) -> None:
+    def _fill_listings(self, pages: Mapping[str, Page], files: Mapping[str, File]) -> None:
         for path in self._shown.keys() & pages.keys():
             shown = (pages.get(file.abs_dest_path) for file in self._shown[path])
             pages[path].shows = list(filter(None, shown))
-            parts = getattr(self._files[path].page, "pages", ())  # of a view in Material's blog
+            parts = getattr(files[path].page, "pages", ())  # of a view in Material's blog
             for before, part in pairwise(each.file.abs_dest_path for each in parts):
                 if part == path:
                     pages[path].previous = pages.get(before)

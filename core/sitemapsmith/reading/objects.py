@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, Protocol, TypeAlias
 
-from sitemapsmith.entry import FIELDS, Entry
+from sitemapsmith.entry import Entry, entry_fields
 from sitemapsmith.errors import ConfigError, EntryError
 from sitemapsmith.messages import quoted
 from sitemapsmith.reading.columns import Columns
@@ -20,8 +19,6 @@ class ArrowTable(Protocol):
 
 # An item is an entry, a mapping, a row with named fields, or a URL as text or as any library's.
 Entries: TypeAlias = Source | ArrowTable | Iterable[object]
-
-entry_fields = attrgetter(*FIELDS)
 
 
 def batches_of(entries: Entries) -> Iterator[Batch]:

@@ -13,6 +13,7 @@ from typing import IO, Any, Literal, NoReturn, TypeAlias
 from lxml import etree
 
 from sitemapsmith.errors import FileError
+from sitemapsmith.protocol import MAX_ENTRY_BYTES
 from sitemapsmith.reading.feeds import feed_entries
 from sitemapsmith.reading.raw_entries import EntryReader, RawEntry, local_name
 from sitemapsmith.reading.streams import reading, unzipped
@@ -20,7 +21,6 @@ from sitemapsmith.reading.text import text_blocks
 
 # Far past the protocol's limit, so that an oversized sitemap can be read and split.
 MAX_READ_BYTES = 4 * 2**30
-MAX_ENTRY_BYTES = 8 * 2**20
 MAX_ENTRY_NODES = 100_000
 MAX_LOC_CHARACTERS = 65_536
 

@@ -58,7 +58,8 @@ class Dating:
                 used.append(newest)
             if page.lastmod and self._is_future(page.lastmod):
                 page.lastmod, reason = None, "its stored date is in the future"
-            self._explain(page, reason or (newest and newest.reason) or _all_reasons(findings))
+            if log.isEnabledFor(logging.DEBUG):
+                self._explain(page, reason or (newest and newest.reason) or _all_reasons(findings))
 
         for problem, count in problems.items():
             if tracker and tracker.first_run:

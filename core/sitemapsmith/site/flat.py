@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
 
-from sitemapsmith.entry import Entry
+from sitemapsmith.entry import Entry, entry_fields
 from sitemapsmith.errors import InputError
 from sitemapsmith.options.site import SiteSettings
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.reading.objects import entry_fields
 from sitemapsmith.site.html import Html
 from sitemapsmith.site.page import Page
 from sitemapsmith.site.rules import Inclusion

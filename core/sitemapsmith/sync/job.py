@@ -7,12 +7,12 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Any, Self, Unpack
 
-from sitemapsmith.entry import Entry, Location
+from sitemapsmith.entry import Entry, Location, entry_fields
 from sitemapsmith.errors import SitemapError
 from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.options.write import WriteOptions
 from sitemapsmith.reading.files import Files
-from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
+from sitemapsmith.reading.objects import Entries, batches_of
 from sitemapsmith.reading.source import Removal
 from sitemapsmith.sync.following import Follow
 from sitemapsmith.sync.run import Run, SyncResult, start_run

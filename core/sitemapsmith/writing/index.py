@@ -13,7 +13,6 @@ from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import option, quoted
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
-from sitemapsmith.reading.sitemaps import SitemapReader
 from sitemapsmith.writing.serialiser import SitemapIndex
 from sitemapsmith.writing.shards import Shard, stage
 
@@ -34,6 +33,8 @@ class IndexEntry(NamedTuple):
 
 def read_index(file: IO[bytes], name: str) -> Iterator[tuple[str, IndexEntry]]:
     """What a published index lists of its own set, by file name as it is encoded in a URL."""
+    from sitemapsmith.reading.sitemaps import SitemapReader
+
     reader = SitemapReader(file, name, max_bytes=2 * MAX_BYTES)
     for shard in reader if reader.is_index else ():
         digest = shard.comment.removeprefix(_DIGEST) if shard.comment.startswith(_DIGEST) else ""

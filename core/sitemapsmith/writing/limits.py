@@ -6,8 +6,7 @@ from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import option, quoted
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.protocol import MAX_LOC_LENGTH
-from sitemapsmith.reading.sitemaps import MAX_ENTRY_BYTES
+from sitemapsmith.protocol import MAX_ENTRY_BYTES, MAX_LOC_LENGTH
 from sitemapsmith.writing.serialiser import UrlList, Urlset, marker
 
 # The most that a plain entry, an image or an hreflang link can take, with its tags.

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count, groupby
@@ -43,6 +43,12 @@ class PublishedSet:
     def listed(self) -> dict[str, IndexEntry]:
         """What the published indexes say, by file name as it is encoded in a URL."""
         return self._listed
+
+    def count_urls(self, names: Sequence[str]) -> int:
+        """The URLs in these published files and those that they list, whoever wrote them."""
+        from sitemapsmith.reading.sets.published import count_urls
+
+        return count_urls(self.store, names)
 
     def has(self, file: Shard) -> bool:
         """Whether the store has this XML already. Another gzip library gives other bytes."""

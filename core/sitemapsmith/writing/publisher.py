@@ -18,7 +18,6 @@ from sitemapsmith.cleaning.urls import path_reference
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.options.file_names import STYLESHEET_NAME
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.reading.sets.published import count_urls
 from sitemapsmith.reading.streams import unzipped
 from sitemapsmith.writing.index import extra_url, next_date, stage_indexes
 from sitemapsmith.writing.published import PublishedSet
@@ -127,7 +126,7 @@ class Publisher(PublishedSet):
         flat = self._followed_by(files[0], _comment(closing_comment))
         kept = self.has(flat)
         if not kept and flat.name in self.stamps:
-            before = count_urls(self.store, [flat.name])
+            before = self.count_urls([flat.name])
             check_shrink({"": before}, {"": flat.urls}, self._settings.max_shrink)
         self._plan_stylesheet()
         self._plan(flat, "sitemap", kept)

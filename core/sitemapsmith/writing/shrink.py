@@ -9,7 +9,6 @@ from urllib.parse import unquote
 from sitemapsmith.errors import InputError, PublishError
 from sitemapsmith.messages import counted, option, quoted
 from sitemapsmith.protocol import MAX_URLS
-from sitemapsmith.reading.sets.published import count_urls
 from sitemapsmith.reading.streams import reading, unzipped
 from sitemapsmith.writing.published import PublishedSet
 from sitemapsmith.writing.shards import Shard
@@ -61,7 +60,7 @@ def check_against_published(
     places = {name: published.names.parse_shard(name) for name in listed}
     if not (listed and all(listed.values()) and all(places.values())):
         # Another tool's files, or one flat file, tell of no sections.
-        total = count_urls(published.store, published.indexes) if published.indexes else 0
+        total = published.count_urls(published.indexes) if published.indexes else 0
         check_shrink({"": total}, {"": after.total()}, max_shrink, level=level)
         return
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any, Self, Unpack
 
 from sitemapsmith.cleaning.dates import is_future, newest
-from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When
+from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When, entry_fields
 from sitemapsmith.errors import SitemapError
 from sitemapsmith.options.write import WriteOptions, WriterSettings
-from sitemapsmith.reading.objects import Entries, batches_of, entry_fields
+from sitemapsmith.reading.objects import Entries, batches_of
 from sitemapsmith.reading.source import Source
 from sitemapsmith.writing.destination import Destination, Stream, find_target
 from sitemapsmith.writing.intake import Intake
