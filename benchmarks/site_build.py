@@ -27,19 +27,21 @@ import mkdocs.__main__, mkdocs.commands.build, mkdocs.config.defaults
 
 spent = 0.0
 
-def timed(function):
+def timed(function, clock=time.process_time):
     @functools.wraps(function)
     def run(*arguments, **keywords):
         global spent
-        start = time.process_time()
+        start = clock()
         result = function(*arguments, **keywords)
-        spent += time.process_time() - start
+        spent += clock() - start
         return result
     return run
 
 plugin = timed(importlib.import_module)("sitemap_plugins.mkdocs.plugin").SitemapPlugin
 for name in [name for name in vars(plugin) if name.startswith("on_")]:
-    setattr(plugin, name, timed(getattr(plugin, name)))
+    # A page's hook never waits, and reading the CPU clock would take longer than the hook does.
+    clock = time.perf_counter if name.startswith("on_page_") else time.process_time
+    setattr(plugin, name, timed(getattr(plugin, name), clock))
 mkdocs.__main__.cli(standalone_mode=False)
 git = resource.getrusage(resource.RUSAGE_CHILDREN)  # the build starts nothing else
 with open(sys.argv[-1] + ".shares", "a") as file:

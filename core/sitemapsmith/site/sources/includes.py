@@ -137,9 +137,12 @@ def computed(source: SourceText, markup: Markup) -> Iterator[Reference]:
 
 def _find(name: str, folders: Iterable[Path]) -> list[Path]:
     """The file of that name in the first folder that has one, in a list that may be empty."""
-    paths = (os.path.normpath(folder / name) for folder in folders)
-    # Unlike Path.is_file, this takes a name too long for the file system as no file.
-    return [Path(path) for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113
+    for folder in folders:
+        path = os.path.normpath(os.path.join(folder, name))  # noqa: PTH118
+        # Unlike Path.is_file, this takes a name too long for the file system as no file.
+        if os.path.isfile(path):  # noqa: PTH113
+            return [Path(path)]
+    return []
 
 
 def _glob(pattern: str, folder: Path) -> list[Path]:
