@@ -22,6 +22,13 @@ def days(root, *names):
     return [when and when.date().isoformat() for when in changed]
 
 
+@pytest.fixture(params=[1, 7, 200])
+def any_stretch(request, monkeypatch):
+    """Makes a short history span many of the walk's stretches, a few, or one."""
+    monkeypatch.setattr("sitemapsmith.site.git.walk._STRETCH", request.param)
+
+
+@pytest.mark.usefixtures("any_stretch")
 @pytest.mark.parametrize("seed", range(6))
 def test_random_histories_with_merges_agree_with_git_log(repo, seed):
     draw = random.Random(seed)
@@ -49,6 +56,31 @@ def test_random_histories_with_merges_agree_with_git_log(repo, seed):
     for name in names:
         expected = datetime.fromisoformat(repo.git("log", "-1", "--format=%cI", "--", name))
         assert histories[repo.path / name].changed.isoformat() == expected.isoformat(), name
+
+
+@pytest.mark.usefixtures("any_stretch")
+@pytest.mark.parametrize("seed", range(3))
+def test_files_pass_any_number_of_tidying_commits_to_their_last_edit_and_creation(repo, seed):
+    draw = random.Random(seed)
+    # With so few words, files often share a content, or return to an earlier one.
+    words, created, changed, stream = {}, {}, {}, []
+    for time in range(1_600_000_000, 1_600_000_060):
+        stream += ["commit refs/heads/main", f"committer A <a@example.com> {time} +0000", "data 0"]
+        for name in draw.sample([f"{number}.md" for number in range(40)], 8):
+            if name not in words or draw.random() < 0.2:
+                words[name] = draw.choice([word for word in "abc" if word != words.get(name)])
+                changed[name] = time
+                created.setdefault(name, time)
+            text = words[name] + draw.choice(["", " ", "\n", "\r\n"])
+            stream += [f"M 644 inline {name}", f"data {len(text)}", text]
+    repo.git("fast-import", stdin="\n".join([*stream, ""]).encode())
+    repo.git("reset", "--hard")
+    files = [repo.path / name for name in words]
+
+    histories = read_history(files, traced=files)
+
+    assert {file.name: h.changed.timestamp() for file, h in histories.items()} == changed
+    assert {file.name: h.created.timestamp() for file, h in histories.items()} == created
 
 
 def test_a_pure_rename_is_no_change_but_one_with_an_edit_is(repo):
@@ -134,6 +166,46 @@ def test_edited_files_are_marked_and_untracked_ones_unknown(repo, tmp_path):
         "same.md": False,
         "edited.md": True,
     }
+
+
+def test_large_and_deleted_files_are_judged_like_any_other(repo):
+    large = LONG * 5_000
+    names = ["same.md", "tidied.md", "edited.md", "deleted.md"]
+    repo.commit("2021-01-01", dict.fromkeys(names, large))
+    repo.commit("2022-01-01", {"same.md": large + "\n"})
+    write(repo.path, {"tidied.md": large + "\n", "edited.md": large + "more"})
+    (repo.path / "deleted.md").unlink()
+
+    histories = read_history(repo.path / name for name in names).values()
+
+    assert [history.edited for history in histories] == [False, False, True, True]
+    assert {history.changed.year for history in histories} == {2021}
+
+
+def test_a_file_that_a_filter_stores_differently_is_not_edited(repo):
+    repo.git("config", "filter.upper.clean", "tr a-z A-Z")
+    repo.commit("2021-01-01", {".gitattributes": "*.md filter=upper", "a.md": "one"})
+    repo.commit("2022-01-01", {"a.md": "one\n"})
+
+    [history] = read_history([repo.path / "a.md"]).values()
+
+    assert (history.edited, history.changed.year) == (False, 2021)
+
+
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+def test_files_that_are_as_committed_need_no_git_status(tmp_path, monkeypatch, hashes):
+    repo = Repository(write(tmp_path / "repo", {"a.md": "a", "b.md": "b"}), init=False)
+    repo.git("init", f"--object-format={hashes}")
+    repo.commit("2021-01-01")
+    repo.commit("2022-01-01", {"a.md": "a\n", "b.md": "c"})
+    monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
+
+    assert days(repo.path, "a.md", "b.md") == ["2021-01-01", "2022-01-01"]
+    assert " status " not in (tmp_path / "trace").read_text()
+
+    write(repo.path, {"a.md": "edited"})
+    assert read_history([repo.path / "a.md"])[repo.path / "a.md"].edited
+    assert " status " in (tmp_path / "trace").read_text()
 
 
 def test_a_repository_with_no_commit_tracks_nothing(repo):

@@ -157,6 +157,7 @@ PIECES = [
     *('<meta name=robots content="<body> noindex">', "<Meta name=robots content=nofollow>"),
     *("<link rel=alternate hreflang=de href=de>", '<meta http-equiv=refresh content="0;url=d">'),
     *("<meta itemprop=dateModified content=2024>", "<div itemtype=/Comment>"),
+    *("<bodyx>", "</template>", "<title>a</title>", "<meta name=robots content="),
     json_ld({"dateModified": "2025", "text": "</head><body>"}),
 ]
 QUESTIONS = [
@@ -177,6 +178,34 @@ def test_any_order_of_questions_gets_the_answers_of_a_whole_parse(head, body, qu
     page, whole = (read("".join(body), "".join(head), whole=whole) for whole in (False, True))
 
     assert answers(page, questions) == answers(whole, QUESTIONS)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "<head><title>T</title></head>",
+        "<head></head>",
+        "<head><title>T</title><noscript><img src=pixel></noscript></head>",
+        "<title>T</title>",
+    ],
+)
+def test_the_body_of_an_ordinary_page_is_not_parsed_for_its_directives(caplog, start):
+    too_deep = "<div>" * 20_000  # which is logged once the body is parsed
+    page = Html(f"{start}<body>{too_deep}".encode(), URL)
+
+    assert (page.noindex, page.canonical, page.redirect) == (False, None, None)
+    assert page.title == ("T" if "<title>" in start else "")
+    assert not caplog.text
+
+    page.links()
+    assert "tags deep" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text", ["<!-- <body> -->", "<script>'<body>'</script>", '<meta name=a content="<body>">']
+)
+def test_a_body_tag_that_is_only_text_does_not_end_the_head(text):
+    assert Html(f"<head>{text}<title>T</title></head><body>".encode(), URL).title == "T"
 
 
 @given(st.text(st.sampled_from("a/.%2eE?#é '[|\\")))
