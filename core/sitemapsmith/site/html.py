@@ -19,8 +19,8 @@ from sitemapsmith.site.robots_tags import says_nofollow, says_noindex
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BODY_TAG = re.compile(rb"<body[\s>]")
-# The test of the first letter alone passes over other tags sooner.
-_HEAD_TAG = re.compile(rb"<(?=[mlbMLB])(?i:meta|link|base)")
+# A meta, link or base. Testing the first letter alone passes over other tags sooner.
+_HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _MOST_REFRESHES = 10  # each may need a search of all the scripts
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
