@@ -1,17 +1,15 @@
 """Which files each commit changed."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, KeysView, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from sitemapsmith.site.git.repository import QUESTIONS_AT_ONCE, Repository, decoded
 
 _END = b"end\n"
 # The old blob, the new one, the old name of a renamed file or else a status, and the name.
 _RAW_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|(\w))\0([^\0]+)\0")
-
-_Diff: TypeAlias = list[tuple[str, ...]]  # each change, as `_RAW_CHANGE` has it
 
 
 class FileChange(NamedTuple):
@@ -29,19 +27,24 @@ class Diffs:
     def __init__(self, repository: Repository, parents: Mapping[str, Sequence[str]]) -> None:
         self._repository = repository
         self._parents = parents
-        self._known: dict[tuple[str, str], _Diff] = {}  # by commit and parent
+        self._known: dict[tuple[str, str], str] = {}  # raw diffs, by commit and parent
 
-    def changes(self, commit: str, parent: str, names: Container[str]) -> dict[str, FileChange]:
+    def changes(self, commit: str, parent: str, names: KeysView[str]) -> dict[str, FileChange]:
         """How those of the named files that differ from a parent's do so."""
         if (commit, parent) not in self._known:
             steps = list(islice(self._steps_from(commit, parent), QUESTIONS_AT_ONCE))
             self._known.update(zip(steps, self._read(steps, alike=100), strict=True))
-        found = self._known[commit, parent]
+        diff = self._known[commit, parent]
+        # A commit may change thousands of other files, such as icons, which are slow to parse.
+        if names.isdisjoint(diff.split("\0")):
+            return {}
+        found = _RAW_CHANGE.findall(diff)
         statuses = {status for *_, status, name in found if name in names or status == "D"}
         # A file may have been moved and edited at once. Detecting that is slow, and needs the
         # old contents.
         if statuses >= {"A", "D"} and self._repository.has_old_blobs:
-            [found] = self._read([(commit, parent)], alike=50)
+            [diff] = self._read([(commit, parent)], alike=50)
+            found = _RAW_CHANGE.findall(diff)
         return {
             name: FileChange(status == "A", old_name or name, old_blob, new_blob)
             for old_blob, new_blob, old_name, status, name in found
@@ -62,7 +65,7 @@ class Diffs:
                 return
             commit, parent = parent, self._parents[parent][0]
 
-    def _read(self, steps: Sequence[tuple[str, str]], *, alike: int) -> list[_Diff]:
+    def _read(self, steps: Sequence[tuple[str, str]], *, alike: int) -> list[str]:
         """What changed from each parent to its commit. A rename is so many percent `alike`."""
         command = ("diff-tree", "-r", "-z", "--no-commit-id", f"-M{alike}%", "--stdin")
         questions = (f"{commit} {parent}\n".encode() + _END for commit, parent in steps)
@@ -72,5 +75,5 @@ class Diffs:
             diff = b"\0"
             while not diff.endswith(b"\0" + _END):  # diff-tree echoes a line that names no commit
                 diff += self._repository.read_line(answers)
-            diffs.append(_RAW_CHANGE.findall(decoded(diff)))
+            diffs.append(decoded(diff))
         return diffs

@@ -107,7 +107,7 @@ class Walk:
         changes: dict[str, dict[str, FileChange]] = {}
         for parent in parents:
             if files:
-                changes[parent] = diffs.changes(commit, parent, files)
+                changes[parent] = diffs.changes(commit, parent, files.keys())
                 differing = {name: files.pop(name) for name in changes[parent]}
                 self._send(files, parent)
                 files = differing
