@@ -16,6 +16,7 @@ from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.site.build import Site
 from sitemapsmith.site.page import Page
 from sitemapsmith.site.rules import relate_translations
+from sitemapsmith.site.sources import Markup
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 
@@ -58,42 +59,44 @@ class Collector:
         """Hand every file to the core."""
         markup = markup_of(config)
         site.follow(markup)
-        pages: dict[str, Page] = {}
-        translations: dict[str, dict[str, Page]] = defaultdict(dict)
         # Of two files with one output path, the later has overwritten the other.
         files = {file.abs_dest_path: file for file in self._files}
+        # Making all the pages before any is read is faster than taking turns.
+        pages = {
+            path: self._page(file, file.page, site, config, markup)
+            for path, file in files.items()
+            if file.page
+        }
         for path, file in files.items():
-            if file.page is None and not site.settings.include:
-                continue  # a static file, which only `include` can list
-            url = site.folder.url(file.dest_uri)
-            if file.page and file.page.canonical_url and file.page.canonical_url != url:
-                url = normalise(file.page.canonical_url)
-            page = Page(url, name=file.src_uri, file=Path(path))
-            if file.abs_src_path and not file.generated_by:
-                page.source = Path(file.abs_src_path)
-            if file.page is None:
-                site.add_static(page)
-                continue
-            page.meta = file.page.meta
-            page.left_out = _reason_to_leave_out(file, config)
-            page.pulled_in = _own_template(file.page, config)
-            final = file.page.markdown or ""
-            written = self._markdown.get(file, final)
-            # The final text has the directives that hooks add, but include-markdown and macros
-            # have replaced theirs by then.
-            page.text = written if markup.include_markdown or markup.jinja else final
-            page.is_listing = getattr(file.page, "posts", None) == [] and _is_only_headings(written)
-            site.add(page)
-            if len(final) > len(written) + _MOST_FOR_AN_EDIT and not page.pulled_in:
-                page.unfollowed += ("text that a plugin or hook adds",)
-            pages[path] = page
-            if not page.left_out and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
-                translations[file.norm_src_uri][file.locale] = page
-
+            if file.page:
+                site.add(page := pages[path])
+                if self._has_grown(file, file.page.markdown or "") and not page.pulled_in:
+                    page.unfollowed += ("text that a plugin or hook adds",)
+            elif site.settings.include:  # which alone can list a static file
+                site.add_static(_bare_page(file, site))
         self._fill_listings(pages, files)
-        default_language = getattr(config.plugins.get("i18n"), "default_language", "")
-        for versions in translations.values():
-            relate_translations(versions, default_language)
+        _relate_languages(pages, files, config)
+
+    def _page(
+        self, file: File, built: MkDocsPage, site: Site, config: MkDocsConfig, markup: Markup
+    ) -> Page:
+        page = _bare_page(file, site)
+        if built.canonical_url and built.canonical_url != page.url:
+            page.url = normalise(built.canonical_url)
+        page.meta = built.meta
+        page.left_out = _reason_to_leave_out(file, config)
+        page.pulled_in = _own_template(built, config)
+        final = built.markdown or ""
+        written = self._markdown.get(file, final)
+        # The final text has the directives that hooks add, but include-markdown and macros have
+        # replaced theirs by then.
+        page.text = written if markup.include_markdown or markup.jinja else final
+        page.is_listing = getattr(built, "posts", None) == [] and _is_only_headings(written)
+        return page
+
+    def _has_grown(self, file: File, final: str) -> bool:
+        """Whether plugins or hooks have added content to the text that the author wrote."""
+        return len(final) > len(self._markdown.get(file, final)) + _MOST_FOR_AN_EDIT
 
     def _fill_listings(self, pages: Mapping[str, Page], files: Mapping[str, File]) -> None:
         for path in self._shown.keys() & pages.keys():
@@ -110,6 +113,28 @@ class Collector:
         if meta := config.plugins.get("material/meta"):
             meta.on_page_markdown(page.markdown or "", page=page, config=config, files=files)
         self._shown[page.file.abs_dest_path] += (post.file for post in getattr(page, "posts", ()))
+
+
+def _bare_page(file: File, site: Site) -> Page:
+    """A page with only its URL and its files, which is all that a static file has."""
+    page = Page(site.folder.url(file.dest_uri), name=file.src_uri, file=Path(file.abs_dest_path))
+    if file.abs_src_path and not file.generated_by:
+        page.source = Path(file.abs_src_path)
+    return page
+
+
+def _relate_languages(
+    pages: Mapping[str, Page], files: Mapping[str, File], config: MkDocsConfig
+) -> None:
+    """Link the versions that static-i18n has built of each page."""
+    translations: dict[str, dict[str, Page]] = defaultdict(dict)
+    for path, page in pages.items():
+        file = files[path]
+        if not page.left_out and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
+            translations[file.norm_src_uri][file.locale] = page
+    default_language = getattr(config.plugins.get("i18n"), "default_language", "")
+    for versions in translations.values():
+        relate_translations(versions, default_language)
 
 
 def _tagged(trees: Iterable[Any]) -> Iterator[File]:
