@@ -17,23 +17,22 @@ from pathlib import Path
 from harness import Cost, added, compare, measure
 
 # Two builds differ by a few percent from noise alone, so this runs MkDocs with a stopwatch on the
-# plugin's import and on each of its hooks, git included.
+# plugin's import and on each of its hooks, git included. The last step dates the pages and writes.
 TIMED_MKDOCS = """
-import functools, importlib, resource, sys, time
+import collections, functools, importlib, resource, sys, time
 
 # Every build imports these before it loads our plugin.
 import material.plugins.search.plugin
 import mkdocs.__main__, mkdocs.commands.build, mkdocs.config.defaults
 
-spent = 0.0
+spent = collections.Counter()
 
 def timed(function, clock=time.process_time):
     @functools.wraps(function)
     def run(*arguments, **keywords):
-        global spent
         start = clock()
         result = function(*arguments, **keywords)
-        spent += clock() - start
+        spent[function.__name__] += clock() - start
         return result
     return run
 
@@ -44,8 +43,10 @@ for name in [name for name in vars(plugin) if name.startswith("on_")]:
     setattr(plugin, name, timed(getattr(plugin, name), clock))
 mkdocs.__main__.cli(standalone_mode=False)
 git = resource.getrusage(resource.RUSAGE_CHILDREN)  # the build starts nothing else
-with open(sys.argv[-1] + ".shares", "a") as file:
-    print((spent + git.ru_utime + git.ru_stime) / (time.process_time() - spent), file=file)
+rest = time.process_time() - spent.total()
+for part, seconds in {"all": spent.total(), "step": spent["on_post_build"]}.items():
+    with open(f"{sys.argv[-1]}.{part}", "a") as file:
+        print((seconds + git.ru_utime + git.ru_stime) / rest, file=file)
 """
 
 
@@ -130,10 +131,10 @@ def main() -> None:
             path.write_text(json.dumps(settings))
         costs = compare({name: partial(build, p) for name, p in configs.items()}, options.rounds)
         for name, cost in list(costs.items())[1:]:
-            line = f"{name}: {cost.cpu / costs['no plugin'].cpu:.3f}x the CPU of no plugin"
+            print(f"{name}: {cost.cpu / costs['no plugin'].cpu:.3f}x the CPU of no plugin")
             if name.startswith("sitemapsmith"):
-                line += f"; {added(Path(f'{configs[name]}.shares'))}"
-            print(line)
+                print(f"  the whole plugin: {added(Path(f'{configs[name]}.all'))}")
+                print(f"  its last step alone: {added(Path(f'{configs[name]}.step'))}")
 
 
 if __name__ == "__main__":
