@@ -50,6 +50,5 @@ nav:
       - api.md
       - check-codes.md
       - crawl-reference.md
-      - upgrading.md
       - performance.md
       - architecture.md

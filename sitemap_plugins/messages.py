@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from sitemapsmith.errors import SitemapError
 from sitemapsmith.messages import counted
-from sitemapsmith.writing.result import WriteResult
+from sitemapsmith.publishing.result import WriteResult
 
 Log: TypeAlias = "logging.Logger | logging.LoggerAdapter[Any]"
 

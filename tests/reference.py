@@ -1,11 +1,12 @@
-"""The files of the manual that derive from the options. Run this module to write them."""
+"""The files that derive from the options. Run this module to write them."""
 
 import json
 import re
 
-from sitemapsmith.cli.console import as_flag
-from sitemapsmith.jobs.commands import COMMANDS
-from sitemapsmith.messages import Mention
+from sitemapsmith.cli.console import as_flag, negated
+from sitemapsmith.commands.run.commands import COMMANDS
+from sitemapsmith.options.base import Settings
+from sitemapsmith.options.input import QuerySettings
 from sitemapsmith.options.run import RunSettings
 from sitemapsmith.options.site import PluginSettings
 from tests.support import ROOT
@@ -44,9 +45,9 @@ def options_page():
 
 
 def flag_cell(option):
-    flag = as_flag(Mention(option.name))
+    flag = as_flag(option.name)
     if option.negatable:
-        return f"`{flag}`, `{as_flag(Mention(option.name, False))}`"
+        return f"`{flag}`, `{negated(flag)}`"
     shown = f"`{flag} {option.placeholder}`" if option.placeholder else f"`{flag}`"
     return f"{shown}, repeatable" if option.kind.repeatable else shown
 
@@ -89,7 +90,45 @@ def mkdocs_schema():
     return json.dumps(schema, indent=2) + "\n"
 
 
+KEYWORDS = '''\
+"""The options as typed keyword arguments, for editors and type checkers.
+
+`python -m tests.reference` writes this file from the `Settings` classes. Change those instead.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import tzinfo
+from typing import Literal, Required, TypedDict
+
+from sitemapsmith.entry import Change, Number, PathName, When
+'''
+
+
+def keywords_module():
+    """A `TypedDict` for each class of settings that a function takes, and for its bases."""
+    taken = [cls for command in COMMANDS.values() for cls in command.declarations]
+    classes = dict.fromkeys(
+        base for cls in (*taken, RunSettings) for base in reversed(cls.__mro__[:-2])
+    )
+    return KEYWORDS + "".join(typed_dict(cls) for cls in classes if cls is not QuerySettings)
+
+
+def typed_dict(cls):
+    def name_of(settings):
+        return "TypedDict" if settings is Settings else settings.__name__[:-8] + "Options"
+
+    text = f"\n\nclass {name_of(cls)}({', '.join(map(name_of, cls.__bases__))}, total=False):\n"
+    text += f'    """The keywords of `{cls.__name__}`."""\n\n'
+    for name, option in cls.options.items():
+        if not any(name in base.options for base in cls.__bases__):
+            annotation = option.kind.annotation.replace("'", '"')
+            annotation = f"Required[{annotation}]" if option.required else f"{annotation} | None"
+            text += f"    {name}: {annotation}\n"
+    return text
+
+
 GENERATED = {
+    ROOT / "core/sitemapsmith/options/keywords.py": keywords_module,
     ROOT / "docs/options.md": options_page,
     ROOT / "docs/mkdocs.schema.json": mkdocs_schema,
 }

@@ -10,6 +10,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote
 
+import click
 from click.testing import CliRunner
 from lxml import etree
 
@@ -24,6 +25,15 @@ def run(*arguments, stdin=None, exit_code=0):
     result = CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
     assert result.exit_code == exit_code, result.output
     return result
+
+
+def commands():
+    return {name: main.get_command(None, name) for name in main.list_commands(None)}
+
+
+def flags(command):
+    options = (option for option in command.params if isinstance(option, click.Option))
+    return [flag for option in options for flag in option.opts + option.secondary_opts]
 
 
 def parse(path):

@@ -10,9 +10,8 @@ from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.pelican.config import KEYS as PELICAN_OPTIONS
 from sitemapsmith.options.site import PluginSettings
 from tests.reference import GENERATED
-from tests.support import ROOT, dates, run
+from tests.support import ROOT, commands, dates, flags, run
 from tests.test_options import SOURCE
-from tests.test_surface import commands, flags
 
 PAGES = {
     path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]

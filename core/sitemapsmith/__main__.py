@@ -8,7 +8,7 @@ def run() -> None:
     """Run the command line. The imports are inside, since Ctrl-C can come while they load."""
     gc.set_threshold(50_000)  # collecting after every 700 new objects slows imports and batches
     try:
-        from sitemapsmith.writing import signals
+        from sitemapsmith.storage import signals
 
         with signals.handled(then_ignored=True):
             from sitemapsmith.cli import main

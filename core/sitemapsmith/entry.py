@@ -1,12 +1,14 @@
 """What a sitemap says about one URL: as users give it, and once it has been checked."""
 
+import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from operator import attrgetter
 from pathlib import PurePath
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 
 class UrlObject(Protocol):
@@ -24,6 +26,7 @@ class LazyText(Protocol):
         """It has the methods of a string."""
 
 
+PathName: TypeAlias = str | os.PathLike[str]
 Location: TypeAlias = str | PurePath | UrlObject | LazyText
 When: TypeAlias = date | str
 Number: TypeAlias = float | Decimal | str
@@ -99,6 +102,18 @@ FIELDS = (
     "alternates",
 )
 entry_fields = attrgetter(*FIELDS)
+
+
+class Change(NamedTuple):
+    """A URL that was added, changed or removed. A removed one has the last date it had."""
+
+    change: Literal["added", "changed", "removed"]
+    loc: str
+    lastmod: str | None
+
+    def to_json(self) -> str:
+        """One line of a change list, without its line end."""
+        return json.dumps(self._asdict())
 
 
 class Extensions(NamedTuple):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
-from sitemapsmith.messages import Mention, Message, printable
+from sitemapsmith.messages import OPTION_MENTION, printable
 
 
 class SitemapError(Exception):
@@ -21,18 +21,10 @@ class SitemapError(Exception):
         self.code = code or self.code
 
     @property
-    def message(self) -> Message:
-        """The text, which a front end can word in its own way."""
-        return Message(*(text if isinstance(text, str) else str(text) for text in self.args))
-
-    @property
     def option(self) -> str | None:
         """The option that would fix it, if there is one: the last that the message names."""
-        mentions = [part for part in self.message.parts if isinstance(part, Mention)]
-        return mentions[-1].name if mentions else None
-
-    def __str__(self) -> str:
-        return str(self.message)
+        names = [mention["name"] for mention in OPTION_MENTION.finditer(str(self))]
+        return names[-1] if names else None
 
 
 class ConfigError(SitemapError, ValueError):
@@ -55,10 +47,8 @@ class EntryError(InputError, ValueError):
         self.problem = problem
         self.where = where
 
-    @property
-    def message(self) -> Message:
-        """The place, if it is known, and the problem."""
-        return Message(f"{printable(self.where)}: " if self.where else "", self.problem)
+    def __str__(self) -> str:
+        return f"{printable(self.where)}: {self.problem}" if self.where else self.problem
 
 
 class FileError(InputError):
@@ -70,10 +60,9 @@ class FileError(InputError):
         self.name = name
         self.line = line
 
-    @property
-    def message(self) -> Message:
-        """The file, the line if it is known, and the problem."""
-        return Message(printable(self.name), f":{self.line}: " if self.line else ": ", self.problem)
+    def __str__(self) -> str:
+        line = f":{self.line}" if self.line else ""
+        return f"{printable(self.name)}{line}: {self.problem}"
 
 
 class PublishError(SitemapError):
@@ -93,7 +82,7 @@ class Failure:
     def of(cls, error: SitemapError | OSError) -> Self:
         """Describe one of our errors, or one of the system's that nothing explained."""
         if isinstance(error, SitemapError):
-            return cls(error.code, error.message)
+            return cls(error.code, str(error))
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         return cls("system-error", message)
 
@@ -104,7 +93,7 @@ def as_config_error(prefix: str = "") -> Iterator[None]:
     try:
         yield
     except EntryError as error:
-        message = prefix + ": " + error.message if prefix else error.message
+        message = f"{prefix}: {error}" if prefix else str(error)
         raise ConfigError(message, code="option-invalid") from None
 
 

@@ -24,19 +24,20 @@ from urllib.parse import unquote
 
 from sitemapsmith.entry import FIELDS, Record
 from sitemapsmith.errors import ConfigError, EntryError, PublishError, needs_extra
+from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
+from sitemapsmith.inputs.frames import arrow_batches
+from sitemapsmith.inputs.source import BATCH_ROWS, OmittedRow, Row
 from sitemapsmith.messages import counted, quoted
-from sitemapsmith.options.write import WriteOptions, WriteSettings
-from sitemapsmith.reading.columns import SAMPLE_ROWS, Columns
-from sitemapsmith.reading.frames import arrow_batches
-from sitemapsmith.reading.source import BATCH_ROWS, OmittedRow, Row
-from sitemapsmith.writing.bucket import Bucket
-from sitemapsmith.writing.destination import find_target
+from sitemapsmith.options.keywords import WriteOptions
+from sitemapsmith.options.write import WriteSettings
+from sitemapsmith.publishing.destination import find_target
+from sitemapsmith.publishing.publisher import publishing
+from sitemapsmith.publishing.result import WriteResult
+from sitemapsmith.storage.bucket import Bucket
+from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake, Issue
-from sitemapsmith.writing.publisher import publishing
-from sitemapsmith.writing.result import WriteResult
 from sitemapsmith.writing.shards import Shard, ShardWriter
 from sitemapsmith.writing.stored import from_stored, to_stored
-from sitemapsmith.writing.stores import writing_to
 from sitemapsmith.writing.triage import PartError, StaleArticle, warn_of_stale_news
 
 with needs_extra("spark"):

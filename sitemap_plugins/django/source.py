@@ -17,10 +17,10 @@ from sitemap_plugins.django.entries import Section
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.entry import Entry
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.inputs.objects import object_rows
+from sitemapsmith.inputs.source import Batch, Source, in_batches
 from sitemapsmith.messages import counted, quoted
 from sitemapsmith.protocol import MAX_URLS
-from sitemapsmith.reading.objects import object_rows
-from sitemapsmith.reading.source import Batch, Source, in_batches
 
 log = logging.getLogger("sitemapsmith.django")
 

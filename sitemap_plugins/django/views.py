@@ -13,8 +13,8 @@ from django.views.decorators.http import require_safe
 from sitemap_plugins.django.config import SiteConfig, read_setting
 from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.options.file_names import STYLESHEET_NAME, content_type
-from sitemapsmith.writing.destination import find_target
-from sitemapsmith.writing.stores import Store
+from sitemapsmith.publishing.destination import find_target
+from sitemapsmith.storage.stores import Store
 
 # What Django's own documentation has for a section's URL, to which its index adds ?p=N.
 _OLD_NAME = re.compile(r"sitemap-(\w[\w -]{0,24})\.xml")

@@ -9,7 +9,7 @@ from typing import Any
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.utils.yaml import RelativeDirPlaceholder
 
-from sitemapsmith.site.sources import Markup
+from sitemapsmith.dating.sources import Markup
 
 
 def markup_of(config: MkDocsConfig) -> Markup:

@@ -13,10 +13,10 @@ from mkdocs.structure.pages import Page as MkDocsPage
 
 from sitemap_plugins.mkdocs.markup import markup_of
 from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.dating.sources import Markup
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.rules import relate_translations
 from sitemapsmith.site.build import Site
-from sitemapsmith.site.page import Page
-from sitemapsmith.site.rules import relate_translations
-from sitemapsmith.site.sources import Markup
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 

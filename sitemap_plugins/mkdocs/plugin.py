@@ -21,9 +21,9 @@ from sitemap_plugins.messages import relayed, summary
 from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.mkdocs.pages import Collector
 from sitemapsmith.cleaning.urls import folder_url
+from sitemapsmith.dating.fingerprints_on_site import url_on_site
 from sitemapsmith.options.site import PluginSettings
 from sitemapsmith.site.build import Site
-from sitemapsmith.site.fingerprints_on_site import url_on_site
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 

@@ -10,7 +10,7 @@ from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.site import PluginSettings
-from sitemapsmith.site.rules import LABELS
+from sitemapsmith.pages.rules import LABELS
 
 log = logging.getLogger("pelican.plugins.sitemapsmith")
 

@@ -13,13 +13,13 @@ from sitemap_plugins.pelican.config import SitemapConfig
 from sitemap_plugins.pelican.templates import Templates
 from sitemap_plugins.pelican.written import Written, describe
 from sitemapsmith.cleaning.urls import folder_url, normalise
+from sitemapsmith.dating.sources import Markup
 from sitemapsmith.errors import EntryError
+from sitemapsmith.pages.folder import BuiltFolder
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.rules import relate_translations
+from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.build import Site
-from sitemapsmith.site.folder import BuiltFolder
-from sitemapsmith.site.page import Page
-from sitemapsmith.site.rules import relate_translations
-from sitemapsmith.site.sources import Markup
-from sitemapsmith.writing.result import WriteResult
 
 
 class _Subsite(NamedTuple):

@@ -21,8 +21,8 @@ from sitemap_plugins.pelican.config import SitemapConfig
 from sitemap_plugins.pelican.pages import Collector
 from sitemapsmith.errors import SitemapError
 from sitemapsmith.messages import counted
+from sitemapsmith.pages.page import Page
 from sitemapsmith.site.build import Site
-from sitemapsmith.site.page import Page
 
 log = logging.getLogger("pelican.plugins.sitemapsmith")
 

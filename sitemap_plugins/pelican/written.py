@@ -13,9 +13,9 @@ from pelican.settings import DEFAULT_CONFIG
 from pelican.urlwrappers import URLWrapper
 
 from sitemap_plugins.pelican.templates import Templates
-from sitemapsmith.site.folder import BuiltFolder, is_html
-from sitemapsmith.site.non_pages import EMPTY_LISTING
-from sitemapsmith.site.page import Page
+from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.non_pages import EMPTY_LISTING
+from sitemapsmith.pages.page import Page
 
 _NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
 # The direct templates that are listings, each with what an article needs to appear on it.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sphinx.builders.html import StandaloneHTMLBuilder
 
-from sitemapsmith.site.folder import BuiltFolder, is_html
+from sitemapsmith.pages.folder import BuiltFolder, is_html
 
 _IN_EVERY_PAGE = b"_static/documentation_options.js"
 

@@ -20,11 +20,11 @@ from sphinx.util.i18n import CatalogRepository, docname_to_domain
 from sitemap_plugins.sphinx.config import SitemapConfig
 from sitemap_plugins.sphinx.output import OutputFolder
 from sitemapsmith.cleaning.urls import normalise, path_reference
+from sitemapsmith.dating.git import ignored
 from sitemapsmith.errors import EntryError
+from sitemapsmith.pages.excerpts import find_excerpts
+from sitemapsmith.pages.page import Page
 from sitemapsmith.site.build import Site
-from sitemapsmith.site.excerpts import find_excerpts
-from sitemapsmith.site.git import ignored
-from sitemapsmith.site.page import Page
 
 _AIDS = ("search.html", "genindex", "domainindex.html", "opensearch.xml")  # by their templates
 _VIEWCODE = "_modules/"

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from mkdocs.__main__ import cli
 from mkdocs.config.defaults import MkDocsConfig
 
-from tests.site.projects import write
+from tests.projects import write
 from tests.support import BASE
 
 # Importing Pelican makes every later logger drop repeated messages, in other tests too.

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.plugins.builds import mkdocs_build, mkdocs_project, pelican_build, pelican_project
-from tests.site.projects import Repository, html, listed, noon, touch, write
+from tests.projects import Repository, html, listed, noon, touch, write
 from tests.support import run
 from tests.web.server import answer, redirect, website
 

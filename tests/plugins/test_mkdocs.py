@@ -7,7 +7,7 @@ from mkdocs.livereload import LiveReloadServer
 
 from sitemapsmith.site.left_out import name_hash
 from tests.plugins.builds import command, logged, mkdocs_build, mkdocs_project
-from tests.site.projects import Repository, html, listed, noon, touch, write
+from tests.projects import Repository, html, listed, noon, touch, write
 from tests.support import BASE, ROOT, dates, parse, run, shard_dates
 
 FIRST, SECOND = noon("2021-01-01"), noon("2022-01-01")

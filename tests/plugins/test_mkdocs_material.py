@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from tests.plugins.builds import MATERIAL, mkdocs_build, mkdocs_project
-from tests.site.projects import Repository, hreflangs, listed, noon
+from tests.projects import Repository, hreflangs, listed, noon
 from tests.support import BASE, dates, parse, run, serving
 
 INSTANT = {**MATERIAL, "features": ["navigation.instant"]}

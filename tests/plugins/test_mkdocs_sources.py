@@ -3,7 +3,7 @@
 import pytest
 
 from tests.plugins.builds import mkdocs_build, mkdocs_project
-from tests.site.projects import Repository, listed, noon, touch, write
+from tests.projects import Repository, listed, noon, touch, write
 from tests.support import BASE
 
 FIRST, SECOND, THIRD = "2021-01-01", "2022-01-01", "2023-01-01"

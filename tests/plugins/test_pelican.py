@@ -6,7 +6,7 @@ import pelican
 import pytest
 
 from tests.plugins.builds import command, pelican_build, pelican_project
-from tests.site.projects import Repository, hreflangs, html, listed, noon, touch, write
+from tests.projects import Repository, hreflangs, html, listed, noon, touch, write
 from tests.support import BASE, ROOT, dates, entries, parse, run, shard_dates
 
 NO_LISTINGS = {"DIRECT_TEMPLATES": ["index"], "AUTHOR_SAVE_AS": "", "CATEGORY_SAVE_AS": ""}

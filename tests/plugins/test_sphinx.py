@@ -6,7 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 import pytest
 from sphinx.cmd.build import build_main
 
-from tests.site.projects import Repository, hreflangs, html, listed, noon, touch, write
+from tests.projects import Repository, hreflangs, html, listed, noon, touch, write
 from tests.support import BASE, ROOT, dates, parse, run
 
 FIRST, LATER = noon("2021-01-01"), noon("2022-01-01")

@@ -9,7 +9,7 @@ from tests.plugins.builds import (
     pelican_build,
     pelican_project,
 )
-from tests.site.projects import Repository, listed, noon, write
+from tests.projects import Repository, listed, noon, write
 
 NOW = "2026-01-01T00:00:00Z"
 FIRST = noon("2021-01-01")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from sitemapsmith import EntryError
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.entry import Extensions, News
+from sitemapsmith.inputs.source import Removal, Rows
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import MAX_LOC_LENGTH
-from sitemapsmith.reading.source import Removal, Rows
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.serialiser import Urlset

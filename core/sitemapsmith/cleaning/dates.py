@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.errors import ConfigError, EntryError
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _FINAL_FORMS = {b"", b"0000-00-00", b"0000-00-00T00:00:00Z"}
@@ -33,7 +33,7 @@ _HTTP_DATE = re.compile(
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
 _MAX_OFFSET = timedelta(hours=14)  # XML Schema's
 _MAX_LENGTH = 100
-_PASS_FORMAT = "pass " + option("date_format")
+_PASS_FORMAT = "pass `date_format`"
 # MySQL's "no date", and what PHP prints for it in any format: a day in the year -0001.
 _ZERO_DATE = re.compile(r"^0000-00-00|(?<![^ ./])-00?01\b")
 
@@ -118,7 +118,7 @@ def zone(name: str | tzinfo) -> tzinfo:
             return datetime.strptime(name, "%z").tzinfo or UTC
         return ZoneInfo(name)
     raise ConfigError(
-        option("timezone") + f" {quoted(name)} is unknown; use a name such as Europe/Berlin",
+        f"`timezone` {quoted(name)} is unknown; use a name such as Europe/Berlin",
         code="option-invalid",
     )
 
@@ -129,8 +129,7 @@ class DateParser:
     def __init__(self, timezone: str | tzinfo = "UTC", date_format: str | None = None) -> None:
         if date_format is not None and not re.search("%[YyGcx]", date_format):
             raise ConfigError(
-                option("date_format")
-                + f" {quoted(date_format)} must be a strptime format with a year, "
+                "`date_format`" + f" {quoted(date_format)} must be a strptime format with a year, "
                 "such as %d/%m/%Y",
                 code="option-invalid",
             )
@@ -204,7 +203,7 @@ class DateParser:
             if day := _ISO_DAY.fullmatch(text):
                 return date(*map(int, day.groups("1")))
         if self._format:
-            raise ValueError("does not fit " + option("date_format", self._format))
+            raise ValueError("does not fit " + f"`date_format='{self._format}'`")
         if unix := _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(unix[1]), UTC)
         return self._read_loose(text)

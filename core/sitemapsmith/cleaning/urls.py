@@ -12,7 +12,7 @@ from ada_url import join_url
 from sitemapsmith.cleaning import plain_urls
 from sitemapsmith.cleaning.labels import as_text, is_missing
 from sitemapsmith.errors import EntryError, as_config_error
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 
 _HOST = re.compile(r"(?:[a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
@@ -58,7 +58,7 @@ def folder_of(url: str) -> str:
 
 def folder_url(url: str, option_name: str) -> str:
     """Check an option that names a folder on the web, and end it with a slash."""
-    with as_config_error(option(option_name)):
+    with as_config_error(f"`{option_name}`"):
         folder = normalise(str(url))
         if "?" in folder or folder.endswith(("/index.html", ".xml", ".xml.gz")):
             raise EntryError("url-invalid", f"{quoted(url)} must be a folder; end it at a slash")
@@ -86,9 +86,7 @@ class Scope:
 
     def __init__(self, base_url: str | None, *, takes_paths: bool = True) -> None:
         self._advice_for_path = (
-            "pass " + option("base_url") + " if it is a path"
-            if takes_paths
-            else "start it with https://"
+            "pass `base_url` if it is a path" if takes_paths else "start it with https://"
         )
         self.base_url = ""
         self._given = base_url is not None
@@ -154,7 +152,7 @@ class Scope:
             return f"is not on {self.base_url}, as the first URL is; write one sitemap per site"
         if str(value).startswith("/") and not str(value).startswith("//"):
             return f'is outside the base URL {self.base_url}; drop the leading "/" to join it'
-        return f"is outside the base URL {self.base_url}; correct the URL or " + option("base_url")
+        return f"is outside the base URL {self.base_url}; correct the URL or `base_url`"
 
     def _reference(self, value: object) -> str:
         """Refuse what a URL parser would quietly turn into the wrong URL."""

@@ -8,7 +8,6 @@ import click
 import sitemapsmith
 from sitemapsmith.cli import flags, output
 from sitemapsmith.cli.console import Coloured
-from sitemapsmith.messages import option
 from sitemapsmith.options.check import CheckSettings
 
 
@@ -49,5 +48,5 @@ def summary(result: "sitemapsmith.CheckResult", options: dict[str, Any]) -> Iter
         yield f"  Fix: {finding.fix}"
         yield ""
     if not options.get("findings") and any(len(f.examples) < f.count for f in result.findings):
-        yield "For every finding, pass " + option("findings", "FILE.csv") + "."
+        yield "For every finding, pass `findings='FILE.csv'`."
     yield f"{result.verdict}. Checked {result.extent}."

@@ -1,6 +1,7 @@
 """All that the command line prints goes through here, so that no name can steer a terminal."""
 
 import logging
+import re
 import sys
 import time
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from typing import Any, Self
 
 import click
 
-from sitemapsmith.messages import Mention, Message, Wording, printable, worded_record
+from sitemapsmith.messages import OPTION_MENTION, printable
 
 # The flags that are not named as their options. One that is given once for each item is singular.
 _RENAMED = {
@@ -19,12 +20,21 @@ _RENAMED = {
 }
 
 
-def as_flag(mention: Mention) -> str:
-    """An option as the command line spells it."""
-    name = _RENAMED.get(mention.name, mention.name).replace("_", "-")
-    if isinstance(mention.value, str):
-        return f"--{name} {mention.value}"
-    return f"--no-{name}" if mention.value is False else f"--{name}"
+def as_flag(name: str) -> str:
+    """An option's flag."""
+    return "--" + _RENAMED.get(name, name).replace("_", "-")
+
+
+def negated(flag: str) -> str:
+    """The flag that turns a switch off."""
+    return flag.replace("--", "--no-", 1)
+
+
+def _spelled_as_flag(mention: re.Match[str]) -> str:
+    flag, value = as_flag(mention["name"]), mention["value"]
+    if value == "False":
+        return negated(flag)
+    return flag if value in (None, "True") else f"{flag} {value[1:-1]}"
 
 
 class Coloured(str):
@@ -45,7 +55,7 @@ class Console(logging.Handler):
         self.has_warned = False
         self.as_json = False
         self.stdout_has_data = False
-        self.wording: Wording = as_flag
+        self.spells_flags = True
         self._started = time.monotonic()
 
     @classmethod
@@ -57,7 +67,7 @@ class Console(logging.Handler):
         """Print one message of the log."""
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         self.has_warned |= bool(prefix)
-        self.say(prefix + worded_record(record, self.wording))
+        self.say(prefix + record.getMessage())
 
     def say(self, message: str) -> None:
         """Print a message, which may have several lines, on standard error."""
@@ -86,4 +96,6 @@ class Console(logging.Handler):
             return {key: self._worded(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return list(map(self._worded, value))
-        return value.worded(self.wording) if isinstance(value, Message) else value
+        if isinstance(value, str) and self.spells_flags:
+            return OPTION_MENTION.sub(_spelled_as_flag, value)
+        return value

@@ -12,7 +12,7 @@ from sitemapsmith.messages import counted
 from sitemapsmith.options.crawl import CrawlSettings
 
 if TYPE_CHECKING:
-    from sitemapsmith.crawl.result import CrawlResult
+    from sitemapsmith.commands.crawl.result import CrawlResult
 
 
 @click.command()

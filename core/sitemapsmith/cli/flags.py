@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from sitemapsmith.cli.console import Console, as_flag
-from sitemapsmith.messages import Mention
+from sitemapsmith.cli.console import Console, as_flag, negated
 from sitemapsmith.options.base import Option, Settings
 from sitemapsmith.options.kinds import FILE, SWITCH
 
@@ -55,10 +54,10 @@ def destination(text: str, *, required: bool = True) -> Decorator:
 
 
 def _flag(option: Option[Any]) -> Decorator:
-    flag = as_flag(Mention(option.name))
+    flag = as_flag(option.name)
     if option.kind is SWITCH:
         if option.negatable:
-            flag += "/" + as_flag(Mention(option.name, value=False))
+            flag += "/" + negated(flag)
         return click.option(flag, option.name, is_flag=True, default=None, help=option.help)
 
     text = option.help + (" Repeatable." if option.kind.repeatable else "")

@@ -8,7 +8,7 @@ import click
 
 import sitemapsmith
 from sitemapsmith.cli import flags, output
-from sitemapsmith.messages import counted, option
+from sitemapsmith.messages import counted
 from sitemapsmith.options.list import ListSettings
 
 
@@ -38,6 +38,6 @@ def summary(result: "sitemapsmith.ListResult", options: dict[str, Any]) -> Itera
     if result.old_shards:
         yield f"Skipped {counted(result.old_shards, 'older shard')}."
     elif options.get("since"):
-        yield option("since") + " skipped nothing: it skips whole shards, not URLs."
+        yield "`since` skipped nothing: it skips whole shards, not URLs."
     if result.errors:
         yield f"The list is incomplete: it went past {counted(len(result.errors), 'fault')}."

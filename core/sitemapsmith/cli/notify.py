@@ -11,7 +11,7 @@ from sitemapsmith.messages import counted
 from sitemapsmith.options.notify import NotifySettings
 
 if TYPE_CHECKING:
-    from sitemapsmith.notify import NotifyResult
+    from sitemapsmith.commands.notify import NotifyResult
 
 _MOST_URLS_SHOWN = 10
 

@@ -11,8 +11,8 @@ from sitemapsmith.cli.console import Console
 from sitemapsmith.messages import counted, file_size
 
 if TYPE_CHECKING:
-    from sitemapsmith.reading.source import Source
-    from sitemapsmith.writing.result import PublishedFile, WriteResult
+    from sitemapsmith.inputs.source import Source
+    from sitemapsmith.publishing.result import PublishedFile, WriteResult
 
 _MOST_FILES_SHOWN = 12
 
@@ -81,7 +81,7 @@ def progress(poll: Callable[[], tuple[str, float | None]]) -> Iterator[None]:
 @contextmanager
 def reading_progress(source: "Source") -> Iterator[None]:
     """Show how much of the input has been read."""
-    from sitemapsmith.reading.files import Files
+    from sitemapsmith.inputs.files import Files
 
     paths = [Path(path) for path in source.paths] if isinstance(source, Files) else []
     total = sum(path.stat().st_size for path in paths) if all(map(Path.is_file, paths)) else 0

@@ -11,7 +11,7 @@ from sitemapsmith.cli.console import Console
 from sitemapsmith.options.run import RunSettings
 
 if TYPE_CHECKING:
-    from sitemapsmith.jobs.runner import JobResult, RunResult
+    from sitemapsmith.commands.run.runner import JobResult, RunResult
 
 
 @click.command()
@@ -26,10 +26,10 @@ def run(jobs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     Example:
       sitemapsmith run de fr --keep-going
     """
-    from sitemapsmith.jobs.runner import run_jobs
+    from sitemapsmith.commands.run.runner import run_jobs
 
     console = Console.current()
-    console.wording = str  # what the jobs say is about their keys
+    console.spells_flags = False  # what the jobs say is about their keys
 
     def show(job: "JobResult", values: dict[str, Any]) -> None:
         if not as_json and (job.error or console.has_warned or not console.quiet):

@@ -12,7 +12,7 @@ from sitemapsmith.messages import counted
 from sitemapsmith.options.scan import ScanSettings
 
 if TYPE_CHECKING:
-    from sitemapsmith.scan.job import ScanResult
+    from sitemapsmith.commands.scan.job import ScanResult
 
 
 @click.command()

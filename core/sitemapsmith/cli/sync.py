@@ -30,7 +30,7 @@ def sync(inputs: tuple[str, ...], destination: str, as_json: bool, **options: An
       sitemapsmith sync -o public --ledger sitemap.db --base-url https://example.com/ \\
         --db postgresql+psycopg:///shop --query 'SELECT path, updated_at FROM products'
     """
-    from sitemapsmith.reading.choice import choose_source
+    from sitemapsmith.inputs.choice import choose_source
 
     if options["compact"] and not (inputs or options["query"] or options.get("query_file")):
         inputs, options["partial"] = (os.devnull,), True

@@ -25,7 +25,7 @@ def write(inputs: tuple[str, ...], destination: str, as_json: bool, **options: A
     Example:
       sitemapsmith write urls.csv -o public --base-url https://example.com/ --gzip
     """
-    from sitemapsmith.reading.choice import choose_source
+    from sitemapsmith.inputs.choice import choose_source
 
     source = choose_source(inputs, options)
     with output.reading_progress(source):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar, overload
 
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 from sitemapsmith.options.kinds import Kind
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Option(Generic[T]):
 
     def error(self, problem: str) -> ConfigError:
         """The error to raise for a wrong value. Its message starts with the option's name."""
-        return ConfigError(option(self.name), " ", problem, code="option-invalid")
+        return ConfigError(f"`{self.name}` {problem}", code="option-invalid")
 
 
 class Settings:

@@ -1,6 +1,5 @@
 """The options of `check`."""
 
-from sitemapsmith.messages import option
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, PERCENT, SWITCH, URL, WORDS, whole_number
 from sitemapsmith.options.web import WebSettings
@@ -23,6 +22,6 @@ class CheckSettings(WebSettings):
         """Refuse a sample of nothing, and a file of findings whose name shows no format."""
         super().check()
         if self.sample and not self.live:
-            raise CheckSettings.sample.error("needs " + option("live"))
+            raise CheckSettings.sample.error("needs `live`")
         if self.findings is not None and not self.findings.lower().endswith((".csv", ".jsonl")):
             raise CheckSettings.findings.error("must end in .csv or .jsonl")

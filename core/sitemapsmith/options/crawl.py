@@ -1,35 +1,12 @@
 """The options of `crawl`."""
 
-import os
-from collections.abc import Callable
 from dataclasses import replace
 
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.messages import option
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, SWITCH, URL, WORDS, checked_later, whole_number
-from sitemapsmith.options.site import PageOptions, PageSettings
-from sitemapsmith.options.web import WebOptions, WebSettings
-
-
-class CrawlOptions(PageOptions, WebOptions, total=False):
-    """Keyword arguments for a crawl. Each is also a flag, but for `progress`."""
-
-    max_pages: int | None
-    max_depth: int | None
-    trap_limit: int
-    ignore_robots: bool
-    documents: bool
-    no_priority: bool
-    rewrite_to: str | None
-    inventory: str | os.PathLike[str] | None
-    compare: str | os.PathLike[str] | None
-    cache: str | os.PathLike[str] | None
-    resume: bool
-    render: bool
-    browser: str | os.PathLike[str] | None
-    force: bool
-    progress: Callable[[int, int], object] | None
+from sitemapsmith.options.site import PageSettings
+from sitemapsmith.options.web import WebSettings
 
 
 class CrawlSettings(PageSettings, WebSettings):
@@ -60,7 +37,10 @@ class CrawlSettings(PageSettings, WebSettings):
     )
     browser = Option(FILE, "The Chromium or Chrome to render with, if it is not on the PATH.")
     force = Option(SWITCH, "Publish even if pages failed or the set has shrunk by half.", False)
-    progress = Option(checked_later({}, ""), "Called with the URLs requested and those waiting.")
+    progress = Option(
+        checked_later("Callable[[int, int], object]", {}, ""),
+        "Called with the URLs requested and those waiting.",
+    )
 
     def check(self) -> None:
         """Check the addresses, and the options that need another."""
@@ -68,11 +48,11 @@ class CrawlSettings(PageSettings, WebSettings):
 
         super().check()
         if self.base_url:
-            problem = "a crawl's base URL is its start URL's folder; pass " + option("rewrite_to")
+            problem = "a crawl's base URL is its start URL's folder; pass `rewrite_to`"
             raise ConfigError(problem + " instead", code="option-invalid")
         if self.resume and not self.cache:
-            raise CrawlSettings.resume.error("needs the earlier crawl's " + option("cache"))
+            raise CrawlSettings.resume.error("needs the earlier crawl's `cache`")
         if self.browser and not self.render:
-            raise CrawlSettings.browser.error("has no use without " + option("render"))
+            raise CrawlSettings.browser.error("has no use without `render`")
         if self.rewrite_to is not None:
             self.rewrite_to = folder_url(self.rewrite_to, "rewrite_to")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from sitemapsmith.errors import ConfigError, EntryError
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 
 STYLESHEET_NAME = "sitemapsmith.css"
 
@@ -34,7 +34,7 @@ class Names:
     def __post_init__(self) -> None:
         if not _FILE_NAME.fullmatch(self.index_name) or "--" in self.index_name:
             raise ConfigError(
-                option("index_name") + f" {quoted(self.index_name)} must be a plain file name "
+                f"`index_name` {quoted(self.index_name)} must be a plain file name "
                 "that ends in .xml"
             )
         pattern = self.shard_name
@@ -45,14 +45,11 @@ class Names:
             or not _FILE_NAME.fullmatch(self._unsectioned.replace("{n}", "0"))
         ):
             raise ConfigError(
-                option("shard_name")
-                + f" {quoted(pattern)} must be a plain file name with {{n}} and "
+                "`shard_name`" + f" {quoted(pattern)} must be a plain file name with {{n}} and "
                 "optionally {section}, apart, such as s_{section}_{n}.xml"
             )
         if self.parse_shard(self.index(0)) or self.parse_shard(self.index(1)):
-            raise ConfigError(
-                option("shard_name") + " also fits the index's name; change one of them"
-            )
+            raise ConfigError("`shard_name` also fits the index's name; change one of them")
 
     def index(self, number: int) -> str:
         """The name of the first index, or of a further one: `sitemap.2.xml`."""
@@ -67,7 +64,7 @@ class Names:
         if section and "{section}" not in self.shard_name:
             raise EntryError(
                 "section-invalid",
-                f"section {quoted(section)} needs {{section}} in " + option("shard_name"),
+                f"section {quoted(section)} needs {{section}} in `shard_name`",
             )
         pattern = self.shard_name if section else self._unsectioned
         return pattern.format(section=section, n=number) + (".gz" if self.gzip else "")

@@ -36,6 +36,7 @@ _SHEET = replace(
     TEXT,
     description="a sheet's name or number",
     convert=lambda value: str(instance_of(str, int)(value)),
+    annotation="str | int",
     schema={"type": ["string", "integer"]},
 )
 _DELIMITER = replace(TEXT, description='one character, or "tab"', convert=_delimiter)

@@ -15,11 +15,13 @@ T = TypeVar("T")
 class Kind(Generic[T]):
     """`convert` raises `TypeError` or `ValueError` for a value that does not fit `description`.
 
-    `schema` is JSON Schema. A `repeatable` option is a list, and its flag is given once an item.
+    `annotation` is the type that Python callers give, and `schema` is JSON Schema.
+    A `repeatable` option is a list, and its flag is given once an item.
     """
 
     description: str
     convert: Callable[[Any], T]
+    annotation: str
     schema: Mapping[str, Any]
     placeholder: str
     repeatable: bool = False
@@ -46,9 +48,9 @@ def whole_number(least: int, most: int | None = None) -> Kind[int]:
 
     if most is None:
         schema = {"type": "integer", "minimum": least}
-        return Kind(f"a whole number from {least:,} up", convert, schema, "N")
+        return Kind(f"a whole number from {least:,} up", convert, "int", schema, "N")
     schema = {"type": "integer", "minimum": least, "maximum": most}
-    return Kind(f"from {least:,} to {most:,}", convert, schema, "N")
+    return Kind(f"from {least:,} to {most:,}", convert, "int", schema, "N")
 
 
 def number(description: str, fits: Callable[[float], bool], placeholder: str) -> Kind[float]:
@@ -59,13 +61,14 @@ def number(description: str, fits: Callable[[float], bool], placeholder: str) ->
             raise ValueError
         return float(value)
 
-    return Kind(description, convert, {"type": "number"}, placeholder)
+    return Kind(description, convert, "float", {"type": "number"}, placeholder)
 
 
 def one_of(*words: str) -> Kind[str]:
     """One of a few words."""
     schema = {"type": "string", "enum": list(words)}
-    return Kind(f"one of {', '.join(words)}", lambda v: words[words.index(v)], schema, "WORD")
+    description, annotation = f"one of {', '.join(words)}", f"Literal{list(words)}"
+    return Kind(description, lambda word: words[words.index(word)], annotation, schema, "WORD")
 
 
 def _switch(value: Any) -> bool:
@@ -98,19 +101,27 @@ def _paths(value: Any) -> Sequence[str]:
 _STRING = {"type": "string"}
 _STRINGS = {"type": ["array", "string"], "items": _STRING}
 
-SWITCH = Kind("true or false", _switch, {"type": "boolean"}, "")
-TEXT: Kind[str] = Kind("text", instance_of(str), _STRING, "TEXT")
-TEXTS = Kind("a list of texts, each in quotes", _texts, _STRINGS, "TEXT", repeatable=True)
-WORDS = Kind("a list of names", _words, _STRINGS, "NAMES", repeatable=True)
-URL: Kind[str] = Kind("a URL", str, _STRING, "URL")  # `str` also takes other libraries' URLs
-FILE: Kind[str] = Kind("a path", os.fspath, _STRING, "FILE")
-FILES = Kind("a list of paths", _paths, _STRINGS, "FILE", repeatable=True)
+SWITCH = Kind("true or false", _switch, "bool", {"type": "boolean"}, "")
+TEXT: Kind[str] = Kind("text", instance_of(str), "str", _STRING, "TEXT")
+TEXTS = Kind(
+    "a list of texts, each in quotes", _texts, "Sequence[str]", _STRINGS, "TEXT", repeatable=True
+)
+WORDS = Kind("a list of names", _words, "Collection[str]", _STRINGS, "NAMES", repeatable=True)
+URL: Kind[str] = Kind("a URL", str, "str", _STRING, "URL")  # `str` takes any library's URL
+FILE: Kind[str] = Kind("a path", os.fspath, "PathName", _STRING, "FILE")
+FILES = Kind(
+    "a list of paths", _paths, "PathName | Sequence[PathName]", _STRINGS, "FILE", repeatable=True
+)
 FOLDER = replace(FILE, placeholder="FOLDER")
-ZONE: Kind[str | tzinfo] = Kind("a zone's name", instance_of(str, tzinfo), _STRING, "ZONE")
+ZONE: Kind[str | tzinfo] = Kind(
+    "a zone's name", instance_of(str, tzinfo), "str | tzinfo", _STRING, "ZONE"
+)
 POSITIVE = number("a number above 0", lambda value: 0 < value < math.inf, "N")
-PERCENT = Kind("a percentage from 0 to 100", _percent, {"type": ["number", "string"]}, "PERCENT")
+PERCENT = Kind(
+    "a percentage from 0 to 100", _percent, "float", {"type": ["number", "string"]}, "PERCENT"
+)
 
 
-def checked_later(schema: Mapping[str, Any], placeholder: str) -> Kind[Any]:
+def checked_later(annotation: str, schema: Mapping[str, Any], placeholder: str) -> Kind[Any]:
     """A value that the job checks itself, as it does an entry's own."""
-    return Kind("", lambda value: value, schema, placeholder)
+    return Kind("", lambda value: value, annotation, schema, placeholder)

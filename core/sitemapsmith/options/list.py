@@ -9,7 +9,7 @@ class ReadSettings(WebSettings):
     """Of `read_sitemap`."""
 
     since = Option(
-        checked_later({"type": "string"}, "DATE"),
+        checked_later("When", {"type": "string"}, "DATE"),
         "Skip the shards that their index dates before this day or time.",
     )
     keep_going = Option(SWITCH, "Warn of a missing or broken shard, and read the others.", False)

@@ -3,7 +3,6 @@
 import re
 
 from sitemapsmith.errors import as_config_error
-from sitemapsmith.messages import option
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, FOLDER, SWITCH, TEXT, URL
 from sitemapsmith.options.web import PatienceSettings
@@ -37,9 +36,9 @@ class NotifySettings(PatienceSettings):
             if not re.fullmatch(r"[A-Za-z0-9-]{8,128}", self.key):
                 raise NotifySettings.key.error("must be 8 to 128 letters, digits and dashes")
         elif self.write_key is None:
-            raise NotifySettings.key.error("is required; make one with " + option("write_key"))
+            raise NotifySettings.key.error("is required; make one with `write_key`")
         if self.key_location is not None and not self.key_location.startswith("/"):
-            with as_config_error(option("key_location")):
+            with as_config_error("`key_location`"):
                 self.key_location = normalise(self.key_location)
-        with as_config_error(option("endpoint")):
+        with as_config_error("`endpoint`"):
             self.endpoint = normalise(self.endpoint)

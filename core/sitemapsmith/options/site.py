@@ -1,8 +1,6 @@
 """The options of the jobs that turn pages into sitemaps: the plugins, `scan` and `crawl`."""
 
-import os
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping
 
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.base import Option
@@ -18,7 +16,7 @@ from sitemapsmith.options.kinds import (
     instance_of,
     one_of,
 )
-from sitemapsmith.options.write import CHANGEFREQ, PRIORITY, WriteOptions, WriteSettings
+from sitemapsmith.options.write import CHANGEFREQ, PRIORITY, WriteSettings
 
 DATE_SOURCES = ("meta", "git", "mtime", "date")
 
@@ -35,32 +33,11 @@ _RULE_SCHEMA = {
 _RULES: Kind[Mapping[object, object]] = Kind(
     "a mapping from patterns to what they set",
     instance_of(Mapping),
+    "Mapping[str, Mapping[str, object]]",
     {"type": "object", "additionalProperties": _RULE_SCHEMA},
     "GLOB KEY=VALUE",
     repeatable=True,
 )
-
-
-class PageOptions(WriteOptions, total=False):
-    """Keyword arguments of both `scan_folder` and `crawl_site`. Each is also a flag."""
-
-    exclude: str | Sequence[str]
-    rules: Mapping[str, Mapping[str, object]]
-    images: bool
-    date_sources: Sequence[str]
-    date_only: bool
-    track: str | os.PathLike[str] | None
-    selector: str | None
-
-
-class SiteOptions(PageOptions, total=False):
-    """Keyword arguments of `scan_folder`. Each is also a flag, and an option of the plugins."""
-
-    include: Sequence[str]
-    flat: Literal["auto", "all", "listed"]
-    extra_sitemaps: Sequence[str]
-    fetch_history: bool
-    min_dated: float
 
 
 class PageSettings(WriteSettings):

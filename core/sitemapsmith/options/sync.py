@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sitemapsmith.errors import as_config_error
-from sitemapsmith.messages import option
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, FILES, SWITCH, Kind, checked_later
 from sitemapsmith.options.write import RowSettings
@@ -20,6 +19,7 @@ def _followers(value: Any) -> Mapping[str, Sequence[str]]:
 _FOLLOW = Kind(
     "a mapping from sections to pages",
     _followers,
+    "Mapping[str, str | Sequence[str]]",
     {"type": "object"},
     "SECTION=URL",
     repeatable=True,
@@ -39,7 +39,7 @@ class SyncSettings(RowSettings):
         SWITCH, "The input holds only changes; a deleted column marks removals.", False
     )
     section = Option(
-        checked_later({"type": ["string", "integer"]}, "NAME"),
+        checked_later("str | int", {"type": ["string", "integer"]}, "NAME"),
         "The input is this section; leave the others alone.",
         "",
     )
@@ -55,7 +55,7 @@ class SyncSettings(RowSettings):
         from sitemapsmith.cleaning.labels import clean_section
 
         super().check()
-        with as_config_error(option("section")):
+        with as_config_error("`section`"):
             self.section = clean_section(self.section)
         if "section" in self.given and not self.section:
             raise SyncSettings.section.error("is empty; name a section, or leave it out")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import Any
 
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.base import Option, Settings
@@ -18,17 +18,6 @@ def _header_lines(value: Any) -> Sequence[str]:
     if isinstance(value, Mapping):
         return [f"{name}: {text}" for name, text in value.items()]
     return [value] if isinstance(value, str) else TEXTS.convert(value)
-
-
-class WebOptions(TypedDict, total=False):
-    """Keyword arguments for everything that requests a site. Each is also a flag."""
-
-    concurrency: int
-    rate: float | None
-    timeout: float
-    retries: int
-    headers: Mapping[str, str] | Sequence[str]
-    auth: str | None
 
 
 class PatienceSettings(Settings):
@@ -50,7 +39,12 @@ class WebSettings(PatienceSettings):
     concurrency = Option(whole_number(1, 256), "The most requests at a time.", 8)
     rate = Option(POSITIVE, "The most requests a second.")
     headers = Option(
-        replace(TEXTS, convert=_header_lines, placeholder="'NAME: VALUE'"),
+        replace(
+            TEXTS,
+            convert=_header_lines,
+            annotation="Mapping[str, str] | Sequence[str]",
+            placeholder="'NAME: VALUE'",
+        ),
         "Send this header to the site alone.",
         (),
         secret=True,

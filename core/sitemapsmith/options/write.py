@@ -1,11 +1,9 @@
 """The options of everything that writes sitemaps."""
 
-import os
-from datetime import tzinfo
-from typing import TYPE_CHECKING, TypedDict
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from sitemapsmith.entry import Number
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 from sitemapsmith.options.base import Option, Settings
 from sitemapsmith.options.file_names import STYLESHEET_NAME, Names
 from sitemapsmith.options.kinds import (
@@ -25,7 +23,7 @@ from sitemapsmith.protocol import CHANGEFREQS, MAX_BYTES, MAX_URLS
 if TYPE_CHECKING:
     from sitemapsmith.cleaning.cleaner import Cleaner
 
-CHANGEFREQ = checked_later({"type": "string", "enum": list(CHANGEFREQS)}, "WORD")
+CHANGEFREQ = checked_later("str", {"type": "string", "enum": list(CHANGEFREQS)}, "WORD")
 SECONDS = number("a number of seconds from 0 up", lambda seconds: seconds >= 0, "SECONDS")
 ACLS = (
     "private",
@@ -34,33 +32,7 @@ ACLS = (
     "bucket-owner-read",
     "bucket-owner-full-control",
 )
-PRIORITY = checked_later({"type": "number", "minimum": 0, "maximum": 1}, "NUMBER")
-
-
-class WriteOptions(TypedDict, total=False):
-    """Keyword arguments for everything that writes sitemaps. Each is also a flag."""
-
-    base_url: str | None
-    public_url: str | None
-    expire_news: bool
-    gzip: bool
-    max_urls: int
-    max_bytes: int
-    max_shards: int
-    index_name: str
-    shard_name: str
-    stylesheet: str | None
-    styled: bool
-    changefreq: str | None
-    priority: Number | None
-    timezone: str | tzinfo
-    date_format: str | None
-    robots: bool
-    robots_file: str | os.PathLike[str] | None
-    max_shrink: float | None
-    wait: float
-    acl: str | None
-    cache_control: str | None
+PRIORITY = checked_later("Number", {"type": "number", "minimum": 0, "maximum": 1}, "NUMBER")
 
 
 class WriteSettings(Settings):
@@ -97,7 +69,10 @@ class WriteSettings(Settings):
         PERCENT, "Refuse to lose more than this share of the published URLs, or of a section's."
     )
     wait = Option(SECONDS, "How long to wait for another run on the destination to end.", 0.0)
-    acl = Option(one_of(*ACLS), "In a bucket, the ACL of files that have none yet.")
+    acl = Option(
+        replace(one_of(*ACLS), annotation="str"),
+        "In a bucket, the ACL of files that have none yet.",
+    )
     cache_control = Option(
         TEXT, "In a bucket, the Cache-Control of files that have none yet.", placeholder="VALUE"
     )
@@ -111,7 +86,7 @@ class WriteSettings(Settings):
             raise WriteSettings.stylesheet.error(f"{quoted(self.stylesheet)} is not a URL")
         if self.styled and self.stylesheet:
             raise WriteSettings.styled.error(
-                "ships a stylesheet of its own; leave out either it or " + option("stylesheet")
+                "ships a stylesheet of its own; leave out either it or `stylesheet`"
             )
         if (header := self.cache_control) and not (header.isascii() and header.isprintable()):
             raise WriteSettings.cache_control.error('must be plain text, such as "max-age=600"')

@@ -1,1 +1,1 @@
-"""What the plugins, `scan` and `crawl` share: pages, which to list, and their dates."""
+"""Turns a site's pages into its sitemaps, for the plugins, `scan` and `crawl`."""

@@ -7,24 +7,24 @@ from collections import Counter
 from collections.abc import Container
 from pathlib import Path
 
+from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.fingerprints import digest, fingerprint
+from sitemapsmith.dating.sources import Markup, SourceReader
 from sitemapsmith.errors import InputError, PublishError
-from sitemapsmith.messages import counted, option
+from sitemapsmith.messages import counted
 from sitemapsmith.options.site import SiteSettings
-from sitemapsmith.site.content import Selector
+from sitemapsmith.pages.content import Selector
+from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.html import Html
+from sitemapsmith.pages.page import Build, Page
+from sitemapsmith.pages.rules import Globs, Inclusion, Omission, by_cause
+from sitemapsmith.publishing.destination import Destination, find_target
+from sitemapsmith.publishing.publisher import publishing
+from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.entries import EntryMaker
-from sitemapsmith.site.file_dates import moment
-from sitemapsmith.site.fingerprints import digest, fingerprint
 from sitemapsmith.site.flat import FlatFile, stage_entries
-from sitemapsmith.site.folder import BuiltFolder, is_html
-from sitemapsmith.site.html import Html
 from sitemapsmith.site.left_out import left_out_record
-from sitemapsmith.site.page import Build, Page
-from sitemapsmith.site.rules import Globs, Inclusion, Omission, by_cause
-from sitemapsmith.site.sources import Markup, SourceReader
-from sitemapsmith.writing.destination import Destination, find_target
-from sitemapsmith.writing.publisher import publishing
-from sitemapsmith.writing.result import WriteResult
-from sitemapsmith.writing.stores import writing_to
+from sitemapsmith.storage.stores import writing_to
 
 log = logging.getLogger(__name__)
 
@@ -180,7 +180,7 @@ class Site:
         if 100 * dated < least * len(self.listed) and not self._build.preview:
             raise PublishError(
                 f"a date is known for {dated:,} of {counted(len(self.listed), 'page')}, but "
-                + option("min_dated")
+                + "`min_dated`"
                 + f" asks for {least:g}%, so no sitemap was written; the verbose log says where "
                 f"we looked for that of {undated[0].url} and the others",
                 code="too-few-dates",

@@ -6,16 +6,16 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from sitemapsmith.dating.dates import Dating
+from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.entry import Entry
 from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.site import PageSettings
+from sitemapsmith.pages.front_matter import apply_front_matter, source_files, source_patterns
+from sitemapsmith.pages.page import Build, Page
+from sitemapsmith.pages.rules import LABELS, Globs, Inclusion, link_translations
 from sitemapsmith.protocol import MAX_IMAGES, MAX_LOC_LENGTH, MIN_LOC_LENGTH
-from sitemapsmith.site.dating import Dating
-from sitemapsmith.site.fingerprints import Tracker
-from sitemapsmith.site.front_matter import apply_front_matter, source_files, source_patterns
-from sitemapsmith.site.page import Build, Page
-from sitemapsmith.site.rules import LABELS, Globs, Inclusion, link_translations
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from sitemapsmith.entry import Entry, entry_fields
 from sitemapsmith.errors import InputError
 from sitemapsmith.options.site import SiteSettings
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.site.html import Html
-from sitemapsmith.site.page import Page
-from sitemapsmith.site.rules import Inclusion
+from sitemapsmith.pages.html import Html
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.shards import Shard, ShardWriter, stage
 

@@ -8,9 +8,9 @@ import hashlib
 import os
 from collections.abc import Iterable
 
-from sitemapsmith.site.folder import BuiltFolder, is_html
-from sitemapsmith.site.page import Page
-from sitemapsmith.site.rules import Inclusion
+from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.web.robots import Robots
 
 _START = "pages left out, format 1:"

@@ -20,7 +20,8 @@ from urllib.parse import urlsplit
 
 from sitemapsmith.cleaning.urls import origin
 from sitemapsmith.errors import InputError, needs_extra
-from sitemapsmith.options.web import MIN_RATE, WebOptions, WebSettings
+from sitemapsmith.options.keywords import WebOptions
+from sitemapsmith.options.web import MIN_RATE, WebSettings
 from sitemapsmith.web.response import Response
 from sitemapsmith.web.robots import AGENT
 

@@ -1,1 +1,1 @@
-"""The one way out: records become shards, shards get an index, and the set is published."""
+"""Turns rows into staged shards: checks them, serialises them and fills the files."""

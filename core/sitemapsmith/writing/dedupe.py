@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from sitemapsmith.entry import Record
+from sitemapsmith.storage.scratch import no_temporary_space, scratch_database
 from sitemapsmith.writing.intake import TakesRecords
-from sitemapsmith.writing.scratch import no_temporary_space, scratch_database
 
 
 class Deduplicator:

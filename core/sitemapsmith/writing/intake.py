@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError
+from sitemapsmith.inputs.source import Batch, Remark, Removal, Row, ZoneDoubt
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.reading.source import Batch, Remark, Removal, Row, ZoneDoubt
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.news import NewsClock, without_news
 from sitemapsmith.writing.triage import PartError, RepeatedUrl, StaleArticle

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError
-from sitemapsmith.messages import option, quoted
+from sitemapsmith.messages import quoted
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import MAX_ENTRY_BYTES, MAX_LOC_LENGTH
 from sitemapsmith.writing.serialiser import UrlList, Urlset, marker
@@ -51,4 +51,4 @@ class Limits:
         if size > self.room:
             total = self._settings.max_bytes - self.room + size
             problem = f"a file with {loc} alone takes {total:,} bytes; shorten it or raise "
-            raise EntryError("entry-too-large", problem + option("max_bytes"))
+            raise EntryError("entry-too-large", problem + "`max_bytes`")

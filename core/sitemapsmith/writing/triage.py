@@ -9,9 +9,9 @@ from typing import IO, Any, Self
 
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, InputError, PublishError
-from sitemapsmith.messages import counted, option, printable
-from sitemapsmith.reading.source import MOST_REMARKS, OmittedRow, Remark, Row
-from sitemapsmith.writing.side_files import PathName, check_side_file, side_file
+from sitemapsmith.inputs.source import MOST_REMARKS, OmittedRow, Remark, Row
+from sitemapsmith.messages import counted, printable
+from sitemapsmith.storage.side_files import PathName, check_side_file, side_file
 
 log = logging.getLogger(__name__)
 
@@ -93,11 +93,11 @@ class Triage:
         if isinstance(error, PartError):
             self.dropped += 1
             if self.dropped <= _MOST_SKIPS_LOGGED:
-                log.warning("dropped a part of %s", error.message)
+                log.warning("dropped a part of %s", error)
         else:
             self.skipped += 1
             if self.skipped <= _MOST_SKIPS_LOGGED:
-                log.warning("skipped %s", error.message)
+                log.warning("skipped %s", error)
         if self._file:
             values = zip(FIELDS, row if isinstance(row, tuple) else (), strict=False)
             given = {name: value for name, value in values if not _is_absent(value)}
@@ -111,7 +111,7 @@ def warn_of_stale_news(articles: int) -> None:
         log.warning(
             "%s over 48 hours old, and engines want only newer ones; pass %s",
             counted(articles, "news article") + (" is" if articles == 1 else " are"),
-            option("expire_news"),
+            "`expire_news`",
         )
 
 

@@ -19,9 +19,8 @@ from typing import TypeAlias
 from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import PublishError
-from sitemapsmith.messages import option
+from sitemapsmith.inputs.source import Batch, Row
 from sitemapsmith.options.write import WriterSettings
-from sitemapsmith.reading.source import Batch, Row
 from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.shards import Shard, ShardWriter
 from sitemapsmith.writing.triage import Triage
@@ -106,7 +105,7 @@ def _watching() -> Iterator[None]:
     except BrokenExecutor:
         raise PublishError(
             "a worker process died, so nothing was published; check the memory, or use fewer "
-            + option("jobs"),
+            + "`jobs`",
             code="worker-died",
         ) from None
 

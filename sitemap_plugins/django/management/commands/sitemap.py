@@ -14,7 +14,7 @@ from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.errors import ConfigError, SitemapError
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.sync import SyncSettings
-from sitemapsmith.writing import signals
+from sitemapsmith.storage import signals
 
 _LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG, logging.DEBUG)  # by --verbosity
 # The view finds the files by these, so the setting decides them, whatever a ledger remembers.

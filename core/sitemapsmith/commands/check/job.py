@@ -1,0 +1,97 @@
+"""The `check` job: each file of a set, then the pages that it lists and the set as a whole."""
+
+import os
+from collections.abc import Callable
+from typing import Unpack
+
+from sitemapsmith.cleaning.urls import folder_url
+from sitemapsmith.commands.check.audit import SCHEMA, Audit
+from sitemapsmith.commands.check.export import exporting
+from sitemapsmith.commands.check.files import check_files
+from sitemapsmith.commands.check.findings import CheckResult, Findings
+from sitemapsmith.commands.check.pages import check_folder
+from sitemapsmith.commands.check.report import check_report_path, count_by_folder, write_report
+from sitemapsmith.commands.check.whole import check_hreflang, check_whole
+from sitemapsmith.errors import InputError
+from sitemapsmith.options.check import CheckSettings
+from sitemapsmith.options.keywords import CheckOptions
+from sitemapsmith.options.web import WebSettings
+from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.place import Place
+from sitemapsmith.sitemaps.walk import locate
+from sitemapsmith.storage.scratch import scratch_database
+
+
+def check_sitemap(
+    sitemap: str | os.PathLike[str],
+    *more: str | os.PathLike[str],
+    progress: Callable[[int, int], object] | None = None,
+    **options: Unpack[CheckOptions],
+) -> CheckResult:
+    """Check a file, a built folder, a sitemap's URL or a site's, and every file that it lists.
+
+    Faults are findings in the result. Only a lone set that cannot be found raises `InputError`.
+    Given `more` sets, it checks each, and the hreflang links between them. `strict` fails on
+    warnings too, and `ignore` drops codes. `live` requests the listed pages, or a `sample` of
+    them. `findings` names a file to get every finding, and `report` an HTML file. `progress` is
+    called with the number of URLs read and the number of pages requested.
+    """
+    settings = CheckSettings(**options)
+    web = settings.given_for(WebSettings)
+    if settings.report:
+        check_report_path(settings.report)
+    targets = list(dict.fromkeys((sitemap, *more)))
+    base_url = folder_url(settings.base_url, "base_url") if settings.base_url else None
+    places = [
+        locate(target, base_url=base_url, public_url=settings.public_url, **web)
+        for target in targets
+    ]
+    with (
+        exporting(settings.findings, [*targets, settings.report]) as export,
+        scratch_database(SCHEMA) as db,
+    ):
+        audit = Audit(Findings(settings.ignore, export), db, progress or (lambda *_: None))
+        for place in places:
+            _check_set(audit, place, base_url, settings, one_of_many=len(places) > 1)
+        check_hreflang(audit)
+    result = _result(audit, settings.strict)
+    if settings.report:
+        write_report(settings.report, ", ".join(map(str, targets)), result, audit.sets)
+    return result
+
+
+def _check_set(
+    audit: Audit, place: Place, base_url: str | None, settings: CheckSettings, *, one_of_many: bool
+) -> None:
+    checked = audit.start_set(place, base_url)
+    try:
+        check_files(audit, checked, keep_all_links=one_of_many)
+    except InputError as error:
+        if not one_of_many:
+            raise
+        audit.findings.add("sitemap-missing", str(place), 1, str(error))
+    if len(audit.files) == checked.first_file:  # none could be opened
+        return
+    if isinstance(place, Disk) and place.path.is_dir():
+        check_folder(audit, checked, place, base_url)
+    check_whole(audit, checked, settings.min_dated)
+    if settings.live:
+        from sitemapsmith.commands.check.live import check_live
+
+        check_live(audit, checked, settings.sample, **settings.given_for(WebSettings))
+    if settings.report:
+        checked.folders = count_by_folder(audit.db, with_host=one_of_many)
+
+
+def _result(audit: Audit, strict: bool) -> CheckResult:
+    errors, warnings = audit.findings.total("error"), audit.findings.total("warning")
+    return CheckResult(
+        passed=not (errors or (strict and warnings)),
+        errors=errors,
+        warnings=warnings,
+        urls=audit.urls,
+        pages=audit.pages,
+        requested=audit.requested,
+        findings=audit.findings.grouped(),
+        files=tuple(audit.files),
+    )

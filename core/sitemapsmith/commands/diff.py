@@ -1,0 +1,215 @@
+"""What was added, changed and removed between two sets of sitemaps."""
+
+import hashlib
+import json
+import logging
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any, Unpack
+
+from sitemapsmith.cleaning.dates import instant, readable
+from sitemapsmith.cleaning.labels import clean_priority
+from sitemapsmith.entry import Change
+from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.messages import quoted
+from sitemapsmith.options.diff import DiffSettings
+from sitemapsmith.options.keywords import DiffOptions
+from sitemapsmith.options.web import WebSettings
+from sitemapsmith.protocol import MAX_BYTES
+from sitemapsmith.sitemaps.changes import LIST_START
+from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.locs import normalised_locs
+from sitemapsmith.sitemaps.place import Member, Place
+from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, RawEntry
+from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.sitemaps.walk import locate, page_batches
+from sitemapsmith.storage.scratch import scratch_database
+from sitemapsmith.storage.side_files import side_file
+
+log = logging.getLogger(__name__)
+
+MAX_FILE_BYTES = 4 * MAX_BYTES  # the old set may be another tool's, and oversized
+
+_MOST_SKIPS_LOGGED = 5
+# A state is all that is said of a URL, as one text: a rank, its lastmod, changefreq, priority and
+# extensions. Of a URL that is listed twice the greater state counts, so that neither order nor
+# sharding matters. The rank puts a sitemap's word above a feed's.
+_SEPARATOR = "\x1f"  # which XML cannot hold
+_SCHEMA = "CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
+_PAIRS = "SELECT loc, max(old), max(new) FROM states GROUP BY loc ORDER BY loc"
+
+
+class FieldChange(Change):
+    """A changed URL whose `fields` has the old and the new value of each field that differs."""
+
+    fields: Mapping[str, tuple[Any, Any]]
+
+    def to_json(self) -> str:
+        """One line of a change list, without its line end."""
+        return json.dumps({**self._asdict(), "fields": self.fields})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DiffResult:
+    """How many URLs were of each kind. `skipped` counts the entries whose `loc` is no URL.
+
+    `fields` counts the changed URLs by the fields that differ, if those were asked for.
+    """
+
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+    skipped: int
+    fields: Mapping[str, int] = field(default_factory=dict, hash=False)
+
+
+def diff_sitemaps(
+    old: str | os.PathLike[str],
+    new: str | os.PathLike[str],
+    **options: Unpack[DiffOptions],
+) -> DiffResult:
+    """Compare two sets, each a file, a folder, a sitemap's URL or a site's.
+
+    `changes` is a file to write as JSON Lines, or a function to call with each `Change`, in the
+    order of the URLs. With `fields`, a changed URL is a `FieldChange`. A set that cannot be read
+    whole raises `InputError` before any change is given.
+    """
+    settings = DiffSettings(**options)
+    web = settings.given_for(WebSettings)
+    places = {
+        "old": locate(old, public_url=settings.public_url, **web),
+        "new": locate(new, public_url=settings.public_url, **web),
+    }
+    kinds: Counter[str] = Counter()
+    by_field: Counter[str] = Counter()
+    with scratch_database(_SCHEMA) as db:
+        states = _States(db, keep_extensions=settings.fields)
+        # A folder first, since what it lacks must not be read from the site either.
+        for column in sorted(places, key=lambda column: not isinstance(places[column], Disk)):
+            states.save(places[column], column)
+        with _receiver(settings.changes) as receive:
+            for loc, before, after in db.execute(_PAIRS):
+                change = None if before == after else _compare(loc, before, after, settings.fields)
+                kinds[change.change if change else "unchanged"] += 1
+                if isinstance(change, FieldChange):
+                    by_field.update(change.fields.keys())
+                if change:
+                    receive(change)
+    return DiffResult(
+        added=kinds["added"],
+        changed=kinds["changed"],
+        removed=kinds["removed"],
+        unchanged=kinds["unchanged"],
+        skipped=states.skipped,
+        fields=dict(by_field.most_common()),
+    )
+
+
+class _States:
+    """Saves the state of each URL. Extensions are only a digest, unless they are to be shown."""
+
+    def __init__(self, db: sqlite3.Connection, *, keep_extensions: bool) -> None:
+        self.skipped = 0
+        self._db = db
+        self._keep_extensions = keep_extensions
+        self._absent_extras: set[str] = set()
+
+    def save(self, place: Place, column: str) -> None:
+        """Take in one set."""
+        insert = f"INSERT INTO states (loc, {column}) VALUES (?, ?)"
+        found = page_batches(place, max_bytes=MAX_FILE_BYTES, skip=self._is_absent_extra)
+        for reader, batches in groupby(found, key=itemgetter(0)):
+            rows = chain.from_iterable(self._rows(reader, batch) for _, batch in batches)
+            if not self._db.executemany(insert, rows).rowcount:
+                # This must not pass for "all were removed".
+                raise FileError("not-a-sitemap", "the file holds no URL", reader.name)
+
+    def _is_absent_extra(self, shard: Member) -> bool:
+        """Another program's sitemap, which an index of ours lists, need not be in the build."""
+        if shard.is_extra and shard.refusal and shard.url not in self._absent_extras:
+            log.info("%s is not part of the set, so its URLs are not compared", shard.url)
+            self._absent_extras.add(shard.url)
+        return shard.url in self._absent_extras
+
+    def _rows(self, reader: SitemapReader, batch: list[RawEntry]) -> Iterator[tuple[str, str]]:
+        rank = "0" if reader.kind == "feed" else "1"
+        for url, entry in zip(normalised_locs(batch), batch, strict=True):
+            if url:
+                labels = _labels(entry.changefreq[:99], entry.priority[:99])
+                extensions = self._extensions(entry) if entry.extensions else ""
+                yield url, _SEPARATOR.join((rank, entry.lastmod, labels, extensions))
+                continue
+            self.skipped += 1
+            if self.skipped <= _MOST_SKIPS_LOGGED:
+                problem = f"{quoted(entry.loc)} is not an absolute URL"
+                log.warning("skipped %s:%d: %s", reader.name, entry.line, problem)
+
+    def _extensions(self, entry: RawEntry) -> str:
+        """Their order is no change."""
+        written = entry.written()
+        values = [written.get(name) for name in EXTENSION_FIELDS]
+        text = _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
+        if self._keep_extensions:
+            return text
+        return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+_json = json.JSONEncoder(sort_keys=True).encode
+
+
+@lru_cache(maxsize=128)
+def _labels(changefreq: str, priority: str) -> str:
+    with suppress(EntryError):
+        priority = clean_priority(priority)
+    return changefreq.lower() + _SEPARATOR + priority
+
+
+def _compare(loc: str, before: str | None, after: str | None, in_detail: bool) -> Change | None:
+    """The change between two states that differ as text, which may be only in spelling."""
+    old, new = _values(before, in_detail), _values(after, in_detail)
+    old_date, new_date = (readable(values["lastmod"] or "") or None for values in (old, new))
+    if before is None:
+        return Change("added", loc, new_date)
+    if after is None:
+        return Change("removed", loc, old_date)
+    fields = {name: (old[name], new[name]) for name in old if old[name] != new[name]}
+    if old_date and new_date and instant(old_date) == instant(new_date):
+        fields.pop("lastmod", None)
+    if not fields:
+        return None
+    if not in_detail:
+        return Change("changed", loc, new_date)
+    change = FieldChange("changed", loc, new_date)
+    change.fields = fields
+    return change
+
+
+def _values(state: str | None, in_detail: bool) -> dict[str, Any]:
+    """A state's fields, with None for those that are absent."""
+    _, lastmod, changefreq, priority, extensions = (state or _SEPARATOR * 4).split(_SEPARATOR)
+    values: dict[str, Any] = {"lastmod": lastmod, "changefreq": changefreq, "priority": priority}
+    if in_detail:
+        each = json.loads(extensions) if extensions else [None] * len(EXTENSION_FIELDS)
+        values.update(zip(EXTENSION_FIELDS, each, strict=True))
+    else:
+        values["extensions"] = extensions
+    return {name: value or None for name, value in values.items()}
+
+
+@contextmanager
+def _receiver(
+    changes: str | os.PathLike[str] | Callable[[Change], object] | None,
+) -> Iterator[Callable[[Change], object]]:
+    if changes is None or callable(changes):
+        yield changes or (lambda _: None)
+        return
+    with side_file(changes, "changes", LIST_START) as file:
+        yield lambda change: file.write(f"{change.to_json()}\n".encode())

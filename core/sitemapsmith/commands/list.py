@@ -1,0 +1,103 @@
+"""`list`: the entries of anyone's sitemaps, as they are written."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Unpack
+from urllib.parse import quote
+
+from sitemapsmith.options.keywords import ListOptions
+from sitemapsmith.options.list import ListSettings
+from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, PLAIN_FIELDS, RawEntry
+from sitemapsmith.sitemaps.selection import Selection
+from sitemapsmith.storage.side_files import side_file
+from sitemapsmith.storage.spreadsheet import csv_lines
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ListResult:
+    """How much was listed, how many shards `since` skipped, and the faults that were gone past."""
+
+    urls: int
+    files: int
+    old_shards: int
+    errors: tuple[str, ...]
+
+
+def list_sitemap(
+    where: str | os.PathLike[str],
+    destination: str | os.PathLike[str] | IO[bytes],
+    **options: Unpack[ListOptions],
+) -> ListResult:
+    """Write the entries of a file, a folder, a sitemap's URL or a site's to a file or a stream.
+
+    Without a `format`, a file's suffix decides. The other options are those of `read_sitemap`.
+    """
+    settings = ListSettings(**options)
+    selection = Selection(where, settings)
+    chosen = settings.format or _format_of(destination)
+    start, lines = _FORMATS[chosen]
+    urls = 0
+    files: set[str] = set()
+    with ExitStack() as stack:
+        if isinstance(destination, str | os.PathLike):
+            file = side_file(destination, "destination", start, others=[where])
+            destination = stack.enter_context(file)
+        batches = selection.batches()
+        first = list(islice(batches, 1))  # before the header, in case there is no sitemap
+        if chosen == "csv":
+            destination.write(start)
+        for reader, entries in chain(first, batches):
+            entries = [entry for entry in entries if entry.loc]
+            destination.write(lines(entries, reader.name))
+            urls += len(entries)
+            files.add(reader.name)
+    errors = tuple(str(error) for error in selection.errors)
+    return ListResult(urls=urls, files=len(files), old_shards=selection.old_shards, errors=errors)
+
+
+def _format_of(destination: object) -> str:
+    suffix = Path(destination).suffix if isinstance(destination, str | os.PathLike) else ""
+    return {".csv": "csv", ".jsonl": "jsonl"}.get(suffix.lower(), "txt")
+
+
+def _txt(entries: list[RawEntry], _file: str) -> bytes:
+    """Only what would break a line or steer a terminal is encoded."""
+    locs = (_CONTROL.sub(lambda found: quote(found[0]), entry.loc) for entry in entries)
+    return "".join(f"{loc}\n" for loc in locs).encode()
+
+
+def _csv(entries: list[RawEntry], file: str) -> bytes:
+    return csv_lines(
+        (entry.loc, entry.lastmod, entry.changefreq, entry.priority, *_json_cells(entry), file)
+        for entry in entries
+    )
+
+
+def _json_cells(entry: RawEntry) -> list[str]:
+    values = entry.written() if entry.extensions else {}
+    return [
+        json.dumps(values[field], ensure_ascii=False) if field in values else ""
+        for field in EXTENSION_FIELDS
+    ]
+
+
+def _jsonl(entries: list[RawEntry], file: str) -> bytes:
+    return "".join(
+        json.dumps(entry.written() | {"file": file}) + "\n" for entry in entries
+    ).encode()
+
+
+# How a file of each format starts, and its lines for a batch.
+_FORMATS: dict[str, tuple[bytes, Callable[[list[RawEntry], str], bytes]]] = {
+    "txt": (b"http", _txt),
+    "csv": (csv_lines([(*PLAIN_FIELDS, *EXTENSION_FIELDS, "file")]), _csv),
+    "jsonl": (b'{"loc"', _jsonl),
+}

@@ -1,0 +1,187 @@
+"""Dates from content: a page keeps its date for as long as it keeps its fingerprint."""
+
+import hashlib
+import logging
+import os
+import re
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemapsmith.cleaning.dates import DateParser, now, w3c
+from sitemapsmith.cleaning.urls import origin
+from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.fingerprints_on_site import download, place_in_site, url_on_site
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.messages import counted, quoted
+from sitemapsmith.pages.html import Html
+from sitemapsmith.pages.page import Page
+from sitemapsmith.storage.side_files import check_side_file, replacing
+from sitemapsmith.storage.stores import writing_to
+
+log = logging.getLogger(__name__)
+
+# A change to what `fingerprint` takes in would move every date, so it needs a new format.
+_HEADER = "# sitemapsmith fingerprints, format 1"
+_FOOTER = "# end"
+_LINE = re.compile(r"(/\S*)\s+([0-9a-f]{16})\s+(-|\d{4}-\d\d-\d\d\S*)")
+# The end of a title such as "Page - Site".
+_SITE_NAME = re.compile(r"(.*\S)\s+(?:[-|\u2013\u2014\u00b7\u2022]|::)\s.*", re.DOTALL)
+_ASSET_HASH = re.compile(r"[._-]?(?:hu_?)?(?<!\d)(?!20\d{6}\b)[0-9a-f]{8,}|\?.*")
+_ASSET = re.compile(r"\.(?!html?\b|php\b|aspx?\b)\w{2,5}(?:\?|$)")
+
+
+class _Tracked(NamedTuple):
+    fingerprint: str
+    lastmod: date | None
+
+
+def fingerprint(html: Html, base_url: str) -> str:
+    """A digest of a page's main content, the same at any base URL and however it is minified."""
+
+    def place(reference: str) -> str:
+        url = html.resolve(reference) or reference
+        if not url.startswith(origin(base_url)):
+            return url
+        path = url.removeprefix(base_url).removeprefix(origin(base_url))
+        return _ASSET_HASH.sub("", path) if _ASSET.search(path) else path
+
+    title, text, links, images = html.content
+    parts = [_SITE_NAME.sub(r"\1", title), text]
+    parts += (place(link) for link in links if not link.startswith("#"))
+    parts += (_ASSET_HASH.sub("", place(image)) for image in images)
+    return digest("".join("\0".join(parts).split()).encode())
+
+
+def digest(data: bytes) -> str:
+    """The fingerprint of a file that is all content, such as a PDF."""
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class Tracker:
+    """The file of fingerprints for the site at `base_url`. It is read at once.
+
+    `track` is its path from `project`, or its URL on the site. From there it is downloaded,
+    unless the run is `offline`, and it is saved at the same place in `output`, the built site.
+    """
+
+    def __init__(
+        self,
+        track: str | os.PathLike[str],
+        base_url: str,
+        *,
+        project: Path = Path(),
+        output: Path | None = None,
+        offline: bool = False,
+    ) -> None:
+        self.url = url_on_site(track)
+        data = None
+        if not self.url:
+            self._path = project / track
+            data = _read_file(self._path)
+        elif offline:  # a preview has another address, and saves nothing
+            self._path = Path(os.devnull)
+        else:
+            self._path = place_in_site(self.url, base_url, output)
+            data = download(self.url)
+        self._base_url = base_url
+        self._now = now()
+        self.first_run = data is None
+        self._stored = {} if data is None else _parse(data, self.url or str(self._path))
+        self._seen: dict[str, _Tracked] = {}
+        self._dated_now = 0
+
+    def knows(self, page: Page) -> bool:
+        """Whether the page gets a date here even if nothing else gives it one."""
+        stored = self._stored.get(self._key(page))
+        if stored and stored.fingerprint == page.fingerprint:
+            return stored.lastmod is not None
+        return not self.first_run
+
+    def date(self, page: Page) -> str:
+        """Correct the `lastmod` that a page has from its sources. Returns why, if it does.
+
+        A page with no `fingerprint` is left alone. A `lastmod` that is the author's own stays.
+        """
+        if not page.fingerprint:
+            return ""
+        key, ordinary, reason = self._key(page), page.lastmod, ""
+        stored = self._stored.get(key)
+        if self.first_run or (ordinary and ordinary == page.modified):
+            pass
+        elif stored and stored.fingerprint == page.fingerprint:
+            page.lastmod, reason = stored.lastmod, "its content has not changed"
+        elif not ordinary or (stored and not _is_newer(ordinary, stored.lastmod)):
+            page.lastmod, reason = self._now, f"its content {'has changed' if stored else 'is new'}"
+            self._dated_now += 1
+        self._seen[key] = _Tracked(page.fingerprint, page.lastmod)
+        return reason
+
+    def save(self, *, complete: bool = True) -> None:
+        """Write the file if it has changed. Only a `complete` run forgets the pages it missed."""
+        pages = self._seen if complete else self._stored | self._seen
+        if self.url:
+            check_side_file(self._path, "track", _HEADER.encode())
+        elif self._dated_now:
+            log.info(
+                "%s with new content and no newer date got the present time; commit or publish %s, "
+                "or the next build will date them anew",
+                counted(self._dated_now, "page"),
+                self._path,
+            )
+        if not self.url and pages == self._stored and self._path.exists():
+            return
+        lines = (
+            f"{key} {page.fingerprint} {w3c(page.lastmod) if page.lastmod else '-'}"
+            for key, page in sorted(pages.items())
+        )
+        with writing_to(self._path), replacing(self._path) as file:
+            file.write("\n".join((_HEADER, *lines, _FOOTER, "")).encode())
+
+    def _key(self, page: Page) -> str:
+        return "/" + page.url.removeprefix(self._base_url)
+
+
+def _is_newer(when: date, than: date | None) -> bool:
+    return than is None or moment(when) > moment(than)
+
+
+def _read_file(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        problem = f"{path}: cannot be read: {error.strerror or error}"
+        raise InputError(problem, code="file-unreadable") from None
+
+
+def _parse(data: bytes, name: str) -> dict[str, _Tracked]:
+    def damaged(number: int, problem: str) -> InputError:
+        fix = "restore the file, or delete it to start afresh"
+        return InputError(f"{name}:{number}: {problem}; {fix}", code="track-damaged")
+
+    text = data.decode("utf-8-sig", "replace")
+    lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    number, header = lines[0] if lines else (1, "")
+    if header != _HEADER:
+        if re.fullmatch(_HEADER[:-1] + r"\d+", header):
+            raise InputError(
+                f"{name} is in a newer format; upgrade Sitemapsmith", code="format-too-new"
+            )
+        raise damaged(number, f"a file of fingerprints is UTF-8 and starts with {quoted(_HEADER)}")
+    if lines[-1][1] != _FOOTER:
+        raise damaged(lines[-1][0], f"the file is cut short: it must end in {quoted(_FOOTER)}")
+
+    stored, dates = {}, DateParser()
+    for number, line in lines[1:-1]:
+        found = _LINE.fullmatch(line)
+        if not found:
+            raise damaged(number, f"{quoted(line)} is not a path, a fingerprint and a date")
+        if found[1] in stored:
+            raise damaged(number, f"{quoted(found[1])} is listed twice")
+        try:
+            stored[found[1]] = _Tracked(found[2], dates.parse(found[3]))
+        except EntryError:
+            raise damaged(number, f"{quoted(found[3])} is not a date") from None
+    return stored

@@ -1,0 +1,71 @@
+"""When a listing's members last changed.
+
+A post that arrives changes the page of a listing that it lands on, and each later page, onto
+which it pushes another post.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import date, datetime
+from typing import NamedTuple
+
+from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.git import Histories
+from sitemapsmith.pages.page import Page
+
+
+class Arrival(NamedTuple):
+    """When an item joined its listings."""
+
+    when: date
+    item: Page
+
+
+def last_arrivals(
+    pages: Collection[Page], histories: Histories, now: datetime, *, by_date: bool
+) -> dict[Page, Arrival]:
+    """For each listing, the last arrival on it or on a page before it.
+
+    An item arrives with the commit that added it, or at its publication date if that is later
+    and counts, which `by_date` says.
+    """
+    items = {item for page in pages for item in page.shows}
+    added = _added_after_import(items, histories)
+    arrivals: dict[Page, Arrival | None] = {}
+    for item in items:
+        times = (added.get(item), item.published if by_date else None)
+        arrivals[item] = _latest(*(Arrival(t, item) for t in times if t and moment(t) <= now))
+
+    last: dict[Page, Arrival | None] = {}
+    for page in pages:
+        unsettled: list[Page] = []
+        earlier: Page | None = page
+        while earlier and earlier not in last:
+            unsettled.append(earlier)
+            earlier = earlier.previous
+        latest = last[earlier] if earlier else None
+        for each in reversed(unsettled):
+            last[each] = latest = _latest(latest, *(arrivals.get(item) for item in each.shows))
+    return {page: arrival for page, arrival in last.items() if arrival}
+
+
+def _added_after_import(items: Collection[Page], histories: Histories) -> dict[Page, datetime]:
+    """When each item's file was committed, unless it came with an import.
+
+    An import is a day that more than doubled the items. It would give all listings one date.
+    """
+    created = {
+        item: history.created
+        for item in items
+        if item.source and (history := histories.get(item.source)) and history.created
+    }
+    imports, known = set(), 0
+    for day, count in sorted(Counter(when.date() for when in created.values()).items()):
+        if count > known:
+            imports.add(day)
+        known += count
+    return {item: when for item, when in created.items() if when.date() not in imports}
+
+
+def _latest(*arrivals: Arrival | None) -> Arrival | None:
+    return max(filter(None, arrivals), key=lambda arrival: moment(arrival.when), default=None)

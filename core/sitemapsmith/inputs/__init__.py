@@ -1,0 +1,1 @@
+"""Sources of rows: files, tables, frames, databases, sitemaps and Python objects."""

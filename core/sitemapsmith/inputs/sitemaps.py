@@ -1,0 +1,88 @@
+"""A sitemap as the input of `write` or `sync`, with a remark on all that rewriting it alters."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, Unpack
+
+from sitemapsmith.inputs.source import MOST_REMARKS, Batch, Remark, Rows, in_batches
+from sitemapsmith.options.keywords import WebOptions
+from sitemapsmith.sitemaps.local import Copies
+from sitemapsmith.sitemaps.place import Place
+from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.sitemaps.surplus import form_of, surplus_in
+from sitemapsmith.sitemaps.walk import locate, page_batches
+
+_MOST_FORMS = 1_024
+_ALTERED_DATES = {
+    r"\d{4}(-\d\d)?$": "a lastmod that is only a year or a month became its first day",
+    r".{10}[T ]\d\d:\d\d[:.\d]*$": "a lastmod with no time zone was given one",
+    r"-?000[01]-|9999-12-3|1970-01-01T00:00:00(Z|.00:00)": "dropped placeholder dates",
+}
+
+
+def sitemap_batches(stream: IO[bytes], name: str) -> Iterator[Batch]:
+    """The rows of a sitemap that is open already, or of the shards that it lists."""
+    return _batches(Copies(Path(name), stream))
+
+
+def set_batches(where: str | os.PathLike[str], **web: Unpack[WebOptions]) -> Iterator[Batch]:
+    """The rows of the set in a folder, or at a sitemap's URL or a site's."""
+    return _batches(locate(where, **web))
+
+
+def _batches(place: Place) -> Iterator[Batch]:
+    said: set[str] = set()
+    forms: set[int] = set()
+    for reader, entries in page_batches(place):
+        where = f"{reader.name}:"
+        for text in (*_altered_values(reader, entries), *_dropped_markup(entries, forms)):
+            if text not in said and len(said) < MOST_REMARKS:
+                said.add(text)
+                yield Rows(where, [(entries[0].line, Remark(f"{where} {text}"))])
+        yield from in_batches(where, ((entry.line, entry.fields()) for entry in entries))
+
+
+def _altered_values(reader: SitemapReader, entries: list[RawEntry]) -> Iterator[str]:
+    if reader.kind == "feed":
+        yield "took only the link and the date of each item of the feed"
+    elif b"<?xml-stylesheet" in reader.head:
+        yield "dropped the link to a stylesheet"
+    if any("#" in entry.loc for entry in entries):
+        yield "dropped the #fragment of URLs"
+    for entry in entries:
+        if entry.extensions:
+            yield from _altered_extensions(entry.extensions)
+    dates = "\n" + "\n".join(entry.lastmod for entry in entries)
+    for pattern, text in _ALTERED_DATES.items():
+        if re.search(f"\n(?:{pattern})", dates, re.MULTILINE):
+            yield text
+
+
+def _altered_extensions(extensions: dict[str, list[Any]]) -> Iterator[str]:
+    urls = [*extensions.get("image", ()), *(link["href"] for link in extensions.get("link", ()))]
+    for video in extensions.get("video", ()):
+        urls += [url for name, url in video.items() if name.endswith(("_loc", "_info"))]
+        for name in ("restriction", "platform"):
+            if video.get(name) == {"allow": []}:
+                yield f"dropped a video's empty {name}, which allowed it nowhere"
+    if "#" in "".join(urls):
+        yield "dropped the #fragment of the URLs of images, videos or translations"
+
+
+def _dropped_markup(entries: list[RawEntry], known_forms: set[int]) -> Iterator[str]:
+    for entry in entries:
+        if entry.element is None or (form := form_of(entry.element)) in known_forms:
+            continue
+        if len(known_forms) < _MOST_FORMS:
+            known_forms.add(form)
+        links = entry.element.iterfind("{*}link[@hreflang]")
+        if any(link.get("rel") != "alternate" for link in links):
+            yield 'gave every hreflang link rel="alternate"'
+        for surplus in surplus_in(entry.element):
+            if surplus.kind == "repeated":
+                yield f"kept only one {surplus}"
+            else:
+                yield f"dropped {surplus}" + (", as retired" if surplus.kind == "retired" else "")

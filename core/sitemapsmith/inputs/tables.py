@@ -1,0 +1,209 @@
+"""Rows from CSV, TSV and plain lists of URLs."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
+from operator import contains
+from typing import Any
+
+from sitemapsmith.cleaning.labels import is_missing
+from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.inputs.header import FILLER, SECOND_CELL, Layout, find_layout
+from sitemapsmith.inputs.source import Batch, Remark, Row, Rows
+from sitemapsmith.messages import quoted
+from sitemapsmith.options.input import FileSettings
+from sitemapsmith.storage.text import MAX_LINE
+
+# `sitemapsmith list` puts this before a cell that a spreadsheet would take for a formula.
+_FORMULA_GUARD = re.compile(r"""(?:^|(?<=;))'(?="*[=+\-@\t\n'])""")
+
+
+def table_batches(
+    blocks: Iterator[tuple[int, str]], name: str, settings: FileSettings
+) -> Iterator[Batch]:
+    """Find the header in the first block of lines, and make a batch of each block."""
+    _, top = next(blocks, (1, ""))
+    lines = top.split("\n")
+    layout = find_layout(lines, name, settings)
+    remarks = [f"skipped {quoted(title)} above the first row" for title in layout.titles]
+    if ignored := layout.columns.ignored:
+        remarks.append(f"ignored the columns {', '.join(map(quoted, ignored))}")
+    yield Rows(f"{name}:", [(1, Remark(f"{name}: {remark}")) for remark in remarks])
+
+    first = (layout.first_row + 1, "\n".join(lines[layout.first_row :]))
+    fewest_cells = len(layout.columns.names)
+    for line, text in _whole_rows(chain([first], blocks), layout.delimiter, name):
+        table = _Table(f"{name}:", layout, line, text)
+        if fewest_cells > 1:
+            fewest_cells = _refuse_cut_row(table, fewest_cells, name)
+        yield table
+
+
+def _refuse_cut_row(table: "_Table", fewest_cells: int, name: str) -> int:
+    """Stop at a last row that is cut short. Return the fewest cells in any row so far."""
+    text = table.text
+    if text.endswith("\n") and not table.may_have_fewer_cells(fewest_cells):
+        return fewest_cells  # as for nearly every block, and with no need to parse it
+    rows = list(table.split())
+    for line, cells in rows:
+        if isinstance(cells, EntryError) or table.is_filler(cells) or len(cells) >= fewest_cells:
+            continue
+        is_unended = line == rows[-1][0] and not text.endswith("\n")
+        if is_unended and line > 1:  # the first line has no row before it
+            problem = (
+                "the last row has no line end and fewer cells than every row before it, so the "
+                "input seems cut short; export it again, or end the line if it is whole"
+            )
+            raise FileError("input-cut-short", problem, name, line)
+        fewest_cells = len(cells)
+    return fewest_cells
+
+
+def _whole_rows(
+    blocks: Iterator[tuple[int, str]], delimiter: str, name: str
+) -> Iterator[tuple[int, str]]:
+    """Move a row whose quoted cell runs past the end of its block into the next block."""
+    in_cell = rf"[^{re.escape(delimiter)}\n]"
+    quoted_cell, inner_quote = rf'(?<!{in_cell})"(?:[^"]++|"")*+"', rf'(?<={in_cell})"'
+    rows = re.compile(rf'(?:(?:[^"\n]++|{quoted_cell}|{inner_quote})*+(?:\n|\Z))*+')
+    # A lone quote after a cell's text opens nothing, so if it is the last one, no cell is open.
+    closed = re.compile(rf'[^"\n{re.escape(delimiter)}]"(?:[^"]++|"")*+\Z')
+    line, rest = 0, ""
+    for first_line, block in blocks:
+        text, line = rest + block, line if rest else first_line
+        may_be_open = '"' in text and not closed.search(text, text.rfind("\n", 0, -1))
+        whole = rows.match(text) if may_be_open else None
+        end = whole.end() if whole else len(text)
+        yield line, text[:end]
+        if rest := text[end:]:
+            line += text.count("\n", 0, end)
+        if len(rest) > MAX_LINE:
+            break
+    if rest:
+        raise FileError("quote-open", 'a cell opens with " and never closes; close it', name, line)
+
+
+@dataclass(frozen=True)
+class _Table(Batch):
+    """The rows in a block of a table."""
+
+    layout: Layout
+    first_line: int
+    text: str
+
+    def columns(self) -> Sequence[Sequence[Any]] | None:
+        """A block in which every line is a usual row is cut into all its cells at once."""
+        columns = self.layout.columns
+        table = self._quoted_columns() if '"' in self.text else self._plain_columns()
+        if (
+            table
+            and all(map(contains, table[columns.positions["loc"]], repeat("/")))
+            and not ("#" in self.text and "#" in "".join(table[0]))
+            and not (columns.is_listing and "'" in self.text)
+        ):
+            return columns.fields(table)
+        return None
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        columns = self.layout.columns
+        width, loc = len(columns.names), columns.positions["loc"]
+        for line, cells in self.split():
+            if isinstance(cells, EntryError):
+                yield line, cells
+                continue
+            if columns.is_listing:
+                cells = [_FORMULA_GUARD.sub("", cell) for cell in cells]
+            if len(cells) == width and "/" in cells[loc] and "#" not in cells[0]:
+                yield line, columns.row(cells)
+            elif not self.is_filler(cells):
+                yield line, self._unusual([cell.strip() for cell in cells])
+
+    def split(self) -> Iterator[tuple[int, list[str] | EntryError]]:
+        """The cells of each row, with the line that it starts on."""
+        lines, delimiter = self.text.removesuffix("\n").split("\n"), self.layout.delimiter
+        if '"' not in self.text:
+            yield from enumerate((line.split(delimiter) for line in lines), self.first_line)
+            return
+        reader = self._reader([line + "\n" for line in lines])
+        while (at := reader.line_num) < len(lines):
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                yield self.first_line + at, _malformed(str(error))
+                continue
+            if reader.line_num > at + 1 and self._hides_a_row(cells, lines[at : reader.line_num]):
+                yield self.first_line + at, _malformed("a quoted cell takes in the rows below it")
+            else:
+                yield self.first_line + at, cells
+
+    def may_have_fewer_cells(self, cells: int) -> bool:
+        """Whether the delimiters leave room for a row with fewer cells than this."""
+        text, delimiter = self.text, self.layout.delimiter
+        full_rows = text.count("\n") * (len(self.layout.columns.names) - 1)
+        if '"' not in text and text.count(delimiter) == full_rows:
+            return False
+        return min(map(str.count, text.split("\n")[:-1], repeat(delimiter))) + 1 < cells
+
+    def is_filler(self, cells: list[str]) -> bool:
+        """Whether a row is empty, a comment or a repeated header."""
+        columns, cells = self.layout.columns, [cell.strip() for cell in cells]
+        # With the URL in a later column, a row may well start with "#", as in "#12".
+        if columns.positions["loc"] > 0 and "/" in columns.loc(cells):
+            return False
+        return bool(FILLER.fullmatch("".join(cells))) or cells == columns.names
+
+    def _plain_columns(self) -> Sequence[Sequence[str]] | None:
+        """Each line end becomes a cell, which shows whether all rows have the right width."""
+        delimiter, text = self.layout.delimiter, self.text.removesuffix("\n") + "\n"
+        spread = text.replace("\n", f"{delimiter}\n{delimiter}")
+        cells = spread.split(delimiter)[:-1]
+        step, rows = len(self.layout.columns.names) + 1, (len(spread) - len(text)) // 2
+        *table, line_ends = (cells[at::step] for at in range(step))
+        return table if len(cells) == rows * step and line_ends.count("\n") == rows else None
+
+    def _quoted_columns(self) -> Sequence[Sequence[str]] | None:
+        lines = self.text.removesuffix("\n").split("\n")
+        try:
+            rows = list(self._reader(lines))
+        except csv.Error:
+            return None
+        widths = set(map(len, rows))
+        is_regular = len(rows) == len(lines) and widths == {len(self.layout.columns.names)}
+        return list(zip(*rows, strict=True)) if is_regular else None
+
+    def _reader(self, lines: list[str]) -> Any:
+        return csv.reader(
+            lines, delimiter=self.layout.delimiter, skipinitialspace=True, strict=True
+        )
+
+    def _hides_a_row(self, cells: list[str], lines: list[str]) -> bool:
+        """Whether one of a row's lines would be a row for another URL, as after a stray quote."""
+        columns = self.layout.columns
+        for other in (line.split(self.layout.delimiter) for line in lines):
+            loc = columns.loc(other).strip()
+            is_row = len(other) == len(columns.names) and re.fullmatch(r'(https?:/)?/[^"\s]*', loc)
+            if is_row and loc != columns.loc(cells).strip():
+                return True
+        return False
+
+    def _unusual(self, cells: list[str]) -> Row:
+        """Deal with a row that may be short or long, or have a bare word for its URL."""
+        columns, delimiter = self.layout.columns, quoted(self.layout.delimiter)
+        width, loc = len(columns.names), columns.loc(cells)
+        if any(cells[width:]):
+            problem = f"the row has {len(cells)} cells for {width} columns"
+            fix = f"put quotes around a value that holds {delimiter}"
+            return EntryError("row-invalid", f"{problem}; {fix}")
+        if len(cells) == 1 < width and SECOND_CELL.search(cells[0]):
+            return EntryError("row-invalid", f"the row must separate cells with {delimiter}")
+        if self.layout.full_urls and not re.search("[/.]", loc) and not is_missing(loc):
+            problem = f'{quoted(loc)} is not a URL; start it with "./" if it is a path'
+            return EntryError("url-invalid", problem)
+        return columns.row(cells + [""] * (width - len(cells)))
+
+
+def _malformed(cause: str) -> EntryError:
+    fix = 'quote the cell, and write " as "" in it'
+    return EntryError("row-invalid", f"the row is malformed ({cause}); {fix}")

@@ -1,0 +1,178 @@
+"""A folder of built HTML: which file a URL serves, and which URL a file has."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from urllib.parse import unquote
+
+from sitemapsmith.cleaning.urls import origin, path_reference
+from sitemapsmith.errors import InputError
+from sitemapsmith.pages.content import Selector
+from sitemapsmith.pages.html import Html
+from sitemapsmith.pages.html_limits import MAX_PARSED_BYTES
+from sitemapsmith.pages.non_pages import why_no_page
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.rules import is_blocked
+from sitemapsmith.web.robots import Robots
+
+log = logging.getLogger(__name__)
+
+_INDEXES = ("index.html", "index.htm")
+
+
+class BuiltFolder:
+    """The files served at `base_url`, a normalised folder URL.
+
+    A file's name is its path in the folder, with forward slashes.
+    """
+
+    def __init__(self, path: Path, base_url: str, *, drop_html: bool = False) -> None:
+        self.path = path
+        self.base_url = base_url
+        self.drop_html = drop_html
+        # Crawlers read a robots.txt only at a host's root.
+        self.robots_file = (
+            path / "robots.txt" if base_url and base_url == origin(base_url) else None
+        )
+
+    def names(self) -> Iterator[str]:
+        """Every file that is not hidden. A linked folder counts unless it repeats another."""
+        walked = [self.path.resolve()]
+        folders = [""]
+        for folder in folders:  # which grows as it is read
+            for entry in _entries(f"{self.path}/{folder}"):
+                if entry.is_file():
+                    yield folder + entry.name
+                elif entry.is_dir():
+                    if entry.is_symlink():
+                        target = Path(entry).resolve()
+                        if any(_overlap(target, other) for other in walked):
+                            continue
+                        walked.append(target)
+                    folders.append(f"{folder}{entry.name}/")
+
+    def robots(self, file: str | os.PathLike[str] | None = None) -> Robots | None:
+        """The site's robots.txt, or the one in `file`, unless it blocks every page."""
+        path = Path(file) if file else self.robots_file
+        if path is None or not os.path.isfile(path):  # noqa: PTH113
+            return None
+        robots = Robots.from_file(path, origin(self.base_url) + "robots.txt")
+        if all(is_blocked(self.url(name), robots) for name in self.names() if is_html(name)):
+            log.info("%s blocks every page, as on a staging site, so it is not applied", path)
+            return None
+        return robots
+
+    def url(self, name: str) -> str:
+        """A file's URL. That of `index.html` is its folder's."""
+        folder, slash, file = name.rpartition("/")
+        if file in _INDEXES:
+            name = folder + slash
+        elif self.drop_html:
+            name = name.removesuffix(".html")
+        return self.base_url + path_reference(name)
+
+    def find(self, url: str) -> Path | None:
+        """The file that a static host serves for a normalised URL, if there is one."""
+        if not (url + "/").startswith(self.base_url):
+            return None
+        name = unquote(url.partition("?")[0][len(self.base_url) :], errors="surrogateescape")
+        if PurePath(name).anchor or ".." in PurePath(name).parts:
+            return None
+        files = [] if name.endswith("/") or not name else [name, f"{name}.html"]
+        paths = [self.path / file for file in files] + [self.path / name / i for i in _INDEXES]
+        # Unlike Path.is_file, this takes a name too long for the file system as no file.
+        return next(filter(os.path.isfile, paths), None)
+
+    def pages(self) -> Iterator[tuple[Page, Html]]:
+        """Each HTML file as a page whose directives have been read, with its HTML."""
+        for name in filter(is_html, self.names()):
+            page = self.page(name)
+            yield page, self.read(page)
+
+    def page(self, name: str) -> Page:
+        """The page for one file, of which nothing has been read yet."""
+        return Page(self.url(name), name=name, file=self.path / name)
+
+    def read(self, page: Page, selector: Selector | None = None) -> Html:
+        """Read a page's file, and take its directives."""
+        data = _start_of(page.file) if page.file else b""
+        if not data or data.isspace():
+            page.left_out = page.left_out or "it is empty"
+        html = Html(data, page.url, selector=selector)
+        page.read_directives(html)
+        if name := self.name_of(page.file):
+            page.unless_included = why_no_page(self.path, name, data, html) or page.unless_included
+        # A page knows best how its own URL is spelled: with index.html, or without .html.
+        if (own := page.canonical) and own != page.url and self.find(own) == page.file:
+            page.url = page.canonical = own if own.startswith(self.base_url) else page.url
+        return html
+
+    def name_of(self, file: Path | None) -> str:
+        """A file's name, or "" if it is not in the folder."""
+        depth = len(self.path.parts)
+        return (
+            "/".join(file.parts[depth:]) if file and file.parts[:depth] == self.path.parts else ""
+        )
+
+
+def default_version(root: BuiltFolder) -> BuiltFolder | None:
+    """The default version's folder, at its canonical URL, if `root` is a mike deployment."""
+    try:
+        versions = {
+            root.url(f"{name}/index.html"): entry["version"]
+            for entry in json.loads((root.path / "versions.json").read_bytes())
+            for name in (entry["version"], *entry["aliases"])
+        }
+    except (OSError, ValueError, TypeError, KeyError):  # other tools have files of that name
+        return None
+    if not versions:
+        return None
+    default = versions.get(root.read(root.page("index.html")).redirect or root.url("latest/"))
+    if default is None or not (root.path / default).is_dir():
+        problem = f"{root.path / 'versions.json'} names no default version; run `mike set-default`"
+        raise InputError(problem, code="no-default-version")
+    # Its pages are canonical under its number or, with canonical_version, under an alias.
+    home = root.page(f"{default}/index.html")
+    canonical = root.read(home).canonical
+    url = canonical if canonical and canonical in versions else home.url
+    version = BuiltFolder(root.path / default, url, drop_html=root.drop_html)
+    version.robots_file = root.robots_file
+    return version
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """What a folder holds, without what is hidden and links that lead nowhere."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise _unreadable(folder, error) from None
+    for entry in entries:
+        is_dead = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
+        if not (entry.name.startswith(".") or entry.name == "node_modules" or is_dead):
+            yield entry
+
+
+def _start_of(path: Path) -> bytes:
+    """A file's bytes, up to one past the limit, so that the parser can tell it was cut."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            return file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
+    except OSError as error:
+        if not os.path.isfile(path):  # noqa: PTH113 - MkDocs writes no file for an empty page
+            return b""
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path | str, error: OSError) -> InputError:
+    return InputError(f"{path} cannot be read: {error.strerror}", code="file-unreadable")
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def is_html(name: str) -> bool:
+    """Whether a file's name says that it is HTML."""
+    return name.lower().endswith((".html", ".htm"))

@@ -1,0 +1,301 @@
+"""The one HTML reader: what a page says of itself, what it links to, and its main content."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.errors import EntryError
+from sitemapsmith.pages.content import Content, Selector, main_content
+from sitemapsmith.pages.html_limits import within_limits
+from sitemapsmith.pages.robots_tags import says_nofollow, says_noindex
+
+_BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BODY_TAG = re.compile(rb"<body[\s>]")
+# A meta, link or base. Testing the first letter alone passes over other tags sooner.
+_HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_MOST_REFRESHES = 10  # each may need a search of all the scripts
+_MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
+_PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
+# Things on or around a page that have dates of their own.
+_OTHER_TYPES = ("WebSite", "Comment", "UserComments", "Review", "ImageObject")
+_THEME_SETTINGS = re.compile(rb"__config[^<>]*>\s*\{")
+_VERSION_SWITCH = re.compile(rb'"version": ?(?!null)\S')
+_PREVIEW = re.compile(rb"<a [^<>]*data-preview")
+
+
+class Html:
+    """A page's HTML. Its questions may be asked in any order, and give the same answers.
+
+    `url` is the page's own, normalised. `charset` is an HTTP header's. `selector` finds the main
+    content, on the pages where it matches. A caller that will ask for the links anyway saves time
+    with `whole`, as the head is then not parsed apart.
+    """
+
+    def __init__(
+        self,
+        data: bytes,
+        url: str,
+        charset: str | None = None,
+        *,
+        selector: Selector | None = None,
+        whole: bool = False,
+    ) -> None:
+        self.url = url
+        self._data = data
+        self._charset = None if data.startswith(_BOMS) else charset
+        self._selector = selector
+        self._whole = whole
+
+    @cached_property
+    def base(self) -> str:
+        """The URL that the page's references are relative to."""
+        hrefs = (base.attrs.sget("href").strip() for base in self._head.tags("base"))
+        href = next(filter(None, hrefs), None)
+        return (href and _absolute(href, self.url)) or self.url
+
+    def resolve(self, reference: str) -> str | None:
+        """The normalised URL of a reference on this page, or None if it is not http(s)."""
+        return self.url if reference == self.url else _absolute(reference, self.base)
+
+    @property
+    def noindex(self) -> bool:
+        """Whether a robots tag keeps the page out of search results."""
+        return says_noindex(self._robots_tags)
+
+    @property
+    def nofollow(self) -> bool:
+        """Whether a robots tag forbids following any of the page's links."""
+        return says_nofollow(self._robots_tags)
+
+    @property
+    def canonical(self) -> str | None:
+        """The URL that the page names as its canonical one."""
+        links = self._links_of("canonical")
+        return self.resolve(links[0]["href"]) if links else None
+
+    @property
+    def redirect(self) -> str | None:
+        """The other page that a meta refresh leads to."""
+        if "refresh" not in self._metas:
+            return None
+        for meta in self._head.css("meta[http-equiv=refresh i]")[:_MOST_REFRESHES]:
+            if found := _REFRESH.match(meta.attrs.sget("content")):
+                # In <noscript> it is a notice for a few visitors, unless a script goes there too.
+                fallback = meta.parent is not None and meta.parent.tag == "noscript"
+                if fallback and not self._tree.scripts_contain(found[1]):
+                    continue
+                target = self.resolve(found[1])
+                return None if target == self.url else target
+        return None
+
+    @property
+    def alternates(self) -> dict[str, str]:
+        """The URL for each hreflang code, which is as the page spells it."""
+        return {
+            link["hreflang"]: url
+            for link in self._links_of("alternate")
+            if "hreflang" in link and not link.get("type", "").endswith(("rss+xml", "atom+xml"))
+            if (url := self.resolve(link["href"]))
+        }
+
+    @property
+    def modified(self) -> str | None:
+        """When the page says that it last changed, as it is written."""
+        return self._date(_MODIFIED, "dateModified")
+
+    @property
+    def published(self) -> str | None:
+        """When the page says that it was published, as it is written."""
+        return self._date(_PUBLISHED, "datePublished")
+
+    @property
+    def title(self) -> str:
+        """The text of the title element."""
+        for title in self._head.tags("title"):
+            if title.parent and title.parent.tag == "head":  # and not an image's
+                return title.text().strip()
+        return ""
+
+    @property
+    def heading(self) -> str:
+        """The text of the first h1."""
+        return h1.text().strip() if (h1 := self._tree.css_first("h1")) else ""
+
+    @property
+    def language(self) -> str:
+        """The language that the page says it is in, in lower case, or ""."""
+        return root.attrs.sget("lang").lower() if (root := self._tree.root) else ""
+
+    def links(self) -> list[tuple[str, bool]]:
+        """Each link's and frame's reference as it is written, and whether it is nofollow."""
+        return self._references[0]
+
+    def assets(self) -> list[str]:
+        """The references to images, scripts, styles and media, as they are written."""
+        return self._references[1]
+
+    @property
+    def has_scripts(self) -> bool:
+        """Whether the page runs JavaScript, which may make links that its HTML lacks."""
+        return self._tree.css_first("script:not([type*=json])") is not None
+
+    @property
+    def generator(self) -> str:
+        """The program that the page says made it, or ""."""
+        signed = "MkDocs" if b"MkDocs version :" in self._data else ""  # in a comment
+        return self._metas.get("generator", [signed])[0]
+
+    @property
+    def sitemap_features(self) -> list[str] | None:
+        """The features of Material or Zensical that read sitemap.xml. None under another theme."""
+        # A script's text needs no parser, and this one comes last, after all the menus.
+        start = _THEME_SETTINGS.match(self._data, max(self._data.rfind(b"__config"), 0))
+        if start is None:
+            return None
+        settings, _, _ = self._data[start.end() :].partition(b"</script>")
+        # Searching backward skips the indentation, which is half of such a page, faster.
+        may_have_previews = self._data.rfind(b" data-preview") >= 0
+        found = {
+            "instant navigation": b'"navigation.instant' in settings,
+            "the version switch": _VERSION_SWITCH.search(settings),
+            "the language switch": self.alternates,
+            "instant previews": may_have_previews and _PREVIEW.search(self._data),
+        }
+        return [feature for feature, is_on in found.items() if is_on]
+
+    @property
+    def images(self) -> list[str]:
+        """The URLs of the images in the main content, each once."""
+        return list(dict.fromkeys(filter(None, map(self.resolve, self.content.images))))
+
+    @cached_property
+    def content(self) -> Content:
+        """What the page is there to show, without what its theme puts around that."""
+        return main_content(self._parse(self._readable), self._selector)  # it prunes its tree
+
+    @cached_property
+    def _tree(self) -> LexborHTMLParser:
+        return self._parse(self._readable)
+
+    @cached_property
+    def _readable(self) -> bytes:
+        return within_limits(self._data, self.url)
+
+    @cached_property
+    def _head(self) -> LexborHTMLParser:
+        """A tree with the head and every meta, link and base, at a tenth of the whole one's cost.
+
+        The page is cut where its body starts, unless one of those elements may come later.
+        """
+        body = None if self._whole else _BODY_TAG.search(self._data)
+        if body and not _HEAD_TAG.search(self._data, body.start()):
+            start = within_limits(self._data[: body.start()], self.url)
+            tree = self._parse(start + b"<body cut-here>")
+            # The mark is lost if "<body" was only text, as in a script or a comment.
+            if tree.body and "cut-here" in tree.body.attrs:
+                return tree
+        return self._tree
+
+    def _parse(self, data: bytes) -> LexborHTMLParser:
+        if self._charset:
+            with suppress(LookupError, ValueError):  # browsers ignore an unknown charset too
+                return LexborHTMLParser(data.decode(self._charset, "replace"))
+        return LexborHTMLParser(data, encoding=True)
+
+    @cached_property
+    def _references(self) -> tuple[list[tuple[str, bool]], list[str]]:
+        """Links and assets together, since each selector costs a pass over the tree."""
+        links, assets = [], []
+        for node in self._tree.css("[href]"):
+            tag, attributes = node.tag, node.attributes
+            href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
+            if tag in ("a", "area"):
+                links.append((href, "nofollow" in rel))
+            elif tag == "link" and ("stylesheet" in rel or "icon" in rel):
+                assets.append(href)
+        for node in self._tree.css("[src]"):
+            if node.tag in ("iframe", "frame"):
+                links.append((node.attrs.sget("src"), False))
+            else:
+                assets.append(node.attrs.sget("src"))
+        return links, assets
+
+    @cached_property
+    def _metas(self) -> dict[str, list[str]]:
+        metas: dict[str, list[str]] = {}
+        for meta in map(_filled, self._head.tags("meta")):
+            for key in ("name", "property", "http-equiv"):
+                if key in meta and "content" in meta:
+                    metas.setdefault(meta[key].lower(), []).append(meta["content"])
+        return metas
+
+    @cached_property
+    def _link_tags(self) -> list[tuple[LexborNode, list[str]]]:
+        """Each link element with its rels. A selector would take longer than this to set up."""
+        return [(link, link.attrs.sget("rel").lower().split()) for link in self._head.tags("link")]
+
+    @property
+    def _robots_tags(self) -> list[str]:
+        return self._metas.get("robots", []) + self._metas.get("googlebot", [])
+
+    @cached_property
+    def _things(self) -> list[dict[str, Any]]:
+        """The JSON-LD objects that describe the page, and not its comments or its site."""
+        things: list[Any] = []
+        # Most pages have none, and so need no whole parse. UTF-16 has zeros between the letters.
+        if b"json" not in self._data.lower().replace(b"\0", b""):
+            return things
+        for script in self._tree.css('script[type="application/ld+json" i]'):
+            with suppress(ValueError, RecursionError):
+                things.append(json.loads(script.text(), strict=False))
+        for thing in things:  # which grows as it is read
+            if isinstance(thing, list):
+                things.extend(thing)
+            elif isinstance(thing, dict):
+                things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
+        return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
+
+    def _links_of(self, rel: str) -> list[dict[str, str]]:
+        links = [_filled(link) for link, rels in self._link_tags if rel in rels]
+        return [link for link in links if "href" in link]
+
+    def _date(self, names: Iterable[str], schema_name: str) -> str | None:
+        for name in (*names, schema_name.lower()):
+            if name in self._metas:
+                return self._metas[name][0]
+        dates = chain(self._microdata(schema_name), (t.get(schema_name) for t in self._things))
+        return next((date for date in dates if date and isinstance(date, str)), None)
+
+    def _microdata(self, name: str) -> Iterator[str]:
+        """The values that meta tags give one property of the page itself."""
+        for meta in self._head.tags("meta"):
+            value = meta.attrs.sget("content").strip()
+            if not value or name.lower() not in meta.attrs.sget("itemprop").lower().split():
+                continue
+            item = meta.parent
+            while item and "itemtype" not in item.attributes:
+                item = item.parent
+            kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
+            if kind not in _OTHER_TYPES:
+                yield value
+
+
+def _filled(node: LexborNode) -> dict[str, str]:
+    """The attributes that have a value."""
+    return {key: text.strip() for key, text in node.attributes.items() if text}
+
+
+def _absolute(reference: str, base: str) -> str | None:
+    try:
+        return normalise(reference, base)
+    except EntryError:
+        return None

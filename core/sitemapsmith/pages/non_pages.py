@@ -1,0 +1,65 @@
+"""Files that a build leaves among its pages, and that nobody would search for."""
+
+import re
+from pathlib import Path
+
+from sitemapsmith.pages.html import Html
+
+EMPTY_LISTING = "it is an empty listing"
+# The top of a site or of a language. Deeper down, a page called 500 is about that number.
+TOP = r"(?:[a-z]{2}(?:[-_][A-Za-z]{2,4})?/)?"
+
+_ERROR_PAGE = re.compile(
+    rf"({TOP})(?:40[0-58]|41[0-4]|42[29]|451|50[0-5x]|[45]xx)(?:/index)?\.html?"
+)
+_OTHER_NUMBER = re.compile(r"[1-36-9]\d\d(?:\.html?)?")
+_SPHINX_PAGE = re.compile(
+    r"(|.*?/)(?:(?:genindex(?:-[^/]+)?|search|[a-z]+-(?:modindex|routingtable))(?:/index)?\.html"
+    r"|_(?:modules|static|downloads)/.*)"
+)
+_SPHINX_MARKS = (".buildinfo", "searchindex.js", "_static/documentation_options.js")
+_LISTING = re.compile(rf"{TOP}(?:tags|categories|authors|archives|series)(?:/index)?\.html?")
+_STATEMENT = r"\{%[-+]?\s*(?:block|extends|include|import|from|macro|set|assign|if|for)\s"
+_LONGEST_TEMPLATE = 100_000
+_CODE = re.compile(rb"<(?:pre|code)[\s>]")
+_TEMPLATE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{[%#{]")
+_TEMPLATE_TAG = re.compile(_STATEMENT.encode() + rb"|\{\{-?\s*[\w.$][^{};\n]{0,200}\}\}")
+_TEMPLATE_TITLE = re.compile(rf"{_STATEMENT}.*\{{%[-+]?\s*end", re.DOTALL)
+
+
+def why_no_page(folder: Path, name: str, data: bytes, html: Html) -> str:
+    """Why the file `name` in a built folder is no real page, or "" if it is one."""
+    if (found := _ERROR_PAGE.fullmatch(name)) and not _has_numbered_pages(folder / found[1]):
+        return "it is an error page"
+    if (found := _SPHINX_PAGE.fullmatch(name)) and _is_sphinx_build(folder / found[1]):
+        return "Sphinx generated it"
+    if _is_template(data, html):
+        return "it is a raw template"
+    if _LISTING.fullmatch(name) and _shows_only_a_heading(html):
+        return EMPTY_LISTING
+    return ""
+
+
+def _has_numbered_pages(folder: Path) -> bool:
+    """Whether 500 is just one number among others, as on a site of comics or of status codes."""
+    return folder.is_dir() and any(_OTHER_NUMBER.fullmatch(file.name) for file in folder.iterdir())
+
+
+def _is_sphinx_build(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in _SPHINX_MARKS)
+
+
+def _is_template(data: bytes, html: Html) -> bool:
+    """A page about templates has their tags too, but it has a title or shows them as code."""
+    if _TEMPLATE_START.match(data):
+        return True
+    title = html.title
+    if len(data) > _LONGEST_TEMPLATE or (title and not _TEMPLATE_TITLE.search(title[:500])):
+        return False
+    return bool(_TEMPLATE_TAG.search(data)) and not _CODE.search(data)
+
+
+def _shows_only_a_heading(html: Html) -> bool:
+    _, text, links, images = html.content
+    leads_on = any(not link.startswith("#") for link in links)
+    return not (leads_on or images) and "".join(text.split()) == "".join(html.heading.split())

@@ -1,0 +1,96 @@
+"""A page of a site, as a plugin, `scan` or `crawl` finds it, and the build that made it."""
+
+import logging
+import math
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from sitemapsmith.cleaning.dates import DateParser
+from sitemapsmith.errors import EntryError
+from sitemapsmith.pages.excerpts import Excerpt
+from sitemapsmith.pages.html import Html
+
+log = logging.getLogger(__name__)
+
+
+class Build(NamedTuple):
+    """The run of a site's generator."""
+
+    project: Path = Path()  # the folder that the user's relative paths start from
+    started: float = math.inf  # as `time.time` gives it
+    preview: bool = False  # it is for a development server, so nothing is requested or saved
+    output: Path | None = None  # the built site
+    fetch_history: bool = False  # a shallow clone may be deepened
+    generated: Container[Path] = ()  # sources that an earlier build wrote
+
+    def wrote(self, file: Path) -> bool:
+        """Whether a file is a build's own work, so that its mtime says nothing of a page."""
+        is_gone = not file.exists()  # as a temporary one is
+        return is_gone or file in self.generated or file.stat().st_mtime >= self.started
+
+
+@dataclass(slots=True, eq=False)
+class Page:
+    """What is known of one page. Its `url` and all its other URLs are normalised."""
+
+    url: str
+    _: KW_ONLY
+    name: str = ""  # its file as the user knows it, which globs match as well as its URL
+    file: Path | None = None  # as it was built
+    meta: Mapping[str, object] = field(default_factory=dict)  # its front matter
+    is_static: bool = False  # its file was only copied
+    is_listing: bool = False  # it is there to show other pages
+
+    # Whether it is listed.
+    left_out: str = ""  # the reason, if its generator or its author has one
+    unless_included: str = ""  # a reason that `include` overrules
+    noindex: bool = False
+    redirect: str | None = None
+    canonical: str | None = None
+
+    # What dates it.
+    modified: date | None = None  # the author's word
+    published: date | None = None
+    served: date | None = None  # the Last-Modified header of a crawled page
+    source: Path | None = None
+    more_sources: Sequence[Path] = ()  # the files that its author named as `sources`
+    text: str | None = None  # its source's text, if its generator has that at hand
+    pulled_in: Sequence[Path] = ()  # the files that it includes
+    excerpts: Mapping[Path, Excerpt] = field(default_factory=dict)  # of those shown in part
+    unfollowed: tuple[str, ...] = ()  # what else it pulls in
+    no_older_than: date | None = None  # a date that is known from elsewhere
+    shows: Sequence["Page"] = ()  # the items of a listing
+    previous: "Page | None" = None  # the page before it, in a listing that has several
+    fingerprint: str = ""
+
+    # What is published with it.
+    lastmod: date | None = None
+    section: str = ""
+    changefreq: str = ""
+    priority: str = ""
+    images: Sequence[str] = ()
+    alternates: Mapping[str, str] = field(default_factory=dict)
+    fixed_alternates: bool = False  # they lie in other builds, so they are kept unchecked
+
+    def read_directives(self, html: Html) -> None:
+        """Take from the page's HTML what decides whether it is listed."""
+        self.noindex = self.noindex or html.noindex
+        self.redirect = self.redirect or html.redirect
+        self.canonical = self.canonical or html.canonical
+
+    def read_dates(self, html: Html, dates: DateParser) -> None:
+        """Take the dates in the page's HTML. One that cannot be read counts as none."""
+        self.modified = self._date(html.modified, dates)
+        self.published = self._date(html.published, dates)
+
+    def _date(self, text: str | None, dates: DateParser) -> date | None:
+        try:
+            when = dates.parse(text, "the date")
+        except EntryError as error:
+            log.debug("%s: %s", self.url, error)
+            return None
+        # Templates print a missing date as year 1 or as the Unix epoch.
+        return when if when and when.year > 1970 else None

@@ -1,0 +1,1 @@
+"""Makes staged shards the live set, under an index, without ever breaking it."""

@@ -1,1 +1,0 @@
-"""Sources of entries: files, databases, sitemaps and Python objects."""

@@ -1,0 +1,1 @@
+"""Reads anyone's sitemaps, on disk or on the web, and edits hand-kept ones."""

@@ -1,0 +1,204 @@
+"""`read_sitemap`: anyone's sitemaps as typed entries."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+from typing import Any, Unpack
+
+from sitemapsmith import protocol
+from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser
+from sitemapsmith.cleaning.labels import (
+    clean_changefreq,
+    clean_decimal,
+    clean_flag,
+    clean_integer,
+    clean_priority,
+)
+from sitemapsmith.cleaning.urls import Scope, normalise
+from sitemapsmith.entry import Entry, News, Video
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.options.keywords import ReadOptions
+from sitemapsmith.options.list import ReadSettings
+from sitemapsmith.sitemaps.locs import absolute_url, normalised_locs
+from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+def read_sitemap(
+    where: str | os.PathLike[str],
+    **options: Unpack[ReadOptions],
+) -> "SitemapEntries":
+    """The entries of a file, a folder, a sitemap's URL or a site's, read as they are asked for.
+
+    `since` skips the shards that their index dates earlier. A missing or broken shard raises
+    `InputError` when it is reached, unless you pass `keep_going`.
+    """
+    settings = ReadSettings(**options)
+    return SitemapEntries(Selection(where, settings))
+
+
+class SitemapEntries(Iterator[Entry]):
+    """An iterator of `Entry` objects, whose counts are final once it is exhausted.
+
+    A value that cannot be read is None, and `unreadable` counts these by field. An entry whose
+    `loc` cannot be read is left out. `errors` holds what `keep_going` went past.
+    """
+
+    unreadable: Counter[str]
+    errors: Sequence[InputError]
+
+    def __init__(self, selection: Selection) -> None:
+        converter = _Converter()
+        self.unreadable = converter.unreadable
+        self.errors = selection.errors
+        self._entries = converter.entries(selection)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return self._entries  # which spares a loop one call for each entry
+
+    def __next__(self) -> Entry:
+        return next(self._entries)
+
+    def close(self) -> None:
+        """Stop early, and close the file that is open."""
+        self._entries.close()
+
+
+class _Converter:
+    """Gives written values their types. It asks less than `check`: a long title is still read."""
+
+    def __init__(self) -> None:
+        self.unreadable: Counter[str] = Counter()
+        self._dates = DateParser()
+        self._any_site = Scope(None)
+
+    def entries(self, selection: Selection) -> Generator[Entry, None, None]:
+        for _, batch in selection.batches():
+            locs = self._counting_gaps(normalised_locs(batch), "loc")
+            lastmods = self._lastmods([raw.lastmod for raw in batch])
+            changefreqs = self._column([raw.changefreq for raw in batch], "changefreq", _changefreq)
+            priorities = self._column([raw.priority for raw in batch], "priority", _priority)
+            for raw, loc, lastmod, changefreq, priority in zip(
+                batch, locs, lastmods, changefreqs, priorities, strict=True
+            ):
+                if loc:
+                    entry = Entry(loc, lastmod=lastmod, changefreq=changefreq, priority=priority)
+                    if raw.extensions:
+                        self._extend(entry, raw)
+                    yield entry
+        if self.unreadable:
+            counts = ", ".join(f"{count:,} {field}" for field, count in self.unreadable.items())
+            log.warning("%s: some values could not be read: %s", selection.where, counts)
+
+    def _value(self, written: Any, field: str, convert: Callable[[Any], Any]) -> Any:
+        """None for a value that is absent, and for one that means nothing, which is counted."""
+        value = _attempt(convert, written) if written else None
+        if written and value is None:
+            self.unreadable[field] += 1
+        return value
+
+    def _column(self, written: list[str], field: str, convert: Callable[[str], Any]) -> list[Any]:
+        """The same for many, most of which are alike."""
+        by_text = {text: _attempt(convert, text) for text in set(written) if text}
+        values = list(map(by_text.get, written))
+        if None in by_text.values():
+            self.unreadable[field] += values.count(None) - written.count("")
+        return values
+
+    def _links(self, written: list[str], field: str) -> Collection[str]:
+        with suppress(EntryError):
+            return self._any_site.links(written)
+        return self._counting_gaps(list(map(absolute_url, written)), field)
+
+    def _counting_gaps(self, urls: list[str], field: str) -> list[str]:
+        if gaps := urls.count(""):
+            self.unreadable[field] += gaps
+        return urls
+
+    def _lastmods(self, written: list[str]) -> list[date | None]:
+        with suppress(EntryError):
+            cleaned = self._dates.clean_all(written)
+            if cleaned.count("") == written.count("") and PLACEHOLDERS.isdisjoint(cleaned):
+                all_have_times = min(map(len, cleaned)) > len("2026-05-01")
+                return list(map(datetime.fromisoformat if all_have_times else _typed_date, cleaned))
+        return self._column(written, "lastmod", self._date)
+
+    def _date(self, written: str) -> date | None:
+        cleaned = self._dates.clean(written)
+        return None if cleaned in PLACEHOLDERS else _typed_date(cleaned)
+
+    def _extend(self, entry: Entry, raw: RawEntry) -> None:
+        if images := raw.extensions.get("image"):
+            entry.images = tuple(filter(None, self._links(images, "images")))
+        if videos := raw.extensions.get("video"):
+            entry.videos = tuple(
+                filter(None, (self._value(v, "videos", self._video) for v in videos))
+            )
+        entry.news = self._value(raw.extensions.get("news"), "news", self._news)
+        if links := raw.extensions.get("link"):
+            hrefs = self._links([link["href"] for link in links], "alternates")
+            pairs = zip(links, hrefs, strict=True)
+            entry.alternates = {link["hreflang"]: href for link, href in pairs if href} or None
+
+    def _video(self, written: Mapping[str, Any]) -> Video | None:
+        fields = {}
+        for name in Video.__slots__:
+            convert = self._date if name.endswith("_date") else _VIDEO_FIELDS.get(name, str)
+            if (value := self._value(written.get(name), f"video {name}", convert)) is not None:
+                fields[name] = value
+        if "thumbnail_loc" not in fields or "title" not in fields:
+            return None
+        return Video(**{"description": "", **fields})
+
+    def _news(self, articles: Sequence[Mapping[str, str]]) -> News | None:
+        article = articles[0]
+        if not (published := self._date(article.get("publication_date", ""))):
+            return None
+        texts = {name: article.get(name, "") for name in ("name", "language", "title")}
+        return News(publication_date=published, **texts)
+
+
+def _attempt(convert: Callable[[Any], Any], written: Any) -> Any:
+    with suppress(EntryError):
+        return convert(written)
+    return None
+
+
+def _typed_date(cleaned: str) -> date | None:
+    if "T" in cleaned:
+        return datetime.fromisoformat(cleaned)
+    return date.fromisoformat(cleaned) if cleaned else None
+
+
+def _changefreq(written: str) -> str | None:
+    return clean_changefreq(written) or None
+
+
+def _priority(written: str) -> float | None:
+    return float(cleaned) if (cleaned := clean_priority(written)) else None
+
+
+def _rating(written: str) -> float:
+    return float(clean_decimal(written, "rating", protocol.MAX_VIDEO_RATING, "video-invalid"))
+
+
+def _allow_or_deny(written: Mapping[str, list[str]]) -> Mapping[str, list[str]] | None:
+    return written if list(written) in (["allow"], ["deny"]) else None
+
+
+_count = partial(clean_integer, field="", least=0, most=10**18, code="video-invalid")
+_flag = partial(clean_flag, field="", code="video-invalid")
+_VIDEO_FIELDS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("thumbnail_loc", "content_loc", "player_loc", "uploader_info"), normalise),
+    **dict.fromkeys(("duration", "view_count"), _count),
+    **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _flag),
+    **dict.fromkeys(("restriction", "platform"), _allow_or_deny),
+    "rating": _rating,
+    "tags": tuple,
+}

@@ -1,0 +1,206 @@
+"""A set on disk. Nothing outside an index's folder is opened, and no request is made."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+from urllib.parse import quote, unquote
+
+from sitemapsmith.cleaning.urls import folder_of, normalise, origin, path_reference
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.messages import quoted
+from sitemapsmith.sitemaps.place import USUAL_NAMES, Member, Place, without_flat_twins
+from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.web.robots import Robots
+
+_MOST_SAMPLED = 100  # of an index's URLs, to tell where its folder is served
+_DEEPEST_SHARD = 8  # folders below its index, where that is not known
+_HOST_FIRST = re.compile(r"[\w-]+(\.[\w-]+)+(?<!\.xml)(?<!\.txt)(?<!\.gz)(/|$)")
+_CLIMBS_OR_LEAVES = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
+_is_file = os.path.isfile  # unlike Path.is_file, it takes a name that is too long as no file
+
+
+class Disk(Place):
+    """A file or a folder. `public_url` is where the folder is served."""
+
+    def __init__(self, path: Path, public_url: str | None = None) -> None:
+        self.path = path
+        self._folder = path if path.is_dir() else path.parent
+        self.public_url = public_url
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def roots(self) -> list[Member]:
+        """The file, or else the folder's usual sitemap and those that its robots.txt names."""
+        if not self.path.exists():
+            hint = "; start a URL with https://" if _HOST_FIRST.match(self.path.as_posix()) else ""
+            raise self._not_found(f"there is no such file or folder{hint}")
+        if not self.path.is_dir():
+            return [self._root(self.path)]
+        named = (_inside(self.path, url.removeprefix(origin(url))) for url in self.announced(""))
+        paths = self._usual() + [path for path in named if path and _is_file(path)]
+        paths = paths or sorted(filter(_is_index, self.path.glob("*.xml")))
+        if not paths:
+            raise self._not_found("the folder has no sitemap.xml; name the sitemap's file")
+        return without_flat_twins([self._root(path) for path in paths])
+
+    def children(self, index: Member, shards: Sequence[RawEntry]) -> Iterator[Member]:
+        """The local copies of what an index lists."""
+        path = Path(index.name)
+        locs = [shard.loc for shard in shards]
+        home = folder_of(index.url) or _served_at(path, locs)
+        root_url = index.root_url or home + path_reference(path.name)
+        files = self._files(path, home, locs)
+        claims = Counter([path, *dict(zip(locs, files, strict=True)).values()])
+        for shard, file in zip(shards, files, strict=True):
+            name = key = url = _tidy(shard.loc)
+            if file and "?" in url and claims[file] > 1:  # only the query tells the shards apart
+                file = _inside(file.parent, quote(file.name + url[url.index("?") :]))
+            refusal = None
+            if file and _is_file(file):
+                name, key = str(file), os.path.realpath(file)
+            else:
+                refusal = self._refusal(shard.loc, file)
+            yield index.child(shard, name, key, url=url, root_url=root_url, refusal=refusal)
+
+    @contextmanager
+    def open(self, member: Member, max_bytes: int) -> Iterator[tuple[Member, IO[bytes]]]:
+        """The file, open."""
+        try:
+            file = Path(member.name).open("rb")  # noqa: SIM115 - only the opening is caught
+        except OSError as error:
+            problem = f"{quoted(member.name)} cannot be read: {error.strerror}"
+            raise member.fault("file-unreadable", problem) from None
+        with file:
+            yield replace(member, gzipped=file.peek(2).startswith(b"\x1f\x8b")), file
+
+    def announced(self, site: str) -> list[str]:
+        """What the robots.txt in the folder names."""
+        return Robots.from_file(self._folder / "robots.txt", url="").sitemaps
+
+    def _files(self, index: Path, home: str, locs: Sequence[str]) -> list[Path | None]:
+        """Where each listed file belongs, unless that is outside the folder served at `home`."""
+        return [
+            _inside(index.parent, url.removeprefix(home))
+            if url.startswith(home) and not _CLIMBS_OR_LEAVES.search(unquote(loc))
+            else None
+            for loc, url in zip(locs, map(_tidy, locs), strict=True)
+        ]
+
+    def _refusal(self, loc: str, file: Path | None) -> tuple[str, str]:
+        if file is None:
+            return (
+                "shard-outside",
+                f"{quoted(loc)} is outside the index's folder, so it is not read",
+            )
+        return "shard-missing", f"{quoted(loc)} is listed, but there is no file {quoted(file)}"
+
+    def _not_found(self, problem: str) -> InputError:
+        return InputError(f"{self.path}: {problem}", code="sitemap-missing")
+
+    def _usual(self) -> list[Path]:
+        """The first file with a usual name, and any further indexes: `sitemap.2.xml`."""
+        for name in USUAL_NAMES:
+            paths = [self.path / name]
+            while paths[-1].is_file():
+                paths.append(self.path / name.replace(".", f".{len(paths) + 1}.", 1))
+            if len(paths) > 1:
+                return paths[:-1]
+        return []
+
+    def _root(self, path: Path) -> Member:
+        url = ""
+        if self.public_url and path.parent == self._folder:
+            url = self.public_url + path_reference(path.name)
+        return Member(str(path), os.path.realpath(path), url, url)
+
+
+class Copies(Disk):
+    """A file given as input. Its shards may be downloads from many folders, gathered beside it.
+
+    `stream` is the file's content, if it is open already.
+    """
+
+    def __init__(self, path: Path, stream: IO[bytes] | None = None) -> None:
+        super().__init__(path)
+        self._stream = stream
+
+    def roots(self) -> list[Member]:
+        """The file, which may be a pipe."""
+        return [self._root(self.path)]
+
+    @contextmanager
+    def open(self, member: Member, max_bytes: int) -> Iterator[tuple[Member, IO[bytes]]]:
+        """The stream that was given, or else a shard's file."""
+        if self._stream and member.listed_at is None:
+            yield member, self._stream
+        else:
+            with super().open(member, max_bytes) as opened:
+                yield opened
+
+    def _files(self, index: Path, home: str, locs: Sequence[str]) -> list[Path | None]:
+        """A file that is out of place counts too, unless it may be another URL's namesake."""
+        placed = super()._files(index, home, locs)
+        copies = {loc: _ending_like(index, loc) for loc in locs}
+        claims = Counter([*copies.values(), index, *map(index.parent.joinpath, USUAL_NAMES)])
+        return [
+            copy if (copy := copies[loc]) and claims[copy] == 1 else file
+            for loc, file in zip(locs, placed, strict=True)
+        ]
+
+    def _refusal(self, loc: str, file: Path | None) -> tuple[str, str]:
+        return "shard-missing", f"{quoted(loc)} is not beside the index; put a copy there"
+
+
+def listed_files(index: Path, locs: Sequence[str]) -> list[Path | None]:
+    """The file that a walk would read for each URL in an index, if there is one."""
+    place = Copies(index)
+    shards = place.children(place.roots()[0], [RawEntry(0, loc) for loc in locs]) if locs else ()
+    return [None if shard.refusal else Path(shard.name) for shard in shards]
+
+
+def _served_at(index: Path, locs: Sequence[str]) -> str:
+    """The URL of an index's folder: the one that puts most of the listed files where they are."""
+    urls = [_tidy(loc) for loc in locs[:_MOST_SAMPLED]]
+    votes: Counter[str] = Counter()
+    for url in urls:
+        if (file := _ending_like(index, url)) and file != index:
+            for _ in file.relative_to(index.parent).parts:
+                url = folder_of(url.removesuffix("/"))
+            votes[url] += 1
+    return min(votes or map(folder_of, urls), key=lambda home: (-votes[home], len(home)))
+
+
+def _ending_like(index: Path, url: str) -> Path | None:
+    """The file at or below an index's folder whose path is the longest ending of a URL's."""
+    steps = re.split("[?#]", url)[0].split("/")[-_DEEPEST_SHARD:]
+    paths = (_inside(index.parent, "/".join(steps[start:])) for start in range(len(steps)))
+    return next((path for path in paths if path and _is_file(path)), None)
+
+
+def _inside(folder: Path, reference: str) -> Path | None:
+    """The path of a relative URL, unless it or a link leads out of the folder."""
+    path = folder / unquote(reference.partition("?")[0], errors="surrogateescape")
+    with suppress(OSError, ValueError):
+        if Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+            return path
+    return None
+
+
+def _tidy(loc: str) -> str:
+    try:
+        return normalise(loc)
+    except EntryError:
+        return loc
+
+
+def _is_index(path: Path) -> bool:
+    with suppress(InputError, OSError), path.open("rb") as file:
+        return SitemapReader(file, str(path)).is_index
+    return False

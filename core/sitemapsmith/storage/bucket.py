@@ -1,0 +1,209 @@
+"""Object storage as a store, through fsspec."""
+
+import errno
+import hashlib
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from sitemapsmith.errors import PublishError
+from sitemapsmith.options.file_names import content_type
+from sitemapsmith.options.write import WriteSettings
+from sitemapsmith.storage.clouds.base import Cloud, Headers, UnsupportedError, talking_to
+from sitemapsmith.storage.clouds.connect import connect, without_password
+from sitemapsmith.storage.lease import Lease
+from sitemapsmith.storage.stores import (
+    Description,
+    Store,
+    hidden_name,
+    temporary_folder,
+    writing_to,
+)
+
+log = logging.getLogger(__name__)
+
+
+class Bucket(Store):
+    """A prefix in a bucket. An upload replaces an object in one step.
+
+    Runs with the same `key` exclude each other. A staged file is local, or else a URL under the
+    prefix if another machine wrote it. `acl` and `cache_control` are for files that have none.
+    """
+
+    def __init__(
+        self, url: str, key: str = "", *, acl: str | None = None, cache_control: str | None = None
+    ) -> None:
+        self._url = url.rstrip("/")
+        self._key = key
+        self._cloud, self._root = connect(self._url)
+        self.is_cloud = type(self._cloud) is not Cloud
+        if acl and acl not in self._cloud.acls:
+            raise WriteSettings.acl.error(f"does not apply to {self}, whose files have no ACLs")
+        self._acl = self._cloud.acls.get(acl or "")
+        self._cache_control = cache_control
+        self._lease: Lease | None = None
+        self._said: set[str] = set()
+        self._has_kept_an_acl = False
+        self._without_acl: list[str] = []  # new files
+
+    def __str__(self) -> str:
+        return without_password(self._url)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Spark sends the bucket to its executors, and the lock stays with the driver."""
+        return vars(self) | {"_lease": None}
+
+    def is_inside(self, store: Store) -> bool:
+        """Whether this prefix lies at or under another store's."""
+        return (
+            isinstance(store, Bucket)
+            and type(store._cloud) is type(self._cloud)
+            and f"{self._root}/".startswith(f"{store._root}/")
+        )
+
+    @contextmanager
+    def claim(self, wait: float = 0) -> Iterator[Path]:
+        """Lock the prefix and stage locally. Afterwards, clear what any run's executors staged."""
+        self._lease = Lease(self._cloud, self._path(hidden_name(self._key, "lock")), str(self))
+        with self._lease.held(wait), super().claim() as folder:
+            try:
+                yield folder
+            finally:
+                with suppress(PublishError), talking_to(str(self)):
+                    self._lease.confirm()
+                    if leftovers := self._cloud.fs.find(self._path(self._shared_folder)):
+                        self._cloud.fs.rm(leftovers)
+        if self._has_kept_an_acl and self._without_acl:
+            log.warning(
+                "%s is new, so it lacks the ACL of the files beside it and may not be readable; "
+                "delete it and pass %s",
+                self._without_acl[0],
+                "`acl='public-read'`",
+            )
+
+    def stamps(self) -> dict[str, str]:
+        """ETags, or whatever else this kind of storage says of a file."""
+        with talking_to(str(self)):
+            files = self._cloud.files(self._root)
+            return {info["name"].rpartition("/")[2]: self._cloud.stamp(info) for info in files}
+
+    def describe(self, name: str) -> Description | None:
+        """Ask for the one object."""
+        with talking_to(str(self)):
+            if info := self._cloud.info(self._path(name)):
+                return Description(self._cloud.stamp(info), self._cloud.modified(info))
+        return None
+
+    def get(self, name: str, path: Path) -> bool:
+        """Download an object, and say whether there was one."""
+        with talking_to(str(self)), suppress(FileNotFoundError):
+            try:
+                self._cloud.fs.get_file(self._path(name), str(path))
+            except OSError as error:
+                with writing_to(self) if error.errno == errno.ENOSPC else nullcontext():
+                    raise  # a full disk is the local one
+            return True
+        return False
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[IO[bytes]]:
+        """Download all of it first, so that an outage is never taken for a damaged file."""
+        with temporary_folder() as folder:
+            if not self.get(name, path := folder / "download"):
+                raise FileNotFoundError(name)
+            with path.open("rb") as file:
+                yield file
+
+    def start_of(self, name: str, size: int) -> bytes:
+        """Download no more than that."""
+        with talking_to(str(self)):
+            path = self._path(name)
+            try:
+                return bytes(self._cloud.fs.cat_file(path, start=0, end=size))
+            except Exception:
+                if self._cloud.fs.size(path) == 0:  # an empty object has no range to ask for
+                    return b""
+                raise
+
+    def has_copy(self, name: str, staged: str) -> bool:
+        """The storage usually knows the MD5 of the bytes, which saves a download."""
+        if "://" in staged:
+            checksum = self._md5(staged)
+        else:
+            with Path(staged).open("rb") as file:
+                md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+            checksum = md5.hexdigest()
+        return bool(checksum) and checksum == self._md5(self._path(name))
+
+    def begin_changes(self) -> None:
+        """Also make sure that nobody has deleted the lock, or taken it over."""
+        if self._lease:
+            self._lease.renew()
+        super().begin_changes()
+
+    def put(self, staged: str, name: str) -> None:
+        """Upload a local file or copy a shared one, keeping how the old object was served."""
+        send = self._cloud.copy if "://" in staged else self._cloud.upload
+        path = self._path(name)
+        with talking_to(f"{self}/{name}"):
+            headers = self._headers(name)
+            if self._lease:
+                self._lease.confirm()
+            try:
+                send(staged, path, headers)
+            except (UnsupportedError, PermissionError) as error:
+                was_asked_for = headers.acl == self._acl and isinstance(error, PermissionError)
+                if headers.acl is None or was_asked_for:
+                    raise
+                send(staged, path, headers._replace(acl=None))
+                self._say_once(logging.WARNING, "%s took the files, but not their ACLs (%s)", error)
+
+    def share(self, staged: str) -> str:
+        """Put a file where the machine that publishes can reach it, and return that URL."""
+        name = f"{self._shared_folder}/{os.urandom(12).hex()}{Path(staged).suffix or '.xml'}"
+        send = self._cloud.copy if "://" in staged else self._cloud.upload
+        with talking_to(str(self)):
+            send(staged, self._path(name), Headers(content_type(name)))
+        return f"{self._url}/{name}"
+
+    def remove(self, name: str) -> None:
+        """Delete the object."""
+        if self._lease:
+            self._lease.confirm()
+        with talking_to(f"{self}/{name}"):
+            self._cloud.fs.rm_file(self._path(name))
+
+    @property
+    def _shared_folder(self) -> str:
+        return hidden_name(self._key, "staging")
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{name}"
+
+    def _md5(self, path: str) -> str:
+        with talking_to(str(self)):
+            info = self._cloud.info(path)
+            return self._cloud.md5(info) if info else ""
+
+    def _headers(self, name: str) -> Headers:
+        """Those of the object that is replaced, and else the ones that the user gave."""
+        path, cache_control, acl = self._path(name), None, None
+        try:
+            cache_control = self._cloud.cache_control(path)
+            acl = self._cloud.acl(path)
+        except FileNotFoundError:
+            if not self._acl:
+                self._without_acl.append(f"{self}/{name}")
+        except PermissionError as error:
+            text = "the ACLs in %s cannot be read (%s), so a replaced file does not keep its own"
+            self._say_once(logging.DEBUG if self._acl else logging.INFO, text, error)
+        self._has_kept_an_acl |= bool(acl)
+        return Headers(content_type(name), cache_control or self._cache_control, acl or self._acl)
+
+    def _say_once(self, level: int, text: str, cause: Exception) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            log.log(level, text, self, cause)

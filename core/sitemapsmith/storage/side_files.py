@@ -1,0 +1,154 @@
+"""Files that we write beside the set: change lists, reports, rejects and the like."""
+
+import io
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from sitemapsmith.errors import ConfigError, PublishError
+from sitemapsmith.storage import signals
+from sitemapsmith.storage.stores import Folder, refuse_link_loop, writing_to
+
+PathName: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def side_file(
+    path: PathName, named_by: str, start: bytes, others: Iterable[PathName | None] = ()
+) -> Iterator[IO[bytes]]:
+    """Write the file that the option `named_by` names, if `check_side_file` passes it."""
+    check_side_file(path, named_by, start, others)
+    with replacing(Path(path)) as file:
+        yield file
+        check_side_file(path, named_by, start)  # the run may have published a file of that name
+
+
+def check_side_file(
+    path: PathName, named_by: str, start: bytes, others: Iterable[PathName | None] = ()
+) -> None:
+    """Let an output replace only an earlier one, known by its `start`.
+
+    Nor may it be one of the `others` that the run reads or writes, where "-" is standard input.
+    """
+    if "://" in os.fspath(path):  # as a path, it would become a folder with a password in its name
+        raise ConfigError(f"`{named_by}` must be a local file", code="scheme-unsupported")
+    if _is_special(Path(path)):
+        return
+    problem = ""
+    if any(_is_same_file(path, other) for other in others if other):
+        problem = "is a file that this run also reads or writes"
+    elif Path(path).is_file():
+        with Path(path).open("rb") as file:
+            problem = "" if file.read(len(start)) in (b"", start) else "holds something else"
+    if problem:
+        message = f"`{named_by}` {path} {problem}; name a new file"
+        raise ConfigError(message, code="output-taken")
+
+
+def _is_same_file(path: PathName, other: PathName) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(
+            Path(path).stat(), os.fstat(0) if other == "-" else Path(other).stat()
+        )
+    return os.path.realpath(path) == os.path.realpath(other)
+
+
+@contextmanager
+def replacing(path: Path, wait: float = 0) -> Iterator[IO[bytes]]:
+    """Write a file whole or not at all. It keeps its mode and owner, and a symlink is followed."""
+    if _is_special(path):  # which must not be renamed over
+        with io.BufferedWriter(_NamedFile(path, shown=path)) as file:
+            yield file
+        return
+    with ExitStack() as stack:
+        replacement = _Replacement(path)
+        replacement.lock(stack, wait)
+        with replacement.staged(stack) as file:
+            yield file
+        replacement.put()
+
+
+def replace_together(files: Mapping[Path, bytes | None]) -> None:
+    """Replace files in order, once all are staged. None leaves a file as it is.
+
+    Only the last file stays locked, since a lock for each could exceed the limit on open files.
+    What a killed run left beside any of them is removed.
+    """
+    replacements = {_Replacement(path): data for path, data in files.items()}
+    changed = {replacement: data for replacement, data in replacements.items() if data}
+    untidy = [replacement for replacement in replacements if replacement.has_leftovers()]
+    if not (changed or untidy):
+        return
+    *_, last = replacements
+    with ExitStack() as stack:
+        last.lock(stack)
+        for replacement in set(untidy) - {last}:
+            with ExitStack() as briefly:
+                replacement.lock(briefly)
+        for replacement, data in changed.items():
+            with replacement.staged(stack) as file:
+                file.write(data)
+        signals.hold()
+        for replacement in changed:
+            replacement.put()
+
+
+class _Replacement:
+    """The steps that replace one file. Each `stack` holds what must be cleaned up afterwards."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._folder = Folder(path.parent, path.name)
+        self.has_leftovers = self._folder.has_leftovers
+
+    def lock(self, stack: ExitStack, wait: float = 0) -> None:
+        """Keep other runs off the file, and clear what a killed one left."""
+        with writing_to(self._path):
+            try:
+                stack.enter_context(self._folder.claim(wait))
+            except PublishError:  # its advice is to wait, which seldom helps with these files
+                problem = f"another run is writing {self._path}, or two options name it"
+                raise PublishError(f"{problem}; give each its own file", code="busy") from None
+
+    @contextmanager
+    def staged(self, stack: ExitStack) -> Iterator[IO[bytes]]:
+        """Write the new file, and make it ready to take the old one's place."""
+        with writing_to(self._path):
+            refuse_link_loop(self._path)
+            staging = stack.enter_context(self._folder.staging())
+        self._staged = staging / "new"
+        with io.BufferedWriter(_NamedFile(self._staged, shown=self._path)) as file:
+            yield file
+        with writing_to(self._path):
+            self._folder.flush(str(self._staged))
+            if self._path.exists():
+                old = self._path.stat()
+                shutil.copymode(self._path, self._staged)
+                with suppress(AttributeError, OSError):  # Windows, or a user who is not root
+                    os.chown(self._staged, old.st_uid, old.st_gid)
+
+    def put(self) -> None:
+        """Rename the new file into place."""
+        self._folder.put(str(self._staged), self._path.name)
+        self._folder.flush()
+
+
+class _NamedFile(io.FileIO):
+    """A file whose errors name it, whichever other file the code around a write is about."""
+
+    def __init__(self, path: Path, shown: Path) -> None:
+        self._shown = shown
+        with writing_to(shown):
+            super().__init__(path, "w")
+
+    def write(self, data: Any, /) -> int:
+        with writing_to(self._shown):
+            return super().write(data)
+
+
+def _is_special(path: Path) -> bool:
+    """Whether it is a pipe, a device or a folder."""
+    return path.exists() and not path.is_file()

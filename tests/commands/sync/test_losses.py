@@ -1,0 +1,239 @@
+"""Runs of `sync` that would lose something, or that start from less than the last one had."""
+
+import json
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from sitemapsmith import (
+    ConfigError,
+    Entry,
+    News,
+    PublishError,
+    SitemapUpdater,
+    sync_sitemaps,
+    write_sitemaps,
+)
+from tests.support import BASE, contents, dates, locs, pages, parse, run, shard_dates
+
+INDEX = "public/sitemap.xml"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def sync(entries, destination="public", **options):
+    return sync_sitemaps(entries, destination, **{"ledger": "ledger.db", **options})
+
+
+def section(name, count, folder=None):
+    return [Entry(url, section=name) for url in pages(count, folder or name)]
+
+
+def test_a_section_that_shrinks_is_a_warning_or_with_max_shrink_a_refusal(caplog):
+    sync(section("shop", 10) + section("blog", 4))
+    before, fewer = contents("public"), section("shop", 10) + section("blog", 1)
+
+    with pytest.raises(PublishError, match='section "blog" shrinks from 4 URLs to 1'):
+        sync(fewer, max_shrink=50)
+    assert sync([], partial=True).urls == 14  # so the ledger has not changed either
+    assert contents("public") == before
+
+    assert sync(fewer).removed == 3
+    assert "to refuse such a run, pass max_shrink" in caplog.text
+
+
+def test_max_shrink_can_allow_what_the_guard_at_half_refuses():
+    sync(pages(10))
+
+    with pytest.raises(PublishError, match="would remove 8 of 10"):
+        sync(pages(2), max_shrink=70)
+    assert sync(pages(2), max_shrink=80).removed == 8
+
+
+@pytest.mark.parametrize("first", [{"section": "C++"}, {}], ids=["by option", "by column"])
+def test_a_section_does_not_replace_another_with_the_same_file_names(first):
+    sync(section("C++", 3, "cpp") + (pages(9) if not first else []), **first)
+    before = contents("public")
+
+    for name in ("C#", "C"):
+        with pytest.raises(ConfigError, match=r'same file names as "c\+\+"'):
+            sync(pages(3, "sharp"), section=name, force=True)
+
+    assert contents("public") == before
+    assert sync(pages(4, "cpp"), section=" c++").added == 1
+    assert "sitemap-c-0.xml" in shard_dates(INDEX)
+
+
+def test_other_spellings_of_a_section_and_a_name_that_is_free_again_are_accepted():
+    sync(pages(2, "a"), section="Blog Posts")
+    sync(pages(2, "b"), section="C++")
+    assert sync(pages(3, "a"), section="blog-posts").added == 1
+
+    sync(section("Blog Posts", 3, "a"))
+    assert sync(pages(2, "c"), section="C#").added == 2
+
+
+def test_a_section_may_be_called_na():
+    sync(pages(2), section="NA")
+
+    assert list(shard_dates(INDEX)) == ["sitemap-na-0.xml"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--rejects", "rows.jsonl"),
+        ("--changes", "rows.jsonl"),
+        ("--rejects", "ledger.db"),
+        ("--changes", "ledger.db"),
+        ("--changes", "both", "--rejects", "both"),
+    ],
+)
+def test_no_output_replaces_an_input_or_another_output(flags):
+    start = {"--rejects": {"where": "rows.csv:2"}, "--changes": {"change": "added"}}[flags[0]]
+    Path("rows.jsonl").write_text(rows := json.dumps({**start, "loc": BASE}))
+
+    shown = run("sync", "rows.jsonl", "-o", "public", "--ledger", "ledger.db", *flags, exit_code=2)
+
+    assert "this run also reads or writes" in shown.stderr
+    assert contents(".") == {"rows.jsonl": rows.encode()}
+
+
+def test_only_a_first_partial_sync_into_nothing_warns(caplog):
+    sync(pages(2), partial=True)
+    assert "only these rows are published" in caplog.text
+
+    caplog.clear()
+    sync(pages(3), partial=True)
+    sync(pages(4), partial=True, ledger="rebuilt.db")
+    assert caplog.text == ""
+
+
+def test_a_takeover_keeps_the_compression_and_the_address_unless_told_otherwise():
+    cdn = "https://cdn.example.net/maps/"
+    write_sitemaps(pages(3), "public", gzip=True, public_url=cdn)
+    before = contents("public")
+
+    assert sync(pages(3)).submit == (f"{cdn}sitemap.xml",)
+    assert contents("public") == before
+
+    sync(pages(3), ledger="other.db", gzip=False, public_url=BASE)
+    assert list(dates(INDEX)) == [f"{BASE}sitemap-0.xml"]
+
+
+def test_a_takeover_that_moves_the_site_takes_its_sitemaps_along():
+    write_sitemaps(pages(3), "public")
+
+    sync(["/a"], base_url="https://example.org/", skip_invalid=True, force=True)
+
+    assert list(dates(INDEX)) == ["https://example.org/sitemap-0.xml"]
+
+
+def test_a_renamed_shard_does_not_replace_another_sets():
+    sync(pages(2))
+    write_sitemaps(pages(2, "news"), "public", index_name="news.xml", shard_name="part-{n}.xml")
+
+    sync(pages(2), shard_name="part-{n}.xml")
+
+    assert (locs(INDEX), locs("public/news.xml")) == (pages(2), pages(2, "news"))
+
+
+@pytest.mark.parametrize("ledger", ["postgres://me:hunter2@db/shop", "https://me:hunter2@x/l.db"])
+def test_a_url_that_is_no_bucket_is_no_ledger(ledger):
+    shown = run("sync", "-", "-o", "public", "--ledger", ledger, stdin=BASE, exit_code=2)
+
+    assert "hunter2" not in shown.output
+    assert contents(".") == {}
+
+
+@pytest.mark.parametrize("from_inside", [False, True])
+def test_a_ledger_follows_a_symlink_to_the_next_release(tmp_path, monkeypatch, from_inside):
+    current, ledger = tmp_path / "current", tmp_path / "ledger.db"
+    for release in (1, 2):
+        (tmp_path / f"releases/{release}").mkdir(parents=True)
+        current.unlink(missing_ok=True)
+        current.symlink_to(f"releases/{release}")
+        if from_inside:
+            monkeypatch.chdir(current)
+            monkeypatch.setenv("PWD", str(current))
+        destination = "public" if from_inside else "current/public"
+        sync([f"{BASE}{release}"], destination, ledger=ledger, partial=True)
+
+    assert locs(tmp_path / "releases/2/public/sitemap.xml") == [f"{BASE}1", f"{BASE}2"]
+    with pytest.raises(ConfigError, match="belongs to"):
+        sync([BASE], tmp_path / "releases/3/public", ledger=ledger)
+
+
+def test_a_run_waits_for_the_ledger_only_if_asked_to():
+    with SitemapUpdater("public", ledger="ledger.db") as first:
+        first.upsert(f"{BASE}first")
+        with pytest.raises(PublishError) as raised:
+            sync([f"{BASE}second"], partial=True, wait=0.1)
+        options = {"partial": True, "wait": 60}
+        second = threading.Thread(target=sync, args=([f"{BASE}second"],), kwargs=options)
+        second.start()
+        second.join(0.2)
+    second.join()
+
+    assert raised.value.code == "busy"
+    assert locs(INDEX) == [f"{BASE}first", f"{BASE}second"]
+
+
+def article(day, **more):
+    news = News(
+        name="Post", language="en", title='"news": {', publication_date=f"2026-03-{day:02}T12:00Z"
+    )
+    return Entry(f"{BASE}{day}", news=news, **more)
+
+
+def with_news():
+    urls = (url for name in shard_dates(INDEX) for url in parse(f"public/{name}").iter("{*}url"))
+    return [url.findtext("{*}loc") for url in urls if url.find("{*}news") is not None]
+
+
+@pytest.mark.parametrize("later", ["empty", "partial", "full"])
+def test_news_expires_on_every_run_and_only_its_shards_are_written(set_now, later):
+    rows = [*pages(2), article(1, images=["/a.png"]), article(2), article(3)]
+    set_now("2026-03-03T12:00Z")
+    sync(rows, max_urls=2, expire_news=True)
+    assert len(with_news()) == 3
+
+    set_now("2026-03-04T12:01Z")
+    again = {"empty": [], "partial": rows[:3], "full": rows}[later]
+    result = sync(again, partial=later != "full", expire_news=True, changes="changes.jsonl")
+
+    assert with_news() == [f"{BASE}3"]
+    assert (result.urls, result.changed, Path("changes.jsonl").read_text()) == (5, 0, "")
+    written = [file.name for file in result.files if file.status == "written"]
+    assert written == ["sitemap-1.xml", "sitemap.xml"]
+    assert b"a.png" in Path("public/sitemap-1.xml").read_bytes()
+
+
+def test_without_the_flag_one_warning_counts_all_stale_articles(set_now, caplog):
+    set_now("2026-03-03T00:00Z")
+    sync([article(1), article(2), article(9)])
+
+    set_now("2026-03-09T13:00Z")
+    caplog.clear()
+    sync([article(1)], partial=True)
+
+    [warning] = caplog.messages
+    assert "2 " in warning
+    assert "expire_news" in warning
+    assert len(with_news()) == 3
+
+
+def test_articles_are_found_without_reading_every_row():
+    from sitemapsmith.commands.sync.news import _ARTICLES
+
+    sync([*pages(5), article(1)])
+
+    with closing(sqlite3.connect("ledger.db")) as db:
+        [(*_, plan)] = db.execute(f"EXPLAIN QUERY PLAN {_ARTICLES}")
+    assert "USING INDEX articles" in plan

@@ -1,0 +1,221 @@
+import random
+import sys
+from dataclasses import replace
+
+import markdown
+import pytest
+
+from sitemapsmith.dating.sources import Markup, SourceReader
+from sitemapsmith.pages.page import Page
+from tests.projects import write
+
+PARTS = dict.fromkeys(("a.md", "b.md", "c d.py", "docs/near.md", "docs/sub/deep.md"), "")
+
+
+def follow(root, text, markup, name="docs/page.md", **fields):
+    """The files that a page pulls in, and what could not be followed."""
+    write(root, {name: text})
+    page = Page("https://example.com/", source=root / name, **fields)
+    SourceReader(markup, root).follow(page)
+    files = sorted(file.relative_to(root).as_posix() for file in page.pulled_in)
+    return files, list(page.unfollowed)
+
+
+def every_form(root):
+    docs = [root / "docs"]
+    return Markup(snippets=[root], braces=[root], include_markdown=docs, jinja=docs, rst=docs)
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ('--8<-- "a.md"', ["a.md"]),
+        ("```py\n    -8<- 'c d.py:3:5,9:'\n```", ["c d.py"]),
+        ('--8<-- "a.md:intro"\r\n--8<-- "b.md::-2"\r\n', ["a.md", "b.md"]),
+        ("--8<--\na.md\n\n; b.md\nc d.py:4\n--8<--\nb.md", ["a.md", "c d.py"]),
+        (';--8<-- "a.md"\n--8<-- "; b.md"\nSay --8<-- "a.md"\n# --8<-- [start:x]', []),
+        ("{!a.md!} and {! b.md !lines=1 3-4}", ["a.md", "b.md"]),
+        ("{!> a.md [ln:1-4] | utf-8 !} \\{!b.md!}", ["a.md"]),
+        ("{* a.md ln[1:2] hl[2] *}\n{*b.md*}", ["a.md", "b.md"]),
+        ('{%\n  include-markdown "../a.md"\n  start="<!--x-->"\n%}', ["a.md"]),
+        ("{% include-markdown '**/*p.md' %}", ["docs/sub/deep.md"]),
+        ("{%- include 'near.md' -%}{% from 'sub/deep.md' import x %}", sorted(PARTS)[3:]),
+        ("{# {% import 'near.md' as n #}{% raw %}{% from 'a.md' {{ x }}{% endraw %}", []),
+        ("# Title {#anchor}\n{{ page.title }} {% import 'near.md' as n %}", ["docs/near.md"]),
+        ("```{include} ../a.md\n```\n:::{literalinclude} /near.md\n:::", ["a.md", "docs/near.md"]),
+        ("````{note}\n```{include} near.md\n```\n````\n```\n```", ["docs/near.md"]),
+        ("```{eval-rst}\n.. literalinclude:: near.md\n```", ["docs/near.md"]),
+        ("````md\n```{include} near.md\n```\n````\n```rst\n.. include:: near.md\n```", []),
+    ],
+)
+def test_each_form_of_include(tmp_path, text, files):
+    write(tmp_path, PARTS)
+    assert follow(tmp_path, text, every_form(tmp_path)) == (files, [])
+    assert follow(tmp_path, text, Markup()) == ([], [])
+
+
+def test_restructuredtext_obeys_no_directive_in_a_sample_or_a_comment(tmp_path):
+    write(tmp_path, {**PARTS, "docs/code.py": ".. include:: ../b.md", "docs/rows.csv": ""})
+    text = """
+        .. include:: <isonum.txt>
+        .. note::
+
+           .. include:: ../a.md
+
+        .. literalinclude:: code.py
+        .. csv-table::
+           :file: rows.csv
+
+        Write this::
+
+            .. include:: near.md
+
+        .. code-block:: rst
+
+           .. include:: near.md
+
+        ..
+           .. include:: near.md
+        """
+    found = follow(tmp_path, text, every_form(tmp_path), "docs/page.rst")
+    assert found == (["a.md", "docs/code.py", "docs/rows.csv"], [])
+
+
+def test_the_variants_of_a_sample_count_too(tmp_path):
+    names = ["app.py", "app_an_py310.py", "big_py39/main.py", "big_py310/main.py"]
+    write(tmp_path, dict.fromkeys([*names, "app2.py", "big_py39/other.py"], ""))
+    text = "{* app.py *}\n{* big_py39/main.py *}"
+    assert follow(tmp_path, text, every_form(tmp_path)) == (sorted(names), [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '--8<-- "https://example.org/a.md"',
+        '--8<-- "gone.md"',
+        f'--8<-- "{"x" * 5_000}"',
+        '{% include-markdown "a\0*" %}',
+        "{% include name %}",
+        "{{ price_list() }}",
+        '```python exec="on"\n```',
+    ],
+    ids=lambda text: repr(text[:20]),
+)
+def test_what_cannot_be_followed_is_noted(tmp_path, text):
+    files, unfollowed = follow(tmp_path, text, every_form(tmp_path))
+    assert (files, len(unfollowed)) == ([], 1)
+
+
+def test_a_page_can_turn_macros_off_or_on(tmp_path):
+    write(tmp_path, PARTS)
+    markup, text = Markup(jinja=[tmp_path]), "{% include 'a.md' %}"
+    assert follow(tmp_path, text, markup, meta={"render_macros": False}) == ([], [])
+    markup = replace(markup, jinja_by_default=False)
+    assert follow(tmp_path, text, markup) == ([], [])
+    assert follow(tmp_path, text, markup, meta={"render_macros": True}) == (["a.md"], [])
+
+
+def test_a_guess_takes_no_box_or_variable_for_a_directive(tmp_path):
+    write(tmp_path, {**PARTS, "docs/_includes/note.html": "", "src/tides.py": ""})
+    text = "::: tip\n\n::: warnings\n\n::: tides\n\n{{ site.url }} {% include note.html a=1 %}"
+    text += '\n--8<-- "a.md"'
+    markup = Markup.guessed([tmp_path / "docs"])
+    files = ["a.md", "docs/_includes/note.html", "src/tides.py"]
+    assert follow(tmp_path, text, markup) == (files, [])
+    assert follow(tmp_path, '{{< readfile "a.md" >}}', markup)[1]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_snippets_are_those_that_the_extension_renders(tmp_path, seed):
+    """Each file holds its own name, so the page's HTML tells which were pulled in."""
+    draw, names = random.Random(seed), [f"f{number}.md" for number in range(8)]
+    forms = ['--8<-- "@"', ';--8<-- "@"', "  -8<- '@'", "--8<--\n@\n--8<--", "--8<--\n; @\n--8<--"]
+
+    def includes():
+        return "\n\n".join(draw.choice(forms).replace("@", name) for name in draw.sample(names, 3))
+
+    write(tmp_path, {name: f"shown:{name}\n\n{includes()}" for name in names})
+    text, config = includes(), {"pymdownx.snippets": {"base_path": str(tmp_path)}}
+    html = markdown.markdown(text, extensions=list(config), extension_configs=config)
+    shown = [name for name in names if f"shown:{name}" in html]
+    assert follow(tmp_path, text, Markup.of_markdown(config, tmp_path)) == (shown, [])
+
+
+PACKAGE = {
+    "tides/__init__.py": """
+        raise SystemExit("this must never be imported")
+        from ._api import *
+        from . import moon as _moon
+        from tides._model import Gauge as Meter
+        from ._private import helper
+        from .circle import loop
+        from pathlib import Path
+        try:
+            from ._fast import speed
+        except ImportError:
+            from ._slow import speed
+        __all__ = ["Meter", "Path"]
+        __all__.extend(_moon.__all__)
+        from .moon import phase
+        """,
+    "tides/_api.py": "def predict(): '\\d'",
+    "tides/_model.py": """
+        from typing import Generic
+        from . import _base
+        class Gauge(_base.Base[int], Generic):
+            def read(self): ...
+        class Probe(Gauge):
+            def __init__(self): self.reset = None
+        """,
+    "tides/_base.py": "class Base:\n    def __init__(self): ...\n    def reset(self): ...",
+    "tides/_private.py": "def helper(): ...",
+    "tides/_fast.pyi": "def speed(): ...",
+    "tides/_slow.py": "def speed(): ...",
+    "tides/_phase.py": "def phase(): ...",
+    "tides/moon.py": "from ._phase import phase\n__all__ = ['phase']",
+    "tides/circle.py": "from tides import loop",
+    "tides/extras/plot.py": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "modules"),
+    [
+        ("tides.predict", "", "_api"),
+        ("tides.speed", "", "_fast"),
+        ("tides.Meter", "", "_model"),
+        ("tides.Meter", "inherited_members: true", "_base _model"),
+        ("tides.Meter", "merge_init_into_class: true", "_base _model"),
+        ("tides.Meter.read", "", "_model"),
+        ("tides._model.Probe.reset", "", "_model"),
+        ("tides.Meter.reset", "", "_base"),
+        ("tides.extras.plot", "", "plot"),
+        ("tides", "", "__init__ _api _model _phase"),
+        ("tides", "members: false", "__init__"),
+        ("tides", "members: [helper]", "__init__ _private"),
+        ("tides", "show_submodules: true", "__init__ _api _model _phase circle plot moon"),
+    ],
+)
+def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, options, modules):
+    write(tmp_path, PACKAGE)
+    text = f"# ::: {name}\n\n    options:\n      {options}\n\n```\n::: tides.helper\n```"
+    files, unfollowed = follow(tmp_path, text, Markup(python=[tmp_path]))
+    assert [file.rpartition("/")[2].partition(".")[0] for file in files] == modules.split()
+    assert not unfollowed
+    assert "tides" not in sys.modules
+
+
+@pytest.mark.parametrize("name", ["tides.loop", "tides.gone", "broken.x", "mkdocs-click"])
+def test_an_object_that_cannot_be_found_is_noted(tmp_path, name):
+    write(tmp_path, {**PACKAGE, "broken.py": "def x(:"})
+    assert follow(tmp_path, f"::: {name}", Markup(python=[tmp_path])) == ([], [f"::: {name}"])
+
+
+def test_an_installed_copy_counts_only_as_the_same_file_in_the_project(tmp_path, monkeypatch):
+    installed = tmp_path / ".venv/lib/site-packages"
+    write(installed, {"same.py": "x = 1", "stale.py": "x = 1"})
+    write(tmp_path, {"src/same.py": "x = 1", "src/stale.py": "x = 2"})
+    monkeypatch.syspath_prepend(installed)
+    text = "::: same.x\n\n::: stale.x"
+    found = follow(tmp_path, text, Markup(python=[tmp_path]))
+    assert found == (["src/same.py"], [f"the installed {installed / 'stale.py'}"])
