@@ -4,10 +4,16 @@ A message is a plain string, and never spells a flag. It names an option in back
 would take it: "pass `base_url`", "pass `acl='public-read'`". The command line shows those as flags.
 """
 
+import logging
 import re
 from collections.abc import Iterable
 
 OPTION_MENTION = re.compile(r"`(?P<name>[a-z_]+)(?:=(?P<value>True|False|'[^'`]*'))?`")
+
+
+def warn(code: str, text: str) -> None:
+    """Log a warning. `code` is a stable name for its cause, which the log record carries."""
+    logging.getLogger("sitemapsmith").warning("%s", text, extra={"code": code}, stacklevel=2)
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,11 +6,10 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from tests.test_surface import commands
 
 from sitemapsmith import ConfigError, run_jobs
 from sitemapsmith.commands.run.commands import COMMANDS
-from tests.support import BASE, locs, pages, run, serving, shard_dates
+from tests.support import BASE, commands, locs, pages, run, serving, shard_dates
 
 SHOP = """
 [defaults]
