@@ -49,7 +49,7 @@ def test_dates_are_read_as_programs_and_people_write_them(typed, written):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("03/04/2026", "could be March or April; pass date_format"),
+        ("03/04/2026", "could be March or April; pass `date_format`"),
         ("03.04.2026 10:00", "could be March or April"),
         ("5-Mar-26", "no clear day, month and year"),
         ("March 2026", "no clear day, month and year"),
@@ -75,7 +75,7 @@ def test_a_format_settles_the_order_and_a_zone_applies_only_where_none_is_named(
     assert parser.clean("03/04/2026 10:00") == "2026-04-03T10:00:00+02:00"
     assert parser.clean("2026-01-03 10:00") == "2026-01-03T10:00:00+01:00"
     assert parser.clean("2026-01-03T10:00Z") == "2026-01-03T10:00:00Z"
-    with pytest.raises(EntryError, match="does not fit date_format"):
+    with pytest.raises(EntryError, match="does not fit `date_format"):
         parser.clean("04/13/2026 10:00")
 
 

@@ -1,6 +1,8 @@
+import errno
 import gzip
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -19,6 +21,7 @@ from sitemapsmith import (
     EntryError,
     InputError,
     News,
+    PublishError,
     SitemapError,
     SitemapWriter,
     Video,
@@ -26,7 +29,8 @@ from sitemapsmith import (
     stream_sitemap,
     write_sitemaps,
 )
-from tests.support import BASE, all_entries, entries, locs, pages, parse, shard_dates
+from sitemapsmith.writing.serialiser import Urlset
+from tests.support import BASE, all_entries, contents, entries, locs, pages, parse, shard_dates
 
 NEWS = News(name="The <Daily>", language="en", publication_date=date(2026, 5, 1), title="A & B")
 VIDEO = Video(
@@ -156,7 +160,7 @@ def test_the_byte_limit_is_exact(tmp_path):
     size = write_sitemaps(two, tmp_path, base_url=BASE).files[0].size
     assert len(write_sitemaps(two, tmp_path, base_url=BASE, max_bytes=size).files) == 2
     assert len(write_sitemaps(two, tmp_path, base_url=BASE, max_bytes=size - 1).files) == 3
-    with pytest.raises(EntryError, match=r"entry 1: .*raise max_bytes"):
+    with pytest.raises(EntryError, match=r"entry 1: .*raise `max_bytes`"):
         write_sitemaps(two, tmp_path, base_url=BASE, max_bytes=1_000)
 
 
@@ -345,6 +349,42 @@ def test_what_programs_put_for_a_missing_date_is_no_date(tmp_path, placeholder):
         sitemap.add(BASE, lastmod=placeholder)
         sitemap.add_all([Entry(BASE + "a", lastmod=placeholder)])
     assert all_entries(tmp_path / "sitemap.xml") == [{"loc": BASE}, {"loc": BASE + "a"}]
+
+
+@pytest.mark.parametrize("how", ["add", "add_all"])
+def test_a_caller_who_catches_a_failed_write_cannot_publish_the_rest(tmp_path, monkeypatch, how):
+    def write_and_ignore_failures():
+        with SitemapWriter(tmp_path) as sitemap:
+            sitemap.add_all(pages(2_000))
+            with monkeypatch.context() as patch:
+                patch.setattr(Urlset, "urls", fail)
+                with pytest.raises(PublishError, match="No space"):
+                    add_more(sitemap)
+
+    def add_more(sitemap):
+        if how == "add":
+            list(map(sitemap.add, pages(1_000, "more")))
+        else:
+            sitemap.add_all(pages(1_000, "more"))
+
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write_sitemaps(pages(1), tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(SitemapError, match="has failed"):
+        write_and_ignore_failures()
+    assert contents(tmp_path) == before
+
+
+def test_a_writer_may_be_closed_from_another_thread(tmp_path):
+    sitemap = SitemapWriter(tmp_path).__enter__()
+    sitemap.add_all(pages(3) * 2)
+    with ThreadPoolExecutor() as threads:
+        threads.submit(sitemap.__exit__, None, None, None).result()
+    assert set(locs(tmp_path / "sitemap.xml")) == set(pages(3))
+    write_sitemaps(pages(3), tmp_path)  # the lock was released
+    assert sorted(os.listdir(tmp_path)) == ["sitemap-0.xml", "sitemap.xml"]
 
 
 def test_misuse_is_explained(tmp_path):

@@ -116,14 +116,6 @@ def test_the_rejects_replace_no_input_and_outlast_a_failed_run(tmp_path):
     assert "also reads" in run("write", rejects, *options, exit_code=2).stderr
     assert rejects.read_text() == saved
 
-
-@pytest.mark.parametrize(
-    ("images", "dedupe", "warnings"), [("12", False, 1), ("12", True, 1), ("11", True, 0)]
-)
-def test_the_rows_of_a_join_get_one_warning(tmp_path, caplog, images, dedupe, warnings):
-    rows = [Entry(f"/{page}", images=[f"/{n}.jpg"]) for page in range(600) for n in images]
-    write_sitemaps(rows, tmp_path, base_url=BASE, dedupe=dedupe)
-    assert len(caplog.messages) == warnings
     assert all(BASE + "0" in text and "docs/databases.md" in text for text in caplog.messages)
 
 

@@ -21,6 +21,11 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
 # What RFC 3986 forbids after the host, and browsers let through.
 _UNSAFE = re.compile(r"%(?![0-9A-Fa-f]{2})|[^A-Za-z0-9\-._~!$&'()*+,;=:@/?%]")
+_TWO_SCHEMES = re.compile(r"^https?://(?=https?://)")
+_ADDRESS_TWICE = re.compile(
+    r"(?P<scheme>https?://)(?P<host>[^/?#]+?)(?:(?:/[^?#:]*)?https?:?//?|/+)(?P=host)(?=/|$)"
+)
+_DOUBLED_SLASH = re.compile(r"^(https?://[^/?#]+)//+")
 
 
 def normalise(url: str, base: str | None = None) -> str:
@@ -69,6 +74,17 @@ def path_reference(path: str | PurePath) -> str:
     """A file's path as a relative URL, in which "#", "?" and "%" are only characters."""
     text = path if isinstance(path, str) else path.as_posix()
     return quote(text, safe="/~!$&'()*+,;=@", errors="surrogateescape")
+
+
+def rejoined(url: str) -> str:
+    """Mend a URL whose base and path were badly joined. Any other URL comes back as it is.
+
+    The signs are a doubled slash after the host, and the site's address given twice.
+    """
+    url = _TWO_SCHEMES.sub("", url)
+    while twice := _ADDRESS_TWICE.match(url):
+        url = twice["scheme"] + twice["host"] + (url[twice.end() :] or "/")
+    return _DOUBLED_SLASH.sub(r"\1/", url)
 
 
 def is_prose(text: str) -> bool:

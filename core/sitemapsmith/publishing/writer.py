@@ -3,13 +3,12 @@
 import logging
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, Any, Self, Unpack
+from typing import IO, TYPE_CHECKING, Unpack
 
 from sitemapsmith.cleaning.dates import is_future, newest
 from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When, entry_fields
-from sitemapsmith.errors import SitemapError
 from sitemapsmith.inputs.objects import Entries, batches_of
 from sitemapsmith.inputs.source import Source
 from sitemapsmith.options.keywords import WriterOptions
@@ -21,6 +20,7 @@ from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.shards import ShardWriter
+from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class SitemapWriter:
+class SitemapWriter(Transaction[WriteResult]):
     """Streams entries into sitemaps, and publishes them when the `with` block ends well.
 
     A folder gets an index and shards. A name ending in `.xml`, `.xml.gz` or `.txt`, "-" or an
@@ -54,59 +54,30 @@ class SitemapWriter:
         self._triage = Triage(
             self._settings.skip_invalid, self._settings.rejects, dry_run=self._settings.dry_run
         )
-        limits = Limits(self._settings, flat_name=self._flat_name)
-        self._intake = Intake(
-            self._settings,
-            self._write,
-            self._triage.report,
-            check=limits.check,
-            merges_repeats=self._settings.dedupe,
-        )
-        self._scope = self._intake.cleaner.scope
         self._shards: ShardWriter | Workers
         self._workers: Workers | None = None
         self._unique: Deduplicator | None = None
-        self._stack: ExitStack | None = None
-        self._result: WriteResult | None = None
 
-    def __enter__(self) -> Self:
-        if self._stack or self._result:
-            raise SitemapError("a SitemapWriter writes once; make a new one", code="misuse")
+    def _open(self, resources: ExitStack) -> Intake:
         settings = self._settings
-        with ExitStack() as stack:
-            claim = publishing(self._store, settings, dry_run=settings.dry_run)
-            self._publisher = stack.enter_context(claim)
-            stack.enter_context(self._triage)
-            staging = self._publisher.staging
-            self._shards = ShardWriter(staging, settings, flat_name=self._flat_name)
-            if settings.jobs > 1 and not self._flat_name:
-                from sitemapsmith.writing.workers import Workers
+        limits = Limits(settings, flat_name=self._flat_name)
+        intake = Intake(settings, self._write, self._triage.report, check=limits.check)
+        self._scope = intake.cleaner.scope
+        claim = publishing(self._store, settings, dry_run=settings.dry_run)
+        self._publisher = resources.enter_context(claim)
+        resources.enter_context(self._triage)
+        staging = self._publisher.staging
+        self._shards = ShardWriter(staging, settings, flat_name=self._flat_name)
+        if settings.jobs > 1 and not self._flat_name:
+            from sitemapsmith.writing.workers import Workers
 
-                self._shards = self._workers = Workers(staging, settings, self._scope, self._triage)
-                stack.callback(self._workers.stop)
-            if settings.dedupe:
-                from sitemapsmith.writing.dedupe import Deduplicator
+            self._shards = self._workers = Workers(staging, settings, self._scope, self._triage)
+            resources.callback(self._workers.stop)
+        if settings.dedupe:
+            from sitemapsmith.writing.dedupe import Deduplicator
 
-                self._unique = Deduplicator(self._shards.add, stack)
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        if error:
-            self._close(error)
-            return
-        self._require_open()
-        with self._all_or_nothing():
-            self._intake.flush()
-            self._result = self._publish()
-        self._close()
-
-    @property
-    def result(self) -> WriteResult:
-        """What was published, once the `with` block has ended."""
-        if self._result is None:
-            raise SitemapError("there is no result until the with block ends well", code="misuse")
-        return self._result
+            self._unique = Deduplicator(self._shards.add, resources)
+        return intake
 
     def add(
         self,
@@ -122,19 +93,17 @@ class SitemapWriter:
         alternates: Mapping[str, Location] | None = None,
     ) -> None:
         """Add a URL with the fields of an `Entry`, or an `Entry`, whose fields they override."""
-        self._require_open()
         row: tuple[object, ...]
         row = (loc, lastmod, changefreq, priority, section, images, videos, news, alternates)
         if isinstance(loc, Entry):
             pairs = zip(entry_fields(loc), (None, *row[1:]), strict=True)
             row = tuple(own if given in (None, ()) else given for own, given in pairs)
-        self._intake.take(row)
+        self._take(row)
 
     def add_all(self, entries: Entries) -> None:
         """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
-        self._require_open()
-        self._intake.flush()
         with self._all_or_nothing():
+            self._intake.flush()
             self._triage.protect(getattr(entries, "paths", ()))
             for batch in batches_of(entries):
                 # A program's own objects, such as lazy strings, may only make sense in its process.
@@ -145,7 +114,7 @@ class SitemapWriter:
                     self._intake.feed(batch)
 
     def _write(self, records: Sequence[Record]) -> None:
-        with self._all_or_nothing(), writing_to(self._store):
+        with writing_to(self._store):
             (self._unique or self._shards).add(records)
 
     def _publish(self) -> WriteResult:
@@ -165,24 +134,6 @@ class SitemapWriter:
             duplicates=self._unique.repeats if self._unique else 0,
             submit=() if isinstance(self._store, Stream) else result.submit,
         )
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        """After a failure entries are lost, so a caller who carries on must not get to publish."""
-        try:
-            yield
-        except BaseException as error:
-            self._close(error)
-            raise
-
-    def _require_open(self) -> None:
-        if self._stack is None:
-            raise SitemapError("the SitemapWriter failed, or has no with block", code="misuse")
-
-    def _close(self, error: BaseException | None = None) -> None:
-        stack, self._stack = self._stack, None
-        if stack:
-            stack.__exit__(type(error) if error else None, error, None)
 
 
 def write_sitemaps(

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC
-from itertools import pairwise, zip_longest
-from operator import eq, itemgetter
+from itertools import groupby, zip_longest
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError
 from sitemapsmith.inputs.source import Batch, Remark, Removal, Row, ZoneDoubt
-from sitemapsmith.messages import quoted
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.news import NewsClock, without_news
-from sitemapsmith.writing.triage import PartError, RepeatedUrl, StaleArticle
+from sitemapsmith.writing.triage import PartError, StaleArticle
 
 Issue: TypeAlias = EntryError | Remark
 TakesRecords: TypeAlias = Callable[[Sequence[Record]], None]
@@ -28,7 +27,6 @@ class Intake:
     """Passes good rows to `add`, deleted URLs to `remove`, and the rest to `report`, in order.
 
     `check` raises `EntryError` for records that cannot be taken. It defaults to that of `Limits`.
-    `merges_repeats` says that `add` keeps one record for each URL, so a plain repeat is harmless.
     """
 
     def __init__(
@@ -44,13 +42,11 @@ class Intake:
         self.cleaner = settings.cleaner()
         self.news_clock = NewsClock()
         self._expire_news = settings.expire_news
-        self._merges_repeats = merges_repeats
         self._add = add
         self._report = report
         self._check = check or Limits(settings).check
         self._remove = remove
-        self._held: list[Record] = []
-        self._last: list[Record] = []  # the record that was passed on last, if there is one
+        self._held: list[Any] = []  # records, and the URLs to remove
 
     def feed(self, batch: Batch) -> None:
         """Take a batch of rows."""
@@ -66,16 +62,22 @@ class Intake:
         self.flush()
 
     def take(self, row: Row) -> None:
-        """Take one row. Its record may be held back until `flush`, as batches are faster."""
+        """Check one row, and hold it until `flush`, since batches are faster to write."""
         self._take_row(row, "")
-        if len(self._held) >= _ROWS_HELD:
-            self.flush()
+
+    def is_full(self) -> bool:
+        """Whether enough rows are held that it is time to `flush`."""
+        return len(self._held) >= _ROWS_HELD
 
     def flush(self) -> None:
-        """Pass on the records that are held back."""
-        records, self._held = self._held, []
-        if records:
-            self._look_for_join(records)
+        """Pass on the rows that are held."""
+        held, self._held = self._held, []
+        for kind, rows in groupby(held, type):
+            if kind is str:
+                for loc in rows:
+                    self._remove(loc)
+                continue
+            records = list(rows)
             if any(map(_extensions, records)):
                 records = list(map(self._aged, records))
             self._add(records)
@@ -129,27 +131,7 @@ class Intake:
             except EntryError as error:
                 self._report(EntryError(error.code, error.problem, place), row)
             else:
-                self.flush()
-                self._last = []
-                self._remove(loc)
-
-    def _look_for_join(self, records: list[Record]) -> None:
-        """A query that joins pages to their images gives a row for each image."""
-        rows, self._last = self._last + records, records[-1:]
-        locs = list(map(_loc, rows))
-        if not any(map(eq, locs, locs[1:])):
-            return
-        for one, other in pairwise(rows):
-            if _loc(one) == _loc(other) and not (
-                self._merges_repeats and _extensions(one) == _extensions(other)
-            ):
-                remark = RepeatedUrl(
-                    f"neighbouring rows have one URL, such as {quoted(_loc(one))}, and are not "
-                    "combined; if a JOIN gives a row for each image or translation, gather them "
-                    'into one row as in "Images and translations" in docs/databases.md'
-                )
-                self._report(remark, remark)
-                return
+                self._held.append(loc)
 
     def _aged(self, record: Record) -> Record:
         """Take a stale article out of a record, or else have it counted."""
