@@ -188,7 +188,7 @@ SET = {
 def test_a_broken_shard_raises_when_it_is_reached_unless_we_keep_going(read, broken, code):
     entries = read(SET | broken)
     assert next(entries).loc == BASE + "a"
-    with pytest.raises(InputError, match=r"b\.xml.*pass keep_going") as raised:
+    with pytest.raises(InputError, match=r"b\.xml.*pass `keep_going`$") as raised:
         next(entries)
     assert raised.value.code == code
 
@@ -217,7 +217,7 @@ def test_since_skips_only_shards_that_are_surely_older(read, since, skipped):
 
 
 def test_a_bad_option_is_refused_before_anything_is_read():
-    with pytest.raises(ConfigError, match="since must be a date such as"):
+    with pytest.raises(ConfigError, match="`since` must be a date such as"):
         read_sitemap("nowhere", since="03/04/2026")
 
 

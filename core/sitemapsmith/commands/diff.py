@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import sqlite3
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,16 +19,15 @@ from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.entry import Change
 from sitemapsmith.errors import EntryError, FileError
-from sitemapsmith.messages import quoted
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.diff import DiffSettings
 from sitemapsmith.options.keywords import DiffOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.protocol import MAX_BYTES
 from sitemapsmith.sitemaps.changes import LIST_START
 from sitemapsmith.sitemaps.local import Disk
-from sitemapsmith.sitemaps.locs import normalised_locs
 from sitemapsmith.sitemaps.place import Member, Place
-from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, RawEntry
+from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, RawEntry, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.sitemaps.walk import locate, page_batches
 from sitemapsmith.storage.scratch import scratch_database
@@ -150,7 +150,7 @@ class _States:
             self.skipped += 1
             if self.skipped <= _MOST_SKIPS_LOGGED:
                 problem = f"{quoted(entry.loc)} is not an absolute URL"
-                log.warning("skipped %s:%d: %s", reader.name, entry.line, problem)
+                warn("entry-skipped", f"skipped {reader.name}:{entry.line}: {problem}")
 
     def _extensions(self, entry: RawEntry) -> str:
         """Their order is no change."""
@@ -210,6 +210,9 @@ def _receiver(
 ) -> Iterator[Callable[[Change], object]]:
     if changes is None or callable(changes):
         yield changes or (lambda _: None)
-        return
-    with side_file(changes, "changes", LIST_START) as file:
-        yield lambda change: file.write(f"{change.to_json()}\n".encode())
+    elif changes == "-":
+        yield lambda change: sys.stdout.write(f"{change.to_json()}\n")
+        sys.stdout.flush()
+    else:
+        with side_file(changes, "changes", LIST_START) as file:
+            yield lambda change: file.write(f"{change.to_json()}\n".encode())

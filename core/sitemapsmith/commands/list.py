@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from urllib.parse import quote
 
 from sitemapsmith.options.keywords import ListOptions
 from sitemapsmith.options.list import ListSettings
+from sitemapsmith.sitemaps.entries import Selection
 from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, PLAIN_FIELDS, RawEntry
-from sitemapsmith.sitemaps.selection import Selection
 from sitemapsmith.storage.side_files import side_file
 from sitemapsmith.storage.spreadsheet import csv_lines
 
@@ -38,7 +39,8 @@ def list_sitemap(
 ) -> ListResult:
     """Write the entries of a file, a folder, a sitemap's URL or a site's to a file or a stream.
 
-    Without a `format`, a file's suffix decides. The other options are those of `read_sitemap`.
+    The destination "-" is standard output. Without a `format`, a file's suffix decides.
+    The other options are those of `read_sitemap`.
     """
     settings = ListSettings(**options)
     selection = Selection(where, settings)
@@ -47,7 +49,10 @@ def list_sitemap(
     urls = 0
     files: set[str] = set()
     with ExitStack() as stack:
-        if isinstance(destination, str | os.PathLike):
+        if destination == "-":
+            destination = sys.stdout.buffer
+            stack.callback(destination.flush)
+        elif isinstance(destination, str | os.PathLike):
             file = side_file(destination, "destination", start, others=[where])
             destination = stack.enter_context(file)
         batches = selection.batches()

@@ -1,16 +1,15 @@
 """`read_sitemap`: anyone's sitemaps as typed entries."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import Any, Unpack
 
 from sitemapsmith import protocol
-from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser
+from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser, instant, readable
 from sitemapsmith.cleaning.labels import (
     clean_changefreq,
     clean_decimal,
@@ -20,14 +19,17 @@ from sitemapsmith.cleaning.labels import (
 )
 from sitemapsmith.cleaning.urls import Scope, normalise
 from sitemapsmith.entry import Entry, News, Video
-from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.errors import EntryError, FileError, InputError
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import ReadOptions
 from sitemapsmith.options.list import ReadSettings
-from sitemapsmith.sitemaps.locs import absolute_url, normalised_locs
-from sitemapsmith.sitemaps.raw_entries import RawEntry
-from sitemapsmith.sitemaps.selection import Selection
+from sitemapsmith.options.web import WebSettings
+from sitemapsmith.sitemaps.place import Member
+from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url, normalised_locs
+from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.sitemaps.walk import HARMLESS, locate, page_batches
 
-log = logging.getLogger(__name__)
+_ADVICE = "; to read the rest, pass `keep_going`"
 
 
 def read_sitemap(
@@ -53,7 +55,7 @@ class SitemapEntries(Iterator[Entry]):
     unreadable: Counter[str]
     errors: Sequence[InputError]
 
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: "Selection") -> None:
         converter = _Converter()
         self.unreadable = converter.unreadable
         self.errors = selection.errors
@@ -68,6 +70,66 @@ class SitemapEntries(Iterator[Entry]):
     def close(self) -> None:
         """Stop early, and close the file that is open."""
         self._entries.close()
+
+
+class Selection:
+    """Applies `since` and `keep_going` to a walk. Nothing is read until `batches` is."""
+
+    def __init__(self, where: str | os.PathLike[str], settings: ReadSettings) -> None:
+        self.errors: list[FileError] = []  # that `keep_going` went past
+        self.old_shards = 0  # that `since` skipped
+        self.where = os.fspath(where)
+        self._keep_going = settings.keep_going
+        self._since = "" if settings.since is None else _written_date(settings.since)
+        web = settings.given_for(WebSettings)
+        self._place = locate(where, public_url=settings.public_url, **web)
+        self._files_with_strays: set[str] = set()
+
+    def batches(self) -> Iterator[tuple[SitemapReader, list[RawEntry]]]:
+        """The entries, some hundreds at a time, with the reader of their file."""
+        is_empty = True
+        for batch in page_batches(self._place, self._report, skip=self._is_old):
+            is_empty = False
+            yield batch
+        if is_empty and self.errors:  # there was nothing to go on to
+            raise self.errors[0]
+
+    def _is_old(self, shard: Member) -> bool:
+        """A year, a month or a day in the index stands for the whole of it."""
+        if not (self._since and (listed := readable(shard.lastmod))):
+            return False
+        if "T" in listed:
+            is_old = instant(listed) < instant(self._since)
+        else:
+            precision = min(len(shard.lastmod), len(listed))
+            is_old = (
+                listed[:precision] < instant(self._since).astimezone(UTC).isoformat()[:precision]
+            )
+        if is_old:
+            self.old_shards += 1
+        return is_old
+
+    def _report(self, error: FileError) -> None:
+        if error.code in HARMLESS:
+            return
+        if not self._keep_going:
+            is_all_of_it = error.code == "not-a-sitemap" and error.name == self.where
+            if is_all_of_it or error.problem.endswith(_ADVICE):  # it may come here twice
+                raise error
+            raise FileError(error.code, error.problem + _ADVICE, error.name, error.line)
+        if error.code == "xml-structure":  # which every entry of a file may have
+            if error.name in self._files_with_strays:
+                return
+            self._files_with_strays.add(error.name)
+        warn(error.code, str(error))
+        self.errors.append(error)
+
+
+def _written_date(since: object) -> str:
+    with suppress(EntryError):
+        if written := DateParser().clean(since):
+            return written
+    raise ReadSettings.since.error(f"must be a date such as 2026-05-01, not {quoted(since)}")
 
 
 class _Converter:
@@ -94,7 +156,7 @@ class _Converter:
                     yield entry
         if self.unreadable:
             counts = ", ".join(f"{count:,} {field}" for field, count in self.unreadable.items())
-            log.warning("%s: some values could not be read: %s", selection.where, counts)
+            warn("values-unreadable", f"{selection.where}: some values could not be read: {counts}")
 
     def _value(self, written: Any, field: str, convert: Callable[[Any], Any]) -> Any:
         """None for a value that is absent, and for one that means nothing, which is counted."""

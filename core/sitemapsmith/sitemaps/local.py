@@ -3,9 +3,10 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
@@ -18,8 +19,8 @@ from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.web.robots import Robots
 
-_MOST_SAMPLED = 100  # of an index's URLs, to tell where its folder is served
-_DEEPEST_SHARD = 8  # folders below its index, where that is not known
+_MOST_SAMPLED = 100  # URLs, to tell where a folder is served
+_MOST_FOLDERS = 16  # that are tried of one URL's path
 _HOST_FIRST = re.compile(r"[\w-]+(\.[\w-]+)+(?<!\.xml)(?<!\.txt)(?<!\.gz)(/|$)")
 _CLIMBS_OR_LEAVES = re.compile(r"(?:^|[/\\])\.\.(?:[/\\]|$)|^(?!https?:)[a-z][a-z0-9+.-]*:", re.I)
 _is_file = os.path.isfile  # unlike Path.is_file, it takes a name that is too long as no file
@@ -54,7 +55,7 @@ class Disk(Place):
         """The local copies of what an index lists."""
         path = Path(index.name)
         locs = [shard.loc for shard in shards]
-        home = folder_of(index.url) or _served_at(path, locs)
+        home = folder_of(index.url) or _address_of(path, list(map(_tidy, locs)))
         root_url = index.root_url or home + path_reference(path.name)
         files = self._files(path, home, locs)
         claims = Counter([path, *dict(zip(locs, files, strict=True)).values()])
@@ -165,21 +166,36 @@ def listed_files(index: Path, locs: Sequence[str]) -> list[Path | None]:
     return [None if shard.refusal else Path(shard.name) for shard in shards]
 
 
-def _served_at(index: Path, locs: Sequence[str]) -> str:
-    """The URL of an index's folder: the one that puts most of the listed files where they are."""
-    urls = [_tidy(loc) for loc in locs[:_MOST_SAMPLED]]
+def likely_addresses(
+    urls: Sequence[str], has_file: Callable[[str, str], object]
+) -> list[tuple[str, int]]:
+    """The URLs at which a folder may be served, each with its votes, the most likely first.
+
+    `has_file(base, url)` says whether the folder would hold `url` if it were served at `base`.
+    An even sample of `urls` votes, and the shorter address wins a tie.
+    """
     votes: Counter[str] = Counter()
-    for url in urls:
-        if (file := _ending_like(index, url)) and file != index:
-            for _ in file.relative_to(index.parent).parts:
-                url = folder_of(url.removesuffix("/"))
-            votes[url] += 1
-    return min(votes or map(folder_of, urls), key=lambda home: (-votes[home], len(home)))
+    for url in urls[:: len(urls) // _MOST_SAMPLED + 1]:
+        steps = folder_of(url).split("/")[:-1]  # "https:", "", the host, and each folder
+        bases = ("/".join(steps[:end]) + "/" for end in range(3, len(steps) + 1))
+        votes.update(base for base in islice(bases, _MOST_FOLDERS) if has_file(base, url))
+    return sorted(votes.items(), key=lambda vote: (-vote[1], len(vote[0])))
+
+
+def _address_of(index: Path, urls: Sequence[str]) -> str:
+    """The URL of an index's folder. If none of its shards is there, they should be beside it."""
+
+    def has_file(base: str, url: str) -> bool:
+        file = _inside(index.parent, url.removeprefix(base))
+        return file is not None and file != index and _is_file(file)
+
+    found = likely_addresses(urls, has_file)
+    return found[0][0] if found else min(map(folder_of, urls), key=len)
 
 
 def _ending_like(index: Path, url: str) -> Path | None:
     """The file at or below an index's folder whose path is the longest ending of a URL's."""
-    steps = re.split("[?#]", url)[0].split("/")[-_DEEPEST_SHARD:]
+    steps = re.split("[?#]", url)[0].split("/")[-_MOST_FOLDERS:]
     paths = (_inside(index.parent, "/".join(steps[start:])) for start in range(len(steps)))
     return next((path for path in paths if path and _is_file(path)), None)
 

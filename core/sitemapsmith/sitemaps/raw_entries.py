@@ -1,13 +1,15 @@
 """The entries of a sitemap as they are written, with extensions in the shapes of JSON input."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, repeat
 from typing import Any
 
 from lxml import etree
 
-from sitemapsmith.errors import FileError
+from sitemapsmith.cleaning.urls import Scope, normalise, origin
+from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.protocol import CHILDREN, RETIRED
 
 PLAIN_FIELDS = CHILDREN["url"]
@@ -47,6 +49,24 @@ class RawEntry:
         if len(written.get("news", ())) == 1:
             [written["news"]] = written["news"]
         return written
+
+
+def normalised_locs(entries: Sequence[RawEntry]) -> list[str]:
+    """Each entry's URL, or "" where it has no absolute one."""
+    locs = [entry.loc for entry in entries]
+    with suppress(EntryError):
+        site = origin(normalise(locs[0]))
+        # If the first and the last in text order are on one site, all are, and `Scope` is faster.
+        if min(locs).startswith(site) and max(locs).startswith(site):
+            return Scope(site).pages(locs)
+    return list(map(absolute_url, locs))
+
+
+def absolute_url(written: str) -> str:
+    """A normalised URL, or "" if the text is none."""
+    with suppress(EntryError):
+        return normalise(written)
+    return ""
 
 
 class EntryReader:

@@ -112,6 +112,14 @@ _WARNINGS = {
     ),
     "url-spelling": ("A URL is not in its plain form", "Write it as the message does."),
     "url-double-encoded": ("A URL seems to be escaped twice", "Escape it once."),
+    "url-badly-joined": (
+        "A URL has a doubled slash, or the site's address twice",
+        "Correct the base URL in the settings of the program that writes the sitemap.",
+    ),
+    "url-signed": (
+        "A URL has a signature that expires",
+        "List a public URL that stays valid.",
+    ),
     "url-duplicate": ("A URL is listed more than once", "List it once."),
     "date-future": ("A date is in the future", "Give the time of the last real change, or none."),
     "date-too-old": (

@@ -15,7 +15,7 @@ from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import Inclusion, is_blocked
 from sitemapsmith.site.left_out import is_expected, name_hash
-from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.local import Disk, likely_addresses
 from sitemapsmith.web.robots import Robots
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ _OMISSION_CODES = {
     "duplicate": "page-canonical",
     "excluded": "page-unwanted",
 }
-_TRIED_URLS = 200
+_TRIED_URLS = 99
 
 
 def check_folder(audit: Audit, checked: CheckedSet, disk: Disk, base_url: str | None) -> None:
@@ -64,16 +64,11 @@ def common_folder(db: sqlite3.Connection) -> str:
 
 def _served_folder(audit: Audit, path: Path, base_url: str | None) -> BuiltFolder | None:
     """The folder, at the base URL under which it holds most of the pages, unless it holds none."""
-    candidates = [base_url or common_folder(audit.db)]
-    while not base_url and candidates[0] and candidates[0] != origin(candidates[0]):
-        candidates.insert(0, folder_of(candidates[0][:-1]))
-    urls = [url for url, _, _ in audit.sample(_TRIED_URLS)]
-    found = {
-        base: sum(BuiltFolder(path, base).find(url) is not None for url in urls)
-        for base in candidates
-    }
-    best = max(found, key=found.__getitem__)
-    return BuiltFolder(path, best) if found[best] else None
+    found = likely_addresses(
+        [url for url, _, _ in audit.sample(_TRIED_URLS)],
+        lambda base, url: base_url in (None, base) and BuiltFolder(path, base).find(url),
+    )
+    return BuiltFolder(path, found[0][0]) if found else None
 
 
 def _note_unmatched(audit: Audit, checked: CheckedSet, folder: BuiltFolder) -> None:
