@@ -50,7 +50,7 @@ def test_rejects_may_not_be_the_input_by_any_name(tmp_path, name):
 def test_a_first_run_refuses_a_side_file_with_a_sitemaps_name(tmp_path, command):
     (tmp_path / "urls.txt").write_text("https://example.com/a\n")
     result = run(*command.split(), "urls.txt", exit_code=2)
-    assert "has the name of one of the sitemaps" in result.stderr
+    assert "name a new file" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["urls.txt"]
 
 

@@ -44,11 +44,10 @@ class SyncSettings(RowSettings):
         "",
     )
     changes = Option(FILE, 'List the changes here as JSON Lines ("-" for stdout).')
+    append_changes = Option(SWITCH, "Add to the change list instead of replacing it.", False)
     extra_sitemaps = Option(FILES, "List this hand-kept sitemap in the index.", ())
     follow = Option(_FOLLOW, "Date this page now when the section gains or loses a URL.", {})
     compact = Option(SWITCH, "Repack sparse shards. It needs no input.", False)
-    force = Option(SWITCH, "Publish even if URLs or files would be lost.", False)
-    dry_run = Option(SWITCH, "Report what would happen, and change nothing.", False)
 
     def check(self) -> None:
         """Bring the section into its final form."""

@@ -1,7 +1,7 @@
 """The options of everything that writes sitemaps."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.base import Option, Settings
@@ -38,6 +38,9 @@ PRIORITY = checked_later("Number", {"type": "number", "minimum": 0, "maximum": 1
 class WriteSettings(Settings):
     """Shared by every job that writes sitemaps."""
 
+    # A built site's sitemap follows its pages, so the gate holds it only to a given `max_shrink`.
+    is_built_site: ClassVar[bool] = False
+
     base_url = Option(
         URL, "The folder that paths join and all URLs lie under, if not the first URL's origin."
     )
@@ -66,8 +69,12 @@ class WriteSettings(Settings):
     robots = Option(SWITCH, "Name the sitemap in the destination's robots.txt.", False)
     robots_file = Option(FILE, "Name the sitemap in this robots.txt.")
     max_shrink = Option(
-        PERCENT, "Refuse to lose more than this share of the published URLs, or of a section's."
+        PERCENT,
+        "The share of the published URLs, and of a section's, that may go in one run. "
+        "Without it, 25% and 50%; a built site has no limit.",
     )
+    force = Option(SWITCH, "Publish even if that loses URLs, dates, images or files.", False)
+    dry_run = Option(SWITCH, "Report what would happen, and change nothing.", False)
     wait = Option(SECONDS, "How long to wait for another run on the destination to end.", 0.0)
     acl = Option(
         replace(one_of(*ACLS), annotation="str"),
@@ -122,4 +129,3 @@ class WriterSettings(RowSettings):
 
     dedupe = Option(SWITCH, "Keep only the first entry for each URL.", False)
     jobs = Option(whole_number(1, 256), "The number of processes that write shards.", 1)
-    dry_run = Option(SWITCH, "Report what would happen, and publish nothing.", False)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias
 
@@ -23,6 +23,20 @@ class Target(NamedTuple):
 
     store: Store
     flat_name: str
+
+    def has_file(self, names: Names) -> Callable[[Path], bool]:
+        """A test for the paths of the set's files, including those that don't exist yet."""
+
+        def is_in_set(path: Path) -> bool:
+            real = Path(os.path.realpath(path))
+            name = self.flat_name or real.name
+            return (
+                isinstance(self.store, Folder)
+                and bool(self.flat_name or names.is_index(name) or names.parse_shard(name))
+                and real == Path(os.path.realpath(self.store.path / name))
+            )
+
+        return is_in_set
 
     def refuse_set_name(self, path: str | None, named_by: str, names: Names) -> None:
         """Keep another output of the run off the set's files, even those that don't exist yet."""

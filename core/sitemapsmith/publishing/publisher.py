@@ -40,6 +40,7 @@ def publishing(
 
     A dry run writes nothing to the store, not even a lock.
     """
+    dry_run = dry_run or settings.dry_run
     with ExitStack() as stack:
         with writing_to(store):
             claim = temporary_folder() if dry_run else store.claim(settings.wait)
@@ -70,6 +71,8 @@ class Publisher(PublishedSet):
         extra_sitemaps: Sequence[str] = (),
         closing_comment: str = "",
         shrink_checked: bool = False,
+        skipped: int = 0,
+        duplicates: int = 0,
     ) -> WriteResult:
         """Publish named shards under an index.
 
@@ -82,7 +85,7 @@ class Publisher(PublishedSet):
         if not shards:
             raise InputError(NO_URLS, code="no-urls")
         self._refuse_if_a_shard(self.names.index_name)
-        if not shrink_checked:
+        if not (shrink_checked or self._settings.force):
             # A site's build has its own reasons to drop pages, and a warning can fail it.
             level = logging.WARNING if remember else logging.INFO
             check_against_published(self, shards, self._settings.max_shrink, level)
@@ -114,10 +117,17 @@ class Publisher(PublishedSet):
         # Our earlier indexes may be gone now, or have another address.
         folders = {listed.folder for listed in self.listed().values() if listed.digest}
         earlier = {folder + path_reference(name) for folder in folders for name in self.indexes}
-        return self._commit(shards, submit, stale, withdrawn=earlier.difference(submit))
+        result = self._commit(shards, submit, stale, withdrawn=earlier.difference(submit))
+        return replace(result, skipped=skipped, duplicates=duplicates)
 
     def publish_flat(
-        self, files: Sequence[Shard], base_url: str, *, closing_comment: str = ""
+        self,
+        files: Sequence[Shard],
+        base_url: str,
+        *,
+        closing_comment: str = "",
+        skipped: int = 0,
+        duplicates: int = 0,
     ) -> WriteResult:
         """Publish the one file, if any, of a flat destination."""
         if not files:
@@ -125,13 +135,14 @@ class Publisher(PublishedSet):
         self._refuse_if_a_shard(files[0].name)
         flat = self._followed_by(files[0], _comment(closing_comment))
         kept = self.has(flat)
-        if not kept and flat.name in self.stamps:
+        if not kept and flat.name in self.stamps and not self._settings.force:
             before = self.count_urls([flat.name])
             check_shrink({"": before}, {"": flat.urls}, self._settings.max_shrink)
         self._plan_stylesheet()
         self._plan(flat, "sitemap", kept)
         public_url = self._settings.public_url or base_url
-        return self._commit([flat], [public_url + path_reference(flat.name)])
+        result = self._commit([flat], [public_url + path_reference(flat.name)])
+        return replace(result, skipped=skipped, duplicates=duplicates)
 
     def _refuse_if_a_shard(self, name: str) -> None:
         if name in self.stamps and " shard of " in (marker := self.marker_in(name)):

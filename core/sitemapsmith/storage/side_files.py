@@ -3,7 +3,7 @@
 import io
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -13,11 +13,13 @@ from sitemapsmith.storage import signals
 from sitemapsmith.storage.stores import Folder, refuse_link_loop, writing_to
 
 PathName: TypeAlias = str | os.PathLike[str]
+# Another file of the same run: its path, "-" for standard input, or a test for its path.
+OtherFile: TypeAlias = PathName | Callable[[Path], bool] | None
 
 
 @contextmanager
 def side_file(
-    path: PathName, named_by: str, start: bytes, others: Iterable[PathName | None] = ()
+    path: PathName, named_by: str, start: bytes, others: Iterable[OtherFile] = ()
 ) -> Iterator[IO[bytes]]:
     """Write the file that the option `named_by` names, if `check_side_file` passes it."""
     check_side_file(path, named_by, start, others)
@@ -27,7 +29,7 @@ def side_file(
 
 
 def check_side_file(
-    path: PathName, named_by: str, start: bytes, others: Iterable[PathName | None] = ()
+    path: PathName, named_by: str, start: bytes, others: Iterable[OtherFile] = ()
 ) -> None:
     """Let an output replace only an earlier one, known by its `start`.
 
@@ -48,7 +50,9 @@ def check_side_file(
         raise ConfigError(message, code="output-taken")
 
 
-def _is_same_file(path: PathName, other: PathName) -> bool:
+def _is_same_file(path: PathName, other: PathName | Callable[[Path], bool]) -> bool:
+    if callable(other):
+        return other(Path(path))
     with suppress(OSError):
         return os.path.samestat(
             Path(path).stat(), os.fstat(0) if other == "-" else Path(other).stat()

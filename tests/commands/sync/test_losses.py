@@ -45,7 +45,7 @@ def test_a_section_that_shrinks_is_a_warning_or_with_max_shrink_a_refusal(caplog
     assert contents("public") == before
 
     assert sync(fewer).removed == 3
-    assert "to refuse such a run, pass max_shrink" in caplog.text
+    assert "to refuse such a run, pass `max_shrink`" in caplog.text
 
 
 def test_max_shrink_can_allow_what_the_guard_at_half_refuses():

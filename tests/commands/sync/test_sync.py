@@ -172,9 +172,9 @@ def test_a_section_is_compared_alone_and_a_row_can_change_section():
     sync([*pages(2), *posts(1, 2)])
     assert sync([BASE + "posts/2", BASE + "p/0"], section="Posts").removed == 1
     assert layout() == {"sitemap-0.xml": ["1"], "sitemap-posts-0.xml": ["2", "0"]}
-    with pytest.raises(ConfigError, match="section is empty"):
+    with pytest.raises(ConfigError, match="`section` is empty"):
         sync(posts(2), section="")
-    with pytest.raises(EntryError, match="not section='jobs'"):
+    with pytest.raises(EntryError, match="not `section='jobs'`"):
         sync(posts(3), section="jobs")
     with pytest.raises(PublishError, match="no rows"):
         sync([], section="posts")

@@ -9,8 +9,9 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from sitemapsmith.commands.sync import guards, news, sections
@@ -32,7 +33,7 @@ from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.publishing.shrink import check_shrink
 from sitemapsmith.sitemaps.changes import LIST_START
 from sitemapsmith.storage import signals
-from sitemapsmith.storage.side_files import check_side_file, side_file
+from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
@@ -63,7 +64,7 @@ def start_run(
     if target.flat_name:
         problem = "sync keeps an index and shards, so its destination must be a folder"
         raise ConfigError(problem, code="option-invalid")
-    others = [asked.ledger, *asked.extra_sitemaps, *inputs]
+    others: list[OtherFile] = [asked.ledger, *asked.extra_sitemaps, *inputs]
     if asked.changes not in (None, "-"):
         check_side_file(str(asked.changes), "changes", LIST_START, [*others, asked.rejects])
     triage = Triage(asked.skip_invalid, asked.rejects, dry_run=asked.dry_run)
@@ -73,10 +74,12 @@ def start_run(
         ledger = stack.enter_context(open_ledger(asked, store))
         with using_ledger(ledger.name), writing_to(store):
             settings = recall_settings(asked, ledger, store)
-            target.refuse_set_name(settings.changes, "changes", settings.names)
-            target.refuse_set_name(settings.rejects, "rejects", settings.names)
+            others += [target.has_file(settings.names)]
+            if asked.changes not in (None, "-"):
+                check_side_file(str(asked.changes), "changes", LIST_START, [*others, asked.rejects])
+            triage.protect(others)
             sections.refuse_namesake(settings, ledger)
-            publisher = stack.enter_context(publishing(store, settings, dry_run=settings.dry_run))
+            publisher = stack.enter_context(publishing(store, settings))
             run = Run(settings, stack.enter_context(triage), publisher, ledger)
         yield run
 
@@ -204,13 +207,19 @@ class Run:
         retired = ledger.retired_files()
         return publisher.publish(shards, base_url, adopted=retired, shrink_checked=True)
 
-    def _change_list(self) -> AbstractContextManager[IO[bytes] | None]:
+    @contextmanager
+    def _change_list(self) -> Iterator[IO[bytes] | None]:
         changes = self._settings.changes
         if changes == "-":
-            return nullcontext(sys.stdout.buffer)
-        if changes is None or self._settings.dry_run:
-            return nullcontext()
-        return side_file(changes, "changes", LIST_START)
+            yield sys.stdout.buffer
+        elif changes is None or self._settings.dry_run:
+            yield None
+        else:
+            with side_file(changes, "changes", LIST_START) as file:
+                if self._settings.append_changes and Path(changes).is_file():
+                    with Path(changes).open("rb") as earlier:
+                        file.writelines(line.rstrip(b"\r\n") + b"\n" for line in earlier)
+                yield file
 
     def _stop_at(self, doubts: Iterable[str]) -> None:
         for doubt in doubts:
