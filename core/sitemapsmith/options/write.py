@@ -50,7 +50,10 @@ class WriteSettings(Settings):
     timezone = Option(ZONE, "The zone of times that name none, such as Europe/Berlin.", "UTC")
     date_format = Option(TEXT, "How dates are written, such as %d/%m/%Y.", placeholder="FORMAT")
     expire_news = Option(
-        SWITCH, "Drop an article's news block once it is 48 hours old, and keep its URL.", False
+        SWITCH,
+        "Drop a news block once its article is 48 hours old. The URL stays.",
+        True,
+        negatable=True,
     )
     gzip = Option(SWITCH, "Compress the shards.", False, negatable=True)
     max_urls = Option(whole_number(1, MAX_URLS), "The most URLs in one file.", MAX_URLS)
@@ -127,5 +130,10 @@ class RowSettings(WriteSettings):
 class WriterSettings(RowSettings):
     """Of `write` and `SitemapWriter`."""
 
-    dedupe = Option(SWITCH, "Keep only the first entry for each URL.", False)
+    dedupe = Option(
+        SWITCH,
+        "List each URL once, and merge its rows. Turn it off only for input with no repeats.",
+        True,
+        negatable=True,
+    )
     jobs = Option(whole_number(1, 256), "The number of processes that write shards.", 1)

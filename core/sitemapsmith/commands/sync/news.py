@@ -16,12 +16,6 @@ def index_articles(ledger: Ledger) -> None:
     )
 
 
-def count_stale(ledger: Ledger, clock: NewsClock) -> int:
-    """How many articles are too old."""
-    articles = (from_json(stored).news for *_, stored in ledger.db.execute(_ARTICLES))
-    return sum(1 for news in articles if news and clock.is_stale(news))
-
-
 def expire(ledger: Ledger, clock: NewsClock) -> None:
     """Take the news block from each article that is too old, and mark its shard as due."""
     run = ledger.db.execute

@@ -100,7 +100,6 @@ class Run:
             triage.report,
             check=self._check,
             remove=self._remove,
-            merges_repeats=True,
         )
         self._cleaner = self.intake.cleaner
         self._limits = Limits(settings)
@@ -187,8 +186,6 @@ class Run:
         if difference.added or difference.changed or difference.removed:
             sections.remember_names(settings, ledger, self._cleaner.section_spellings)
             news.index_articles(ledger)
-        if not settings.expire_news:
-            self._triage.stale_articles = news.count_stale(ledger, self.intake.news_clock)
         return difference
 
     def _publish(self) -> WriteResult:
