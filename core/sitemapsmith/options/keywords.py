@@ -57,6 +57,8 @@ class WriteOptions(TypedDict, total=False):
     robots: bool | None
     robots_file: PathName | None
     max_shrink: float | None
+    force: bool | None
+    dry_run: bool | None
     wait: float | None
     acl: str | None
     cache_control: str | None
@@ -74,7 +76,6 @@ class WriterOptions(RowOptions, total=False):
 
     dedupe: bool | None
     jobs: int | None
-    dry_run: bool | None
 
 
 class SyncOptions(RowOptions, total=False):
@@ -84,11 +85,10 @@ class SyncOptions(RowOptions, total=False):
     partial: bool | None
     section: str | int | None
     changes: PathName | None
+    append_changes: bool | None
     extra_sitemaps: PathName | Sequence[PathName] | None
     follow: Mapping[str, str | Sequence[str]] | None
     compact: bool | None
-    force: bool | None
-    dry_run: bool | None
 
 
 class PageOptions(WriteOptions, total=False):
@@ -136,7 +136,6 @@ class CrawlOptions(PageOptions, WebOptions, total=False):
     resume: bool | None
     render: bool | None
     browser: PathName | None
-    force: bool | None
     progress: Callable[[int, int], object] | None
 
 
