@@ -82,7 +82,7 @@ def test_a_staging_site_is_compared_with_the_sitemap_of_production(site, sitemap
     site["*"] = page("/a")
     where = sitemap("", "lost", base=BASE)
     assert differences(site, where, rewrite_to=BASE) == [["/lost"], ["/a"]]
-    with pytest.raises(InputError, match="pass rewrite_to"):
+    with pytest.raises(InputError, match="pass `rewrite_to`"):
         differences(site, where)
 
 
