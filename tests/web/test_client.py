@@ -5,13 +5,13 @@ import itertools
 import socket
 import threading
 import time
+from urllib.parse import urlsplit
 
 import brotli
 import pytest
 
 from sitemapsmith import ConfigError
-from sitemapsmith.web.client import Client, same_site
-from sitemapsmith.web.running import for_each, run
+from sitemapsmith.web.client import Client, for_each, run, same_site
 from tests.web.server import Answer, answer, page, redirect
 
 
@@ -41,7 +41,7 @@ def test_it_says_who_it_is_and_keeps_no_cookies(site):
     site.url = site.url.replace("127.0.0.1", "site.test")
     site["*"] = page(set_cookie="visitor=1")
     get_all(site, "ab", concurrency=1)
-    assert site.requests[1].headers["User-Agent"].startswith("Sitemapsmith/1.")
+    assert site.requests[1].headers["User-Agent"].startswith("Sitemapsmith/")
     assert "Cookie" not in site.requests[1].headers
 
 
@@ -278,3 +278,36 @@ def test_a_wrong_option_is_refused_without_showing_a_secret(options):
     with pytest.raises(ConfigError) as error:
         Client("https://example.com/", **options)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "is_trusted"),
+    [
+        ("http://site.test:{port}/page", True),
+        ("http://www.site.test:{port}/", False),
+        ("http://site.test.example:{port}/", False),
+        ("http://other.test:{port}/?http://site.test:{port}/", False),
+        ("http://site.test:{other_port}/", False),
+    ],
+)
+def test_credentials_go_only_to_the_sites_own_origin(site, other_site, elsewhere, is_trusted):
+    port, other_port = (urlsplit(each.url).port for each in (site, other_site))
+    target = elsewhere.format(port=port, other_port=other_port)
+    site["/robots.txt"] = [redirect(target), answer()]
+    options = {"auth": "user:pässword", "headers": {"X-Token": "t"}}
+
+    async def job():
+        async with Client(f"http://site.test:{port}/", **options) as client:
+            await client.robots(client.origin)  # by a redirect
+            await client.get(target)
+
+    run(job())
+    credentials = ("Basic dXNlcjpww6Rzc3dvcmQ=", "t")
+    requests = site.requests + other_site.requests
+    sent = [(request.headers["Authorization"], request.headers["X-Token"]) for request in requests]
+    assert sent == [credentials, *2 * [credentials if is_trusted else (None, None)]]
+
+
+def test_credentials_may_go_from_http_to_https_but_not_back():
+    assert Client("http://example.com/").trusts("https://example.com/")
+    assert not Client("https://example.com/").trusts("http://example.com/")

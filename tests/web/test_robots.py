@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemapsmith import InputError
-from sitemapsmith.web.client import Client
-from sitemapsmith.web.robots import Robots, fetch_robots
-from sitemapsmith.web.running import run
+from sitemapsmith.web.client import Client, run
+from sitemapsmith.web.robots import Robots
 from tests.support import BASE
 from tests.web.server import answer, redirect
 
@@ -19,7 +18,7 @@ CLOSED = "User-agent: *\nDisallow: /"
 def fetch(site):
     async def job():
         async with Client(site.url) as client:
-            return await fetch_robots(client, site.url + "any/page")
+            return await client.robots(site.url + "any/page")
 
     return run(job())
 

@@ -1,6 +1,7 @@
 """The options of every job that makes requests."""
 
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,20 +21,23 @@ def _header_lines(value: Any) -> Sequence[str]:
     return [value] if isinstance(value, str) else TEXTS.convert(value)
 
 
-class PatienceSettings(Settings):
+class RetrySettings(Settings):
     """Shared by every job that makes requests."""
 
     timeout = Option(
         POSITIVE,
-        "The time for one request. A sitemap's download may take longer while "
+        "How long one request may take. A sitemap's download may take longer while "
         f"{MIN_RATE // 1000} kB arrive each second.",
         30,
         placeholder="SECONDS",
     )
-    retries = Option(whole_number(0, 10), "Further tries after a 5xx, a 429 or no answer.", 3)
+    retries = Option(whole_number(0, 10), "How often to retry a 5xx, a 429 or no answer.", 3)
 
 
-class WebSettings(PatienceSettings):
+PatienceSettings = RetrySettings
+
+
+class WebSettings(RetrySettings):
     """Shared by the jobs that request a site."""
 
     concurrency = Option(whole_number(1, 256), "The most requests at a time.", 8)
@@ -45,13 +49,13 @@ class WebSettings(PatienceSettings):
             annotation="Mapping[str, str] | Sequence[str]",
             placeholder="'NAME: VALUE'",
         ),
-        "Send this header to the site alone.",
+        "Send this header, to this site only.",
         (),
         secret=True,
     )
     auth = Option(
         TEXT,
-        "Basic auth for the site alone.",
+        "Log in with basic auth, to this site only.",
         placeholder="USER:PASSWORD",
         variable="SITEMAPSMITH_AUTH",
         secret=True,
@@ -65,7 +69,7 @@ class WebSettings(PatienceSettings):
             raise WebSettings.auth.error("must be written as USER:PASSWORD")
 
     def header_fields(self) -> dict[str, str]:
-        """The user's headers, by name."""
+        """The user's headers by name, with the one that `auth` stands for."""
         headers = {}
         for line in self.headers:
             name, colon, value = (part.strip() for part in line.partition(":"))
@@ -75,4 +79,7 @@ class WebSettings(PatienceSettings):
                 problem = f"{quoted(name)} holds a control character; remove it"
                 raise WebSettings.headers.error(problem)
             headers[name.title()] = value
+        if self.auth:
+            typed = self.auth.encode(errors="surrogateescape")
+            headers["Authorization"] = f"Basic {b64encode(typed).decode()}"
         return headers

@@ -1,7 +1,7 @@
 """The one HTTP client: polite, bounded in time and size, and tied to one site.
 
     async with Client("https://example.com/", rate=5) as client:
-        robots = await fetch_robots(client, client.origin)
+        robots = await client.robots(client.origin)
         response = await client.get("https://example.com/about/")
 
 Trouble with the network is a `Response` too, never an exception. URLs must be normalised.
@@ -11,47 +11,32 @@ import asyncio
 import io
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import IO, Any, Self, Unpack
+from typing import IO, Any, Self, TypeVar, Unpack
 from urllib.parse import urlsplit
 
+from sitemapsmith import masking
 from sitemapsmith.cleaning.urls import origin
 from sitemapsmith.errors import InputError, needs_extra
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.options.web import MIN_RATE, WebSettings
-from sitemapsmith.web.response import Response
-from sitemapsmith.web.robots import AGENT
+from sitemapsmith.web.models import Request, Response
+from sitemapsmith.web.robots import AGENT, MAX_ROBOTS_BYTES, Robots
 
 log = logging.getLogger(__name__)
 
-MAX_PAGE_BYTES = 15 * 2**20
 MAX_REDIRECTS = 10
 MAX_WAIT = 120  # seconds, for Retry-After and Crawl-delay
 
+_MAX_ROBOTS_REDIRECTS = 5
 _FIRST_BACKOFF = 0.5
 _NO_HEAD = (400, 403, 405, 501)  # how servers refuse the method
 
-
-def _is_ok(response: Response) -> bool:
-    return response.ok
-
-
-@dataclass(slots=True)
-class Request:
-    """What to ask for, and how much of the answer to read."""
-
-    url: str
-    method: str = "GET"
-    headers: Mapping[str, str] = field(default_factory=dict)
-    body: bytes | None = None
-    wanted: Callable[[Response], bool] = lambda _: True  # whether these headers merit their body
-    max_bytes: int = MAX_PAGE_BYTES  # after decompression
-    min_rate: int = 0  # bytes a second, at which the body may outlast the time-out
-    paced: bool = True  # whether it waits for its turn under `rate` and `Crawl-delay`
-    repeatable: Callable[[Response], bool] = lambda _: True  # whether this failure merits a retry
+T = TypeVar("T")
 
 
 def same_site(url: str, target: str) -> bool:
@@ -69,20 +54,22 @@ class Client:
         self.origin = origin(url)
         self.settings = WebSettings(**options)
         self.user_agent = f"{AGENT}/{version('sitemapsmith')}"
-        self.private_headers = self.settings.header_fields()
+        self._private_headers = self.settings.header_fields()
+        masking.note_url(url)
+        masking.note_value("password", (self.settings.auth or "").partition(":")[2])
+        for name, value in self._private_headers.items():
+            masking.note_header(name, value)
         self._trusted = (self.origin, self.origin.replace("http:", "https:", 1))
         self._slots = asyncio.Semaphore(self.settings.concurrency)
         self._queue = asyncio.Lock()
         self._interval = 1 / self.settings.rate if self.settings.rate else 0.0
-        self._last_start = self._resume = float("-inf")
-        self._sent_away = ""
+        self._last_start = self._not_before = float("-inf")
+        self._gave_up_because = ""
 
     async def __aenter__(self) -> Self:
         with needs_extra("web"):
-            from sitemapsmith.web.transport import Transport, basic_auth
+            from sitemapsmith.web.transport import Transport
 
-        if self.settings.auth:
-            self.private_headers["Authorization"] = basic_auth(self.settings.auth)
         self._transport = Transport(self.user_agent, self.settings.timeout)
         return self
 
@@ -93,16 +80,35 @@ class Client:
         """Whether a URL gets the user's headers and credentials."""
         return url.startswith(self._trusted)
 
-    def slow_down(self, interval: float, robots_url: str) -> None:
-        """Start requests at least this many seconds apart, as a robots.txt asks."""
-        if interval > MAX_WAIT:
+    async def robots(self, url: str) -> Robots:
+        """The robots.txt that governs a URL. Its redirects may lead to any host.
+
+        Raises `InputError` if the server fails to answer, since then nothing may be crawled.
+        """
+        address = origin(url) + "robots.txt"
+        response = await self.follow(
+            address,
+            lambda hop: self.get(hop, wanted=lambda head: head.ok, max_bytes=MAX_ROBOTS_BYTES + 1),
+            most=_MAX_ROBOTS_REDIRECTS,
+            anywhere=True,
+        )
+        if response.failed:
+            problem = f"{address} cannot be read: {response.outcome}"
+            raise InputError(problem, code="robots-unreadable")
+        return Robots(address, response.body)
+
+    def obey_crawl_delay(self, robots: Robots) -> None:
+        """Start requests as far apart as a robots.txt asks."""
+        delay = robots.crawl_delay
+        if delay > MAX_WAIT:
             raise InputError(
-                f"{robots_url} asks for {interval:,g} s between requests; "
+                f"{robots.url} asks for {delay:,g} s between requests; "
                 f"the limit is {MAX_WAIT} s, so lower its Crawl-delay for {AGENT}",
                 code="crawl-delay",
             )
-        log.info("%s asks for %g s between requests", robots_url, interval)
-        self._interval = max(self._interval, interval)
+        if delay:
+            log.info("%s asks for %g s between requests", robots.url, delay)
+            self._interval = max(self._interval, delay)
 
     async def get(self, url: str, **details: Any) -> Response:
         """Request a URL, following no redirect. `details` are fields of a `Request`."""
@@ -118,7 +124,7 @@ class Client:
     async def send(self, request: Request) -> Response:
         """Make any request, following no redirect."""
         body = io.BytesIO()
-        response = await self._persevere(request, body)
+        response = await self._send_with_retries(request, body)
         response.body = body.getvalue()
         return response
 
@@ -129,8 +135,10 @@ class Client:
         """
 
         async def fetch(hop: str) -> Response:
-            request = Request(hop, wanted=_is_ok, max_bytes=max_bytes, min_rate=MIN_RATE)
-            return await self._persevere(request, file)
+            request = Request(
+                hop, wanted=lambda head: head.ok, max_bytes=max_bytes, min_rate=MIN_RATE
+            )
+            return await self._send_with_retries(request, file)
 
         response = await self.follow(url, fetch)
         file.seek(0)
@@ -157,43 +165,83 @@ class Client:
             response.error = f"after {most} other redirects"
         return response
 
-    async def _persevere(self, request: Request, file: IO[bytes]) -> Response:
+    async def _send_with_retries(self, request: Request, file: IO[bytes]) -> Response:
         """Send a request in its turn, and again while it fails and retries are left."""
         headers = request.headers
         if self.trusts(request.url):
-            headers = {**headers, **self.private_headers}
+            headers = {**headers, **self._private_headers}
         async with self._slots:
             for retry in range(self.settings.retries + 1):
                 file.seek(0)
                 file.truncate()
                 if request.paced:
-                    await self._take_turn()
+                    await self._wait_for_turn()
                 else:
-                    await asyncio.sleep(max(self._resume - time.monotonic(), 0))
-                if self._sent_away:
-                    return Response(request.url, error=f"not requested, since {self._sent_away}")
+                    await asyncio.sleep(max(self._not_before - time.monotonic(), 0))
+                if self._gave_up_because:
+                    problem = f"not requested, since {self._gave_up_because}"
+                    return Response(request.url, error=problem)
                 response = await self._transport.send(request, headers, file)
                 if not response.failed or response.status == HTTPStatus.NOT_IMPLEMENTED:
                     break
-                self._heed_retry_after(response)
-                in_vain = self._sent_away or response.permanent or not request.repeatable(response)
-                if in_vain or retry == self.settings.retries:
+                self._obey_retry_after(response)
+                may_succeed = not response.permanent and request.repeatable(response)
+                if self._gave_up_because or not may_succeed or retry == self.settings.retries:
                     break
-                log.debug("%s: %s; trying again", request.url, response.outcome)
+                log.debug("%s: %s; trying again", masking.masked(request.url), response.outcome)
                 await asyncio.sleep(min(_FIRST_BACKOFF * 2**retry, MAX_WAIT))
         return response
 
-    async def _take_turn(self) -> None:
+    async def _wait_for_turn(self) -> None:
         async with self._queue:
             # A loop, because another request may bring a Retry-After during the sleep.
-            while (due := max(self._last_start + self._interval, self._resume)) > time.monotonic():
+            while (
+                due := max(self._last_start + self._interval, self._not_before)
+            ) > time.monotonic():
                 await asyncio.sleep(due - time.monotonic())
             self._last_start = time.monotonic()
 
-    def _heed_retry_after(self, response: Response) -> None:
-        """Hold back every request, since it is the server that needs the rest and not the URL."""
+    def _obey_retry_after(self, response: Response) -> None:
+        """Hold back every request, since Retry-After speaks for the whole server."""
         if (wait := response.retry_after) > MAX_WAIT:
-            self._sent_away = f"the server asks for a wait of {wait:,.0f} s"
-            response.error = f"and {self._sent_away}"
+            self._gave_up_because = f"the server asks for a wait of {wait:,.0f} s"
+            response.error = f"and {self._gave_up_because}"
         elif wait > 0:
-            self._resume = max(self._resume, time.monotonic() + wait)
+            self._not_before = max(self._not_before, time.monotonic() + wait)
+
+
+def run(job: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine to its end from plain code. Ctrl-C cancels it."""
+    if not _loop_is_running():
+        return asyncio.run(job)
+    # A notebook's thread already has a loop, and a thread can run only one.
+    with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as pool:
+        task = loop.create_task(job)
+        try:
+            return pool.submit(loop.run_until_complete, task).result()
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+
+
+async def for_each(items: Iterable[T], work: Callable[[T], Awaitable[None]], at_once: int) -> None:
+    """Await `work` for each item, taking items only as workers come free. An error ends all."""
+    waiting = iter(items)
+
+    async def worker() -> None:
+        for item in waiting:
+            await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(at_once):
+                group.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

@@ -2,28 +2,25 @@
 
 import logging
 import math
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from string import punctuation
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 from sitemapsmith.cleaning.urls import normalise, origin
-from sitemapsmith.errors import EntryError, InputError
-
-if TYPE_CHECKING:
-    from sitemapsmith.web.client import Client
+from sitemapsmith.errors import EntryError
 
 log = logging.getLogger(__name__)
 
 AGENT = "Sitemapsmith"
 ENGINES = ("Googlebot", "Bingbot")
-MAX_BYTES = 512_000  # the 500 KiB that the RFC asks for
+MAX_ROBOTS_BYTES = 512_000  # the 500 KiB that the RFC asks for
 
-_MAX_REDIRECTS = 5
 _KEY = re.compile(
     r"(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>diss?all?ow|diasllow|disallaw)"
     r"|(?P<sitemap>site-?map)|(?P<delay>crawl[- ]?delay)",
@@ -58,7 +55,7 @@ class Robots:
     def from_file(cls, path: Path, url: str) -> Self:
         """The rules in a file that will be served at `url`. A missing file allows everything."""
         with suppress(OSError), path.open("rb") as file:
-            return cls(url, file.read(MAX_BYTES + 1))
+            return cls(url, file.read(MAX_ROBOTS_BYTES + 1))
         return cls(url)
 
     def allows(self, url: str, agent: str = AGENT) -> bool:
@@ -70,6 +67,10 @@ class Robots:
     def blocked_engines(self, url: str) -> list[str]:
         """The search engines that may not request a normalised URL."""
         return [engine for engine in ENGINES if not self.allows(url, engine)]
+
+    def blocks(self, url: str) -> bool:
+        """Whether no search engine may request a URL. One that may still needs it listed."""
+        return not any(self.allows(url, engine) for engine in ENGINES)
 
     @property
     def crawl_delay(self) -> float:
@@ -85,10 +86,9 @@ class Robots:
                 urls.append(normalise(reference, self.url))
         return list(dict.fromkeys(urls))
 
-    def pace(self, client: "Client") -> None:
-        """Make a client keep the `Crawl-delay`."""
-        if self.crawl_delay:
-            client.slow_down(self.crawl_delay, self.url)
+    def pace(self, client: Any) -> None:
+        """Moved to `Client.obey_crawl_delay`."""
+        client.obey_crawl_delay(self)
 
     def _read(self, directives: Iterable[tuple[str, str]]) -> None:
         agents: set[str] = set()
@@ -127,8 +127,19 @@ class Robots:
                 yield rule
 
 
+def robots_to_apply(path: Path, base_url: str, pages: Iterable[str]) -> Robots | None:
+    """A built site's robots.txt, unless it is missing or blocks every one of the site's `pages`."""
+    if not os.path.isfile(path):  # noqa: PTH113 - unlike `Path.is_file`, it never raises
+        return None
+    robots = Robots.from_file(path, origin(base_url) + "robots.txt")
+    if all(map(robots.blocks, pages)):
+        log.info("%s blocks every page, as on a staging site, so it is not applied", path)
+        return None
+    return robots
+
+
 class _Matcher:
-    """One crawler's rules, filed by how they start, so that a path meets few of them."""
+    """One crawler's rules, grouped by prefix so that only a few are tried on each path."""
 
     def __init__(self, rules: Iterable[_Rule]) -> None:
         self._by_start: defaultdict[str, list[_Rule]] = defaultdict(list)
@@ -145,7 +156,7 @@ class _Matcher:
 
 
 def _matches(pattern: str, path: str) -> bool:
-    """Each piece between stars takes its first place. A regex could take exponential time."""
+    """Find each piece between stars at its earliest position. A regex could take exponential time."""
     to_the_end = pattern[:-1] if pattern.endswith("$") else pattern + "*"
     if "*" not in to_the_end:
         return path == to_the_end
@@ -161,8 +172,8 @@ def _matches(pattern: str, path: str) -> bool:
 
 def _directives(content: bytes) -> Iterator[tuple[str, str]]:
     """The key, as `_KEY` names it, and the value of each line that has them."""
-    lines = content[: MAX_BYTES + 1].splitlines(keepends=True)
-    if len(content) > MAX_BYTES:
+    lines = content[: MAX_ROBOTS_BYTES + 1].splitlines(keepends=True)
+    if len(content) > MAX_ROBOTS_BYTES:
         lines.pop()  # half a rule would match more than its author meant
     for raw in lines:
         line = raw.decode("utf-8-sig", "surrogateescape").partition("#")[0].strip()
@@ -191,18 +202,7 @@ def upper_escapes(url: str) -> str:
     return _ESCAPE.sub(lambda escape: escape[0].upper(), url)
 
 
-async def fetch_robots(client: "Client", url: str) -> Robots:
-    """The robots.txt that governs a URL. Its redirects may lead to any host.
-
-    Raises `InputError` if the server fails to say, since then nothing may be crawled.
-    """
-    address = origin(url) + "robots.txt"
-    response = await client.follow(
-        address,
-        lambda hop: client.get(hop, wanted=lambda head: head.ok, max_bytes=MAX_BYTES + 1),
-        most=_MAX_REDIRECTS,
-        anywhere=True,
-    )
-    if response.failed:
-        raise InputError(f"{address} cannot be read: {response.outcome}", code="robots-unreadable")
-    return Robots(address, response.body)
+async def fetch_robots(client: Any, url: str) -> Robots:
+    """Moved to `Client.robots`."""
+    robots: Robots = await client.robots(url)
+    return robots

@@ -2,27 +2,35 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
-from typing import IO, TYPE_CHECKING
-from urllib.parse import urlsplit
+from typing import IO, Any, cast
+from urllib.parse import quote_from_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.connector import Connection
 from yarl import URL
 
 from sitemapsmith.cleaning.urls import normalise, origin
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import file_size, quoted
-from sitemapsmith.web.response import Response
-from sitemapsmith.web.tolerance import MAX_HEAD_BYTES, TolerantConnector
-
-if TYPE_CHECKING:
-    from sitemapsmith.web.client import Request
+from sitemapsmith.web.models import Request, Response
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_HEADERS = 10_000
+_MAX_HEAD_BYTES = 256 * 1024  # as in Chromium
+
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_INTERIM = re.compile(rb"HTTP/\S+ 1")  # such as 103 Early Hints, after which the real head follows
+_VALID_HEAD = re.compile(rb"[ -~]++\r\n(?:[\w-]++:[ -~]*+\r\n)*+\r\n")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+_SPACE_BEFORE_COLON = re.compile(rb"(\n[\w-]+)[ \t]+:")
+_NO_HEADER = re.compile(rb"\n(?![\w!#$%&'*+.^`|~-]+:|\r?\n|\Z)[^\n]*")
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
 class Transport:
@@ -32,11 +40,11 @@ class Transport:
         self._timeout = timeout
         self._proxy = cache(_proxy)
         self._session = aiohttp.ClientSession(
-            connector=TolerantConnector(limit=0),
+            connector=_TolerantConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),  # a search engine keeps none either
             headers={"User-Agent": user_agent},
             timeout=aiohttp.ClientTimeout(total=None),
-            max_field_size=MAX_HEAD_BYTES,
+            max_field_size=_MAX_HEAD_BYTES,
             max_headers=_MAX_HEADERS,
         )
 
@@ -44,9 +52,7 @@ class Transport:
         """Close the connections."""
         await self._session.close()
 
-    async def send(
-        self, request: "Request", headers: Mapping[str, str], file: IO[bytes]
-    ) -> Response:
+    async def send(self, request: Request, headers: Mapping[str, str], file: IO[bytes]) -> Response:
         """Make a request once, and write what it wants of the body to `file`."""
         url = request.url
         try:
@@ -81,7 +87,7 @@ class Transport:
         self,
         content: aiohttp.StreamReader,
         file: IO[bytes],
-        request: "Request",
+        request: Request,
         limit: asyncio.Timeout,
     ) -> bool:
         """Copy up to the request's `max_bytes`, and say whether there were more."""
@@ -96,13 +102,6 @@ class Transport:
                 earned = (limit.when() or 0) + len(chunk) / request.min_rate
                 limit.reschedule(min(earned, clock() + self._timeout))
         return False
-
-
-def basic_auth(user_and_password: str) -> str:
-    """The `Authorization` header for `USER:PASSWORD`, with the very bytes that were typed."""
-    typed = user_and_password.encode(errors="surrogateescape").decode("latin-1")
-    user, password = typed.split(":", 1)
-    return aiohttp.encode_basic_auth(user, password, "latin-1")
 
 
 def _head(url: str, raw: aiohttp.ClientResponse) -> Response:
@@ -146,3 +145,62 @@ def _proxy(root: str) -> str | None:
     scheme, host, *_ = urlsplit(root)
     proxy = None if proxy_bypass(host) else getproxies().get(scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+class _TolerantConnector(aiohttp.TCPConnector):
+    """Reads an answer's headers as browsers do, where aiohttp would refuse the whole answer.
+
+    A line such as `X Powered By: PHP` does not stop a search engine, so it must not break a page.
+    aiohttp has no setting for this, so each answer's head is repaired before aiohttp sees it.
+    """
+
+    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
+        """A new or a reused connection."""
+        connection = await super().connect(*args, **kwargs)
+        if connection.transport:
+            connection.transport.set_protocol(_HeadRepairer(connection.transport))
+        return connection
+
+
+class _HeadRepairer(asyncio.Protocol):
+    """Stands in for a transport's protocol until a head has come, and then steps aside."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._protocol = cast(ResponseHandler, transport.get_protocol())
+        self._data = bytearray()
+
+    def data_received(self, data: bytes) -> None:
+        searched = max(len(self._data) - 2, 0)
+        self._data += data
+        while end := _END_OF_HEAD.search(self._data, searched):
+            head, searched = _repaired(bytes(self._data[: end.end()])), 0
+            del self._data[: end.end()]
+            if not _INTERIM.match(head):
+                self._step_aside(head + self._data)
+                return
+        if len(self._data) > _MAX_HEAD_BYTES:
+            self._transport.abort()
+            problem = f"over {_MAX_HEAD_BYTES // 1024} KiB of headers"
+            self._protocol.set_exception(aiohttp.ClientPayloadError(problem))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._protocol.connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        self._protocol.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._protocol.resume_writing()
+
+    def _step_aside(self, data: bytes) -> None:
+        self._transport.set_protocol(self._protocol)
+        self._protocol.data_received(data)
+
+
+def _repaired(head: bytes) -> bytes:
+    if _VALID_HEAD.fullmatch(head):
+        return head
+    head = _SPACE_BEFORE_COLON.sub(rb"\1:", _FOLD.sub(b" ", head))
+    # Servers put raw bytes of any encoding in URLs, and expect the same bytes back.
+    return _NOT_ASCII.sub(lambda raw: quote_from_bytes(raw[0]).encode(), _NO_HEADER.sub(b"", head))

@@ -20,7 +20,7 @@ from sitemapsmith.commands.crawl.fetching import Fetcher
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.messages import counted
 from sitemapsmith.options.crawl import CrawlSettings
-from sitemapsmith.web.response import Response
+from sitemapsmith.web.models import Response
 
 log = logging.getLogger(__name__)
 

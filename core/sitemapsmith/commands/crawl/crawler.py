@@ -13,9 +13,8 @@ from sitemapsmith.commands.crawl.traps import Traps
 from sitemapsmith.options.crawl import CrawlSettings
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.robots_tags import says_nofollow
-from sitemapsmith.web.client import MAX_PAGE_BYTES, MAX_REDIRECTS, Client
-from sitemapsmith.web.response import Response
-from sitemapsmith.web.running import for_each
+from sitemapsmith.web.client import MAX_REDIRECTS, Client, for_each
+from sitemapsmith.web.models import MAX_PAGE_BYTES, Response
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from sitemapsmith.commands.crawl import pages
 from sitemapsmith.web.client import Client
-from sitemapsmith.web.response import Response
+from sitemapsmith.web.models import Response
 
 
 class Fetcher(Protocol):

@@ -10,7 +10,7 @@ from sitemapsmith.options.crawl import CrawlSettings
 from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.protocol import MAX_LOC_LENGTH
 from sitemapsmith.web.client import MAX_REDIRECTS, Client
-from sitemapsmith.web.robots import Robots, fetch_robots
+from sitemapsmith.web.robots import Robots
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ class Gate:
         if self._settings.ignore_robots:
             return
         try:
-            self._robots = await fetch_robots(self._client, self._boundary.folder)
-            self._robots.pace(self._client)
+            self._robots = await self._client.robots(self._boundary.folder)
+            self._client.obey_crawl_delay(self._robots)
         except InputError as error:
             advice = "If the trouble is only with that file, the site's owner can pass "
             problem = f"{error}\nSo nothing may be crawled. " + advice + "`ignore_robots`"

@@ -33,8 +33,7 @@ from sitemapsmith.publishing.writer import SitemapWriter
 from sitemapsmith.site.entries import EntryMaker
 from sitemapsmith.sitemaps.published import count_urls
 from sitemapsmith.storage.side_files import check_side_file, side_file
-from sitemapsmith.web.client import Client
-from sitemapsmith.web.running import run
+from sitemapsmith.web.client import Client, run
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +109,7 @@ async def _crawling(start: str, client: Client, settings: CrawlSettings) -> Asyn
             from sitemapsmith.commands.crawl.cache import Cache, cache_file
 
             db = stack.enter_context(cache_file(Path(settings.cache), settings))
-            fetcher = cache = Cache(db, fetcher, client.private_headers)
+            fetcher = cache = Cache(db, fetcher, settings.header_fields())
         crawler = Crawler(start, client, fetcher, settings)
         await crawler.enter()
         try:

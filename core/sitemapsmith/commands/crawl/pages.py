@@ -12,7 +12,7 @@ from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.robots_tags import says_noindex
-from sitemapsmith.web.response import Response
+from sitemapsmith.web.models import Response
 
 _DOCUMENT_NAME = re.compile(r"[^?]*\.(?:pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub)(?:\?|$)", re.I)
 _DOCUMENT_TYPE = re.compile(r"pdf|msword|ms-excel|ms-powerpoint|(?:office|open)document|rtf|epub")

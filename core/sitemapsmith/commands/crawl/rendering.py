@@ -23,7 +23,7 @@ from sitemapsmith.errors import SitemapError
 from sitemapsmith.options.crawl import CrawlSettings
 from sitemapsmith.pages.html import Html
 from sitemapsmith.web.client import Client
-from sitemapsmith.web.response import Response
+from sitemapsmith.web.models import Response
 
 _PROGRAMS = (
     # These come first, since a whole browser spends far more on each window than on its page.

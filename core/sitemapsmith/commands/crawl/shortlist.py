@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from urllib.parse import unquote
 
 from sitemapsmith.commands.crawl.frontier import Found, by_rank
-from sitemapsmith.web.running import for_each
+from sitemapsmith.web.client import for_each
 
 _INDEX_FILE = re.compile(r"(?<![^/])(?:index\.(?:html?|php)|default\.aspx?)$", re.IGNORECASE)
 

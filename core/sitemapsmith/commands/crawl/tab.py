@@ -13,8 +13,8 @@ from sitemapsmith.cleaning.urls import normalise, origin
 from sitemapsmith.commands.crawl.shortlist import twin_key
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.html import Html
-from sitemapsmith.web.client import MAX_PAGE_BYTES, Client, Request
-from sitemapsmith.web.response import Response
+from sitemapsmith.web.client import Client
+from sitemapsmith.web.models import MAX_PAGE_BYTES, Request, Response
 
 log = logging.getLogger(__name__)
 
