@@ -10,14 +10,14 @@ from typing import Literal, Required, TypedDict
 from sitemapsmith.entry import Change, Number, PathName, When
 
 
-class PatienceOptions(TypedDict, total=False):
-    """The keywords of `PatienceSettings`."""
+class RetryOptions(TypedDict, total=False):
+    """The keywords of `RetrySettings`."""
 
     timeout: float | None
     retries: int | None
 
 
-class WebOptions(PatienceOptions, total=False):
+class WebOptions(RetryOptions, total=False):
     """The keywords of `WebSettings`."""
 
     concurrency: int | None
@@ -186,7 +186,7 @@ class DiffOptions(WebOptions, total=False):
     public_url: str | None
 
 
-class NotifyOptions(PatienceOptions, total=False):
+class NotifyOptions(RetryOptions, total=False):
     """The keywords of `NotifySettings`."""
 
     key: str | None
