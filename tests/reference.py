@@ -3,8 +3,9 @@
 import json
 import re
 
-from sitemapsmith.cli.console import as_flag, negated
-from sitemapsmith.commands.run.commands import COMMANDS
+from sitemapsmith.cli import ALL_COMMANDS
+from sitemapsmith.cli.flags import as_flag, flag_groups, negated
+from sitemapsmith.commands.registry import Command
 from sitemapsmith.options.base import Settings
 from sitemapsmith.options.input import QuerySettings
 from sitemapsmith.options.run import RunSettings
@@ -35,17 +36,18 @@ guides add the few that are their own. [Django](django.md) takes those of `write
 
 def options_page():
     """A table for each command, and one for the plugins."""
-    declarations = {name: command.declarations for name, command in COMMANDS.items()}
     text = INTRODUCTION
-    for name, classes in {**declarations, "run": [RunSettings]}.items():
+    for name, command in ALL_COMMANDS.items():
         text += f"\n## {name}\n\n| Flag | Name | Meaning | Default |\n|---|---|---|---|\n"
-        for option in (option for cls in classes for option in cls.offered().values()):
-            text += f"| {flag_cell(option)} {row(option)}"
+        for options in flag_groups(command).values():
+            text += "".join(f"| {flag_cell(option)} {row(option)}" for option in options)
     return text + PLUGINS + "".join(map(row, PluginSettings.offered().values()))
 
 
 def flag_cell(option):
     flag = as_flag(option.name)
+    if option.name == "output":
+        return f"`-o DEST`, `{flag} DEST`"
     if option.negatable:
         return f"`{flag}`, `{negated(flag)}`"
     shown = f"`{flag} {option.placeholder}`" if option.placeholder else f"`{flag}`"
@@ -106,9 +108,11 @@ from sitemapsmith.entry import Change, Number, PathName, When
 
 def keywords_module():
     """A `TypedDict` for each class of settings that a function takes, and for its bases."""
-    taken = [cls for command in COMMANDS.values() for cls in command.declarations]
     classes = dict.fromkeys(
-        base for cls in (*taken, RunSettings) for base in reversed(cls.__mro__[:-2])
+        base
+        for command in ALL_COMMANDS.values()
+        for base in reversed(command.__mro__[:-2])
+        if not issubclass(base, Command)
     )
     return KEYWORDS + "".join(typed_dict(cls) for cls in classes if cls is not QuerySettings)
 

@@ -1,11 +1,14 @@
 """Everything that goes wrong for a reason the user can fix."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 from sitemapsmith.messages import OPTION_MENTION, printable
+
+MOST_WARNINGS_KEPT = 1_000
 
 
 class SitemapError(Exception):
@@ -73,7 +76,7 @@ class PublishError(SitemapError):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """An error as a monitor gets it."""
+    """An error or a warning as a monitor gets it."""
 
     code: str
     message: str
@@ -85,6 +88,27 @@ class Failure:
             return cls(error.code, str(error))
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         return cls("system-error", message)
+
+
+class _WarningCollector(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.warnings: list[Failure] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if len(self.warnings) < MOST_WARNINGS_KEPT:
+            self.warnings.append(Failure(getattr(record, "code", "warning"), record.getMessage()))
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[Failure]]:
+    """A list that fills with the warnings that are logged during the block."""
+    log, collector = logging.getLogger("sitemapsmith"), _WarningCollector()
+    log.addHandler(collector)
+    try:
+        yield collector.warnings
+    finally:
+        log.removeHandler(collector)
 
 
 @contextmanager

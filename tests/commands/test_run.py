@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from sitemapsmith import ConfigError, run_jobs
-from sitemapsmith.commands.run.commands import COMMANDS
 from tests.support import BASE, commands, locs, pages, run, serving, shard_dates
 
 SHOP = """
@@ -227,14 +226,6 @@ def test_a_file_from_notepad_and_text_that_only_looks_like_a_variable(shop):
     run_shop("fr")
 
     assert (shop / "${FR}/$HOME/sitemap.xml").exists()
-
-
-def test_a_job_can_be_any_command_with_all_its_flags():
-    assert COMMANDS.keys() == commands().keys() - {"run"}
-    for name, command in COMMANDS.items():
-        flags = {p.name for p in commands()[name].params if p.param_type_name == "option"}
-        flags = {"output" if flag == "destination" else flag for flag in flags}
-        assert flags - command.keys.keys() == {"as_json", "quiet", "verbose"}, name
 
 
 @pytest.mark.parametrize("name", commands())

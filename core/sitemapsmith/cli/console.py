@@ -4,46 +4,22 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
 
 import click
 
-from sitemapsmith.messages import OPTION_MENTION, printable
+from sitemapsmith.cli.flags import with_flags
+from sitemapsmith.commands.registry import Progress
+from sitemapsmith.errors import Failure, collected_warnings
+from sitemapsmith.messages import printable
 
-# The flags that are not named as their options. One that is given once for each item is singular.
-_RENAMED = {
-    "destination": "output",
-    "headers": "header",
-    "rules": "rule",
-    "extra_sitemaps": "extra_sitemap",
-}
-
-
-def as_flag(name: str) -> str:
-    """An option's flag."""
-    return "--" + _RENAMED.get(name, name).replace("_", "-")
-
-
-def negated(flag: str) -> str:
-    """The flag that turns a switch off."""
-    return flag.replace("--", "--no-", 1)
-
-
-def _spelled_as_flag(mention: re.Match[str]) -> str:
-    flag, value = as_flag(mention["name"]), mention["value"]
-    if value == "False":
-        return negated(flag)
-    return flag if value in (None, "True") else f"{flag} {value[1:-1]}"
-
-
-class Coloured(str):
-    """A line that starts with a coloured label."""
-
-    def __new__(cls, label: str, colour: str, rest: str) -> Self:
-        """Escape the texts now, since the colour's own codes must stay as they are."""
-        styled = click.style(printable(label), fg=colour, bold=True)
-        return super().__new__(cls, styled + printable(rest))
+_FINDING = re.compile(r"^(error|warning) [a-z-]+(?=: )")
+_COLOURS = {"error": "red", "warning": "yellow"}
+# The values in JSON that are our own words. All others may be the user's, and stay as they are.
+_MESSAGE_KEYS = ("message", "explanation", "fix", "stopped_early", "errors")
 
 
 class Console(logging.Handler):
@@ -52,21 +28,28 @@ class Console(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self.quiet = False
-        self.has_warned = False
         self.as_json = False
-        self.stdout_has_data = False
-        self.spells_flags = True
+        self.stdout_has_data = False  # if so, summaries go to standard error
+        self.flags_are_keys = False  # in a jobs file, where an option is not spelled as a flag
+        self._warnings: list[Failure] = []
         self._started = time.monotonic()
 
-    @classmethod
-    def current(cls) -> Self:
-        """The running command's."""
-        return click.get_current_context().find_root().ensure_object(cls)
+    @contextmanager
+    def showing_log(self) -> Iterator[None]:
+        """Print the library's log, and keep its warnings for the JSON."""
+        log = logging.getLogger("sitemapsmith")
+        log.addHandler(self)
+        log.setLevel(logging.INFO)
+        try:
+            with collected_warnings() as self._warnings:
+                yield
+        finally:
+            log.removeHandler(self)
+            log.setLevel(logging.NOTSET)
 
     def emit(self, record: logging.LogRecord) -> None:
         """Print one message of the log."""
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        self.has_warned |= bool(prefix)
         self.say(prefix + record.getMessage())
 
     def say(self, message: str) -> None:
@@ -78,24 +61,60 @@ class Console(logging.Handler):
         """A message with its options as flags, and its control characters escaped."""
         return "\n".join(map(printable, self._worded(message).split("\n")))
 
-    def print(self, lines: Iterable[str], *, err: bool = False) -> None:
-        """Print a summary for people."""
+    def print(self, lines: Iterable[str]) -> None:
+        """Print a summary for people, with the label of each finding in colour."""
         for line in lines:
-            text = line if isinstance(line, Coloured) else printable(self._worded(line))
-            click.echo(text, err=err)
+            text = _FINDING.sub(_coloured, printable(self._worded(line)))
+            click.echo(text, err=self.stdout_has_data)
 
-    def print_json(self, fields: dict[str, Any], *, err: bool) -> None:
-        """Print one object for a program, with the seconds that the command has taken."""
+    def print_json(self, fields: dict[str, Any]) -> None:
+        """Print one object for a program, with the warnings and the seconds taken so far."""
         import json
 
-        fields = {**fields, "duration": round(time.monotonic() - self._started, 3)}
-        click.echo(json.dumps(self._worded(fields), default=str), err=err)
+        # The result of `check` has the number of its findings that are warnings.
+        key = "other_warnings" if "warnings" in fields else "warnings"
+        fields[key] = list(map(asdict, self._warnings))
+        fields["duration"] = round(time.monotonic() - self._started, 3)
+        click.echo(json.dumps(self._worded_json(fields), default=str), err=self.stdout_has_data)
 
-    def _worded(self, value: Any) -> Any:
+    def report_failure(self, failure: Failure) -> None:
+        """Give a program that asked for JSON the error. Click prints it for people."""
+        if self.as_json:
+            self.print_json({"error": asdict(failure)})
+
+    @contextmanager
+    def progress_bar(self, poll: Callable[[], Progress]) -> Iterator[None]:
+        """On a terminal, show a bar that follows `poll`, unless data goes to the same one."""
+        shares_terminal = self.stdout_has_data and sys.stdout.isatty()
+        if self.quiet or shares_terminal or not sys.stderr.isatty():
+            yield
+            return
+        import rich.console
+        from rich.live import Live
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        def render() -> Table:
+            label, done = poll()
+            row = Table.grid(padding=(0, 1))
+            row.add_row(ProgressBar(None if done is None else 1, done or 0, width=30), Text(label))
+            return row
+
+        console = rich.console.Console(stderr=True)
+        with Live(console=console, get_renderable=render, transient=True, redirect_stdout=False):
+            yield
+
+    def _worded(self, message: str) -> str:
+        return message if self.flags_are_keys else with_flags(message)
+
+    def _worded_json(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
-            return {key: self._worded(item) for key, item in value.items()}
+            return {name: self._worded_json(item, name) for name, item in value.items()}
         if isinstance(value, list | tuple):
-            return list(map(self._worded, value))
-        if isinstance(value, str) and self.spells_flags:
-            return OPTION_MENTION.sub(_spelled_as_flag, value)
-        return value
+            return [self._worded_json(item, key) for item in value]
+        return self._worded(value) if isinstance(value, str) and key in _MESSAGE_KEYS else value
+
+
+def _coloured(label: re.Match[str]) -> str:
+    return click.style(label[0], fg=_COLOURS[label[1]], bold=True)

@@ -1,80 +1,123 @@
-"""Turns the library's options into flags.
+"""Options as the command line spells them: in what it parses, in `--help` and in messages."""
 
-A flag that is not given is not passed on, so the defaults live in the declarations alone.
-"""
-
-import functools
-import logging
+import inspect
+import re
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
-from sitemapsmith.cli.console import Console, as_flag, negated
-from sitemapsmith.options.base import Option, Settings
+from sitemapsmith.commands.registry import Command
+from sitemapsmith.messages import OPTION_MENTION
+from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, SWITCH
+from sitemapsmith.options.topics import by_topic
 
-Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-
-def of(*declarations: type[Settings]) -> Decorator:
-    """A flag for each option that the classes offer, and those that every command has."""
-    offered = [option for settings in declarations for option in settings.offered().values()]
-    decorators = [*map(_flag, offered), *_COMMON]
-
-    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(command)
-        def start(*, quiet: bool, verbose: bool, **options: Any) -> None:
-            console = Console.current()
-            console.quiet = quiet
-            console.stdout_has_data = _prints_data(command.__module__.rpartition(".")[2], options)
-            if quiet or verbose:
-                level = logging.DEBUG if verbose else logging.WARNING
-                logging.getLogger("sitemapsmith").setLevel(level)
-            command(**options)
-
-        decorated: Callable[..., Any] = start
-        for decorator in reversed(decorators):
-            decorated = decorator(decorated)
-        return decorated
-
-    return apply
+# The flags that are not named as their options. One that is given once for each item is singular.
+_RENAMED = {
+    "destination": "output",
+    "headers": "header",
+    "params": "param",
+    "rules": "rule",
+    "extra_sitemaps": "extra_sitemap",
+}
+_OF_EVERY_COMMAND = {
+    "--json": "Print the summary or the error as JSON, with the warnings.",
+    "-q --quiet": "Print only warnings and failures.",
+    "-v --verbose": "Give the reason for each decision.",
+}
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The flags that the user passed."""
-    return {name: option for name, option in options.items() if option not in (None, ())}
+class ClickCommand(click.Command):
+    """A command of the registry, for click. Its help groups the flags under headings."""
+
+    def __init__(self, command: type[Command], call: Callable[..., None]) -> None:
+        arguments = command.arguments()
+        positional = [_argument(option) for option in arguments.values() if option.name != "output"]
+        self._groups = {
+            heading: [_flag(option, command) for option in options]
+            for heading, options in flag_groups(command).items()
+        }
+        self._groups["Messages"] = [
+            click.Option(flags.split(), is_flag=True, help=text)
+            for flags, text in _OF_EVERY_COMMAND.items()
+        ]
+        flags = [flag for group in self._groups.values() for flag in group]
+        # Click leaves the lines of a paragraph as they are if it starts with \b.
+        text = inspect.cleandoc(command.__doc__ or "").replace("Example:", "\b\nExample:")
+        super().__init__(command.name(), callback=call, params=[*positional, *flags], help=text)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List each group of flags under its heading."""
+        for heading, flags in self._groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(list(filter(None, (f.get_help_record(ctx) for f in flags))))
 
 
-def destination(text: str, *, required: bool = True) -> Decorator:
-    """The `-o` flag."""
-    return click.option(
-        "-o", "--output", "destination", metavar="DEST", required=required, help=text
-    )
+def flag_groups(command: type[Command]) -> dict[str, list[Option[Any]]]:
+    """The options that are flags, by heading. Those that most users need come first."""
+    positional = command.arguments().keys() - {"output"}
+    options = {name: o for name, o in command.offered().items() if name not in positional}
+    first = [options.pop(name) for name in ("output", *command.essentials) if name in options]
+    if not first:
+        return {"Options": list(options.values())}
+    return {"Main options": first, **by_topic(options)}
 
 
-def _flag(option: Option[Any]) -> Decorator:
-    flag = as_flag(option.name)
+def as_flag(name: str) -> str:
+    """An option's flag."""
+    return "--" + _RENAMED.get(name, name).replace("_", "-")
+
+
+def negated(flag: str) -> str:
+    """The flag that turns a switch off."""
+    return flag.replace("--", "--no-", 1)
+
+
+def with_flags(message: str) -> str:
+    """A message in which each option that it names is spelled as a flag."""
+
+    def spelled(mention: re.Match[str]) -> str:
+        flag, value = as_flag(mention["name"]), mention["value"]
+        if value == "False":
+            return negated(flag)
+        return flag if value in (None, "True") else f"{flag} {value[1:-1]}"
+
+    return OPTION_MENTION.sub(spelled, message)
+
+
+def _argument(option: Option[Any]) -> click.Argument:
+    count = -1 if option.kind.repeatable else 1
+    return click.Argument([option.name], nargs=count, required=option.required)
+
+
+def _flag(option: Option[Any], command: type[Command]) -> click.Option:
+    flag, text = as_flag(option.name), with_flags(option.help)
+    if option.name == "output":
+        required = option.required and not command.prints_data
+        return click.Option(["-o", flag], metavar="DEST", required=required, help=text)
     if option.kind is SWITCH:
         if option.negatable:
             flag += "/" + negated(flag)
-        return click.option(flag, option.name, is_flag=True, default=None, help=option.help)
+        text += " [on]" if option.default else ""
+        return click.Option([flag, option.name], is_flag=True, default=None, help=text)
 
-    text = option.help + (" Repeatable." if option.kind.repeatable else "")
+    if option.kind.repeatable:
+        text += " Repeatable."
     if isinstance(option.default, tuple) and option.default:
         text += f" [{','.join(option.default)}]"
     elif option.default or option.variable:
         text += f" [{option.default or '$' + option.variable}]"
-    return click.option(
-        flag,
-        option.name,
+    return click.Option(
+        [flag, option.name],
         metavar=option.placeholder,
         help=text,
         type=_click_type(option),
         required=option.required,
         multiple=option.kind.repeatable,
         envvar=option.variable or None,
-        **_MAPPINGS.get(option.name, {}),
+        **_MAPPINGS.get(option.placeholder, {}),
     )
 
 
@@ -86,40 +129,35 @@ def _click_type(option: Option[Any]) -> Any:
     return {"integer": int, "number": float}.get(str(option.kind.schema["type"]), str)
 
 
-def _rules(_context: click.Context, _flag: click.Parameter, pairs: Any) -> Any:
-    rules: dict[str, dict[str, str]] = {}
-    for pattern, setting in pairs:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise click.BadParameter("write a pattern and a setting, such as blog/ section=blog")
-        rules.setdefault(pattern, {})[key] = value
-    return rules or None
+def _pair(text: str, flag: click.Parameter) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise click.BadParameter(f"{text} has no =; write it as {flag.metavar}")
+    return name, value
 
 
-def _followers(_context: click.Context, _flag: click.Parameter, pairs: Any) -> Any:
-    followers: dict[str, list[str]] = {}
-    for pair in pairs:
-        section, equals, page = pair.partition("=")
-        if not equals:
-            raise click.UsageError(f"--follow {pair} must be SECTION=URL, such as posts=/posts.")
-        followers.setdefault(section, []).append(page)
-    return followers or None
+def _value_by_name(_context: click.Context, flag: click.Parameter, given: Any) -> Any:
+    return dict(_pair(text, flag) for text in given) or None
 
 
-def _prints_data(command: str, options: dict[str, Any]) -> bool:
-    """Whether standard output is a sitemap or a list, which no summary may get into."""
-    if command == "sync":
-        return bool(options["changes"] == "-")
-    return command in ("diff", "list") or options.get("destination") == "-"
+def _pages_by_section(_context: click.Context, flag: click.Parameter, given: Any) -> Any:
+    pages = defaultdict(list)
+    for text in given:
+        section, page = _pair(text, flag)
+        pages[section].append(page)
+    return dict(pages) or None
 
 
-# The options whose value is a mapping, and how their flags build it.
+def _values_by_pattern(_context: click.Context, flag: click.Parameter, given: Any) -> Any:
+    rules: dict[str, dict[str, str]] = defaultdict(dict)
+    for pattern, text in given:
+        rules[pattern].update([_pair(text, flag)])
+    return dict(rules) or None
+
+
+# How a flag builds a mapping, by the form that its value is written in.
 _MAPPINGS: dict[str, dict[str, Any]] = {
-    "rules": {"nargs": 2, "callback": _rules},
-    "follow": {"callback": _followers},
+    "NAME=VALUE": {"callback": _value_by_name},
+    "SECTION=URL": {"callback": _pages_by_section},
+    "GLOB KEY=VALUE": {"callback": _values_by_pattern, "nargs": 2},
 }
-_COMMON = (
-    click.option("--json", "as_json", is_flag=True, help="Print the summary or the error as JSON."),
-    click.option("-q", "--quiet", is_flag=True, help="Print only warnings and failures."),
-    click.option("-v", "--verbose", is_flag=True, help="Give the reason for each decision."),
-)

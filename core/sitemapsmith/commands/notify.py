@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,7 @@ MAX_BATCH = 10_000
 
 Changes: TypeAlias = str | os.PathLike[str] | Iterable[Change]
 
+_QUEUE_WAIT_SECONDS = 60
 _ACCEPTED = (200, 202)
 _MEANINGS = {
     200: "received",
@@ -69,9 +70,7 @@ class _Batch(NamedTuple):
 
 
 def notify_indexnow(
-    changes: Changes = (),
-    **options: Unpack[NotifyOptions],
-) -> NotifyResult:
+changes: Changes = (), **options: Unpack[NotifyOptions]) -> NotifyResult:
     """Send the URLs in a change list ("-" is standard input), or in `Change` objects.
 
     Nothing is sent unless the whole list is valid. A refusal is a result and not an error, and
@@ -105,6 +104,24 @@ def notify_indexnow(
         batches=tuple(outcomes),
         key_file=key_file,
     )
+
+
+def send_queue(
+    path: str, send: Callable[[], NotifyResult], earlier: Sequence[NotifyResult]
+) -> NotifyResult:
+    """Call `send`, then take off a change list what it and the `earlier` results all accepted.
+
+    Changes that another run adds to the list in the meantime stay on it.
+    """
+    sent = {change for _, change in _placed(path)}
+    result = send()
+    batches = (batch for each in (*earlier, result) for batch in each.batches)
+    refused = {url for batch in batches if not batch.accepted for url in batch.urls}
+    with replacing(Path(path), _QUEUE_WAIT_SECONDS) as file:
+        for url, change in _checked(path).items():
+            if url in refused or change not in sent:
+                file.write(f"{change.to_json()}\n".encode())
+    return result
 
 
 def _unsent_file(path: str | None, changes: Changes) -> AbstractContextManager[IO[bytes] | None]:

@@ -108,7 +108,8 @@ class Settings:
     @classmethod
     def offered(cls) -> Mapping[str, Option[Any]]:
         """The options that a user can give, the class's own first."""
-        return {name: o for name, o in cls.options.items() if name not in cls.not_offered}
+        hidden = {name for base in cls.__mro__ for name in vars(base).get("not_offered", ())}
+        return {name: option for name, option in cls.options.items() if name not in hidden}
 
     def given_for(self, other: "type[Settings]") -> dict[str, Any]:
         """The given options that another class has too, to pass on as keyword arguments."""

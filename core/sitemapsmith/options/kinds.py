@@ -25,6 +25,7 @@ class Kind(Generic[T]):
     schema: Mapping[str, Any]
     placeholder: str
     repeatable: bool = False
+    is_path: bool = False  # if so, a jobs file gives it from its own folder
 
 
 def instance_of(*types: type) -> Callable[[Any], Any]:
@@ -108,9 +109,9 @@ TEXTS = Kind(
 )
 WORDS = Kind("a list of names", _words, "Collection[str]", _STRINGS, "NAMES", repeatable=True)
 URL: Kind[str] = Kind("a URL", str, "str", _STRING, "URL")  # `str` takes any library's URL
-FILE: Kind[str] = Kind("a path", os.fspath, "PathName", _STRING, "FILE")
+FILE: Kind[str] = Kind("a path", os.fspath, "PathName", _STRING, "FILE", is_path=True)
 FILES = Kind(
-    "a list of paths", _paths, "PathName | Sequence[PathName]", _STRINGS, "FILE", repeatable=True
+    "a list of paths", _paths, "PathName | Sequence[PathName]", _STRINGS, "FILE", repeatable=True, is_path=True
 )
 FOLDER = replace(FILE, placeholder="FOLDER")
 ZONE: Kind[str | tzinfo] = Kind(

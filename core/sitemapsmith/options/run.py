@@ -12,3 +12,4 @@ class RunSettings(Settings):
     config = Option(FILE, "The jobs file.", JOBS_FILE)
     keep_going = Option(SWITCH, "Run the remaining jobs after one has failed.", False)
     dry_run = Option(SWITCH, "Report what would be published, and change and send nothing.", False)
+    force = Option(SWITCH, "Publish even what would lose URLs, in every job of this run.", False)

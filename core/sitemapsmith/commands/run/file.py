@@ -2,72 +2,130 @@
 
 import os
 import re
-import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sitemapsmith.commands.run.commands import COMMANDS
+from sitemapsmith.commands.registry import COMMANDS, Command, FromRows
 from sitemapsmith.errors import ConfigError, InputError
-from sitemapsmith.inputs.choice import choose_source
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.publishing.destination import find_target
 
 MAX_FILE_BYTES = 1_000_000
-DEFAULT_MAX_SHRINK = 50  # nobody watches a job
 
 _SOURCES = ("input", "query", "query_file")
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}", re.ASCII)
+# Up to where a relative path starts, in the URL of a database that is one file.
+_DATABASE_FILE = re.compile(r"(sqlite|duckdb)(\+\w+)?:///(file:)?(?=[^/:?])")
 
 
-@dataclass(frozen=True)
-class Job:
-    """A command with the checked values of its keys, defaults and secrets filled in."""
+class JobsFile:
+    """The tables of a jobs file, each with the defaults that apply to it."""
 
-    name: str
-    command: str
-    values: Mapping[str, Any]
-
-
-def read_tables(path: Path) -> dict[str, dict[str, Any]]:
-    """Each job's keys, with the defaults that apply to it. Every key is known to its command."""
-    document = _parsed(path)
-    with _located(path):
-        _check_keys(document, ("defaults", "jobs"))
-        jobs = _table(document.get("jobs", {}), "jobs")
-        if not jobs:
-            raise ConfigError('there is no job; add [jobs.NAME] with a command, such as "sync"')
-    with _located(path, "defaults"):
-        defaults = _options(document.get("defaults", {}))
-        _check_keys(defaults, {"command"}.union(*(command.keys for command in COMMANDS.values())))
-    tables = {}
-    for name, table in jobs.items():
-        with _located(path, f"jobs.{name}"):
-            tables[name] = _with_defaults(_options(table), defaults)
-    return tables
-
-
-def checked_jobs(path: Path, tables: Mapping[str, Any], wanted: Collection[str]) -> list[Job]:
-    """The wanted jobs, once the values of all have been checked. Paths start from here."""
-    jobs = []
-    for name, table in tables.items():
-        try:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        document = _parsed(path)
+        with _located(path):
+            _check_keys(document, ("defaults", "jobs"))
+            jobs = _table(document.get("jobs", {}), "jobs")
+            if not jobs:
+                raise ConfigError('there is no job; add [jobs.NAME] with a command, such as "sync"')
+        with _located(path, "defaults"):
+            defaults = _options(document.get("defaults", {}))
+            _check_keys(defaults, {"command"}.union(*(c.offered() for c in COMMANDS.values())))
+        self._tables: dict[str, dict[str, Any]] = {}
+        for name, table in jobs.items():
             with _located(path, f"jobs.{name}"):
-                job = _job(name, table)
-                if name in wanted:
-                    _check_query(job)
-                    jobs.append(job)
-        except ConfigError as error:
-            # A machine need not hold the secrets of jobs that it does not run.
-            if name in wanted or error.code != "variable-missing":
-                raise
-    return jobs
+                self._tables[name] = _with_defaults(_options(table), defaults)
+
+    def jobs(self, wanted: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Command]:
+        """The wanted jobs by name, or all, once the values of every job have been checked.
+
+        `overrides` are options for each job whose command has them.
+        """
+        for name in set(wanted).difference(self._tables):
+            advice = did_you_mean(name, self._tables) or f"; it has {', '.join(self._tables)}"
+            problem = f"{self._path} has no job {quoted(name)}{advice}"
+            raise ConfigError(problem, code="jobs-invalid")
+        jobs = {}
+        for name in self._tables:
+            is_wanted = not wanted or name in wanted
+            try:
+                with _located(self._path, f"jobs.{name}"):
+                    job = self._job(name, overrides)
+                    if is_wanted:
+                        _check_query(job)
+                        jobs[name] = job
+            except ConfigError as error:
+                # A machine need not hold the secrets of jobs that it does not run.
+                if is_wanted or error.code != "variable-missing":
+                    raise
+        return jobs
+
+    def senders_of(self, name: str) -> list[str]:
+        """The `notify` jobs that read the change list which the `sync` job `name` writes."""
+        if self._tables[name]["command"] != "sync" or not (changes := self._change_list(name)):
+            return []
+        return [
+            other
+            for other, table in self._tables.items()
+            if table["command"] == "notify" and self._change_list(other) == changes
+        ]
+
+    def queues(self) -> list[list[str]]:
+        """For each change list that goes from `sync` to `notify`, the jobs that send it."""
+        return list(filter(None, map(self.senders_of, self._tables)))
+
+    def _change_list(self, name: str) -> str | None:
+        changes = self._tables[name].get("changes")
+        if not isinstance(changes, str) or changes == "-":
+            return None
+        with suppress(ConfigError):
+            changes = _expanded(changes)
+        return os.path.realpath(self._path.parent / changes)
+
+    def _job(self, name: str, overrides: Mapping[str, Any]) -> Command:
+        values = _expanded(self._tables[name])
+        kind = COMMANDS[values.pop("command")]
+        if self.senders_of(name):
+            values["append_changes"] = True
+        for key, option in kind.offered().items():
+            if key in overrides:
+                values[key] = overrides[key]
+            if os.environ.get(option.variable):
+                values.setdefault(key, os.environ[option.variable])
+            if option.kind.is_path and (paths := values.get(key) or option.default):
+                values[key] = self._placed(option.checked(paths))
+        if isinstance(db := values.get("db"), str) and (start := _DATABASE_FILE.match(db)):
+            values["db"] = start[0] + self._placed(db[start.end() :])
+
+        job = kind(**values)
+        if isinstance(job, WriteSettings) and "output" in values:
+            from sitemapsmith.publishing.destination import find_target
+
+            find_target(values["output"], job)
+        return job
+
+    def _placed(self, paths: Any) -> Any:
+        """A path or a list of paths in the file, as seen from the working folder."""
+        if isinstance(paths, list):
+            return list(map(self._placed, paths))
+        if paths == "-" or "://" in paths or self._path.parent == Path():
+            return paths
+        return str(self._path.parent / paths)
+
+
+def _check_query(job: Command) -> None:
+    """Read the SQL and the database's URL, without connecting."""
+    if isinstance(job, FromRows) and job.given.keys() & {"db", "query", "query_file"}:
+        with suppress(InputError):  # an SQLite file that is missing fails its own job alone
+            job.source()
 
 
 def _parsed(path: Path) -> dict[str, Any]:
+    import tomllib
+
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -75,8 +133,8 @@ def _parsed(path: Path) -> dict[str, Any]:
             raise ValueError(f"it has over {MAX_FILE_BYTES:,} bytes")
         return tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
-        problem = f"cannot read {path}: {error.strerror}; name the jobs file with "
-        raise ConfigError(problem + "`config`", code="jobs-invalid") from None
+        problem = f"cannot read {path}: {error.strerror}; name the jobs file with `config`"
+        raise ConfigError(problem, code="jobs-invalid") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not TOML in UTF-8: {error}", code="jobs-invalid") from None
 
@@ -88,7 +146,7 @@ def _with_defaults(table: dict[str, Any], defaults: Mapping[str, Any]) -> dict[s
         raise ConfigError(
             (f"there is no command {quoted(name)}" if name else "command is missing") + advice
         )
-    keys = COMMANDS[name].keys
+    keys = COMMANDS[name].offered()
     _check_keys(table, {"command", *keys})
     inherited = {key: value for key, value in defaults.items() if key in keys}
     if table.keys() & _SOURCES:  # it has rows of its own, whatever the other jobs read
@@ -96,37 +154,6 @@ def _with_defaults(table: dict[str, Any], defaults: Mapping[str, Any]) -> dict[s
     if not (inherited | table).keys() & {"query", "query_file"}:
         inherited.pop("db", None)
     return inherited | table | {"command": name}
-
-
-def _job(name: str, table: Mapping[str, Any]) -> Job:
-    command = COMMANDS[table["command"]]
-    values = {key: _expanded(value) for key, value in table.items() if key != "command"}
-    for key, declared in command.keys.items():
-        if os.environ.get(declared.variable):
-            values.setdefault(key, os.environ[declared.variable])
-    if "max_shrink" in command.keys and not values.get("force"):
-        values.setdefault("max_shrink", DEFAULT_MAX_SHRINK)
-
-    for declaration in (command.arguments, *command.declarations):
-        settings = declaration(**{k: v for k, v in values.items() if k in declaration.options})
-        values |= settings.given
-        if isinstance(settings, WriteSettings) and "output" in values:
-            find_target(values["output"], settings)
-    if values.get("sitemap") == []:
-        raise ConfigError("sitemap is empty; name a file, a folder or a URL")
-    sources = [key for key in _SOURCES if values.get(key)]
-    if "input" in command.keys and not sources and values.get("compact"):
-        values |= {"input": [os.devnull], "partial": True}
-    elif "input" in command.keys and len(sources) != 1:
-        raise ConfigError("set one of input, query and query_file", code="input-unclear")
-    return Job(name, table["command"], values)
-
-
-def _check_query(job: Job) -> None:
-    """Read the SQL and the database's URL, without connecting."""
-    if job.values.keys() & {"db", "query", "query_file"}:
-        with suppress(InputError):  # an SQLite file that is missing fails its own job alone
-            choose_source(job.values.get("input", ()), dict(job.values))
 
 
 def _expanded(value: Any) -> Any:
@@ -172,7 +199,7 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
 
 @contextmanager
 def _located(path: Path, table: str = "") -> Iterator[None]:
-    """Say where in the file. The message becomes plain text, so it names keys and not flags."""
+    """Say where in the file an error is."""
     try:
         yield
     except ConfigError as error:

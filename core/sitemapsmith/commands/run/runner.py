@@ -1,19 +1,27 @@
-"""Runs the jobs of a file in order."""
+"""Runs the jobs of a file in order.
 
-import os
+Where a `notify` job sends the changes of a `sync` job, their change list is a queue. The sync adds
+to it, and a change is taken off only once every job that sends the list has had it accepted. So
+nothing is lost when a job fails, is skipped or is killed.
+"""
+
 import time
-from collections.abc import Callable, Sequence
-from contextlib import chdir
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, Unpack
 
-from sitemapsmith.commands.run.commands import COMMANDS
-from sitemapsmith.commands.run.file import Job, checked_jobs, read_tables
-from sitemapsmith.errors import ConfigError, Failure, SitemapError
-from sitemapsmith.messages import did_you_mean, quoted
-from sitemapsmith.options.run import JOBS_FILE, RunSettings
+from sitemapsmith.commands.registry import Command, Refresh, Sync, Write
+from sitemapsmith.commands.run.file import JobsFile
+from sitemapsmith.errors import Failure, SitemapError, collected_warnings
+from sitemapsmith.options.base import Option
+from sitemapsmith.options.keywords import RunOptions
+from sitemapsmith.options.kinds import TEXTS
+from sitemapsmith.options.run import RunSettings
 from sitemapsmith.storage import signals
+
+# A dry run skips the others, which would send requests or read what a dry job did not write.
+_IN_A_DRY_RUN = (Write, Sync, Refresh)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +33,7 @@ class JobResult:
     status: Literal["done", "failed", "skipped"]
     result: Any = None
     error: Failure | None = None
+    warnings: tuple[Failure, ...] = ()
     duration: float = 0.0
 
 
@@ -37,68 +46,93 @@ class RunResult:
     error: Failure | None
 
 
+AfterJob: TypeAlias = Callable[[JobResult, dict[str, Any]], object]
+
+
+class Run(Command, RunSettings):
+    """Run the jobs in sitemapsmith.toml, or only those that are named.
+
+    A job is any other command, with that command's options as its keys.
+
+    Example:
+      sitemapsmith run de fr --keep-going
+    """
+
+    jobs = Option(TEXTS, "The jobs to run, if not all.", ())
+    after_job: AfterJob | None = None
+
+    def call(self) -> RunResult:
+        """Call `run_jobs`."""
+        return run_jobs(self.jobs, progress=self.after_job, **self.given_for(RunSettings))
+
+    def failure(self, result: RunResult) -> Failure | None:
+        """A run fails with the first job that does."""
+        return result.error
+
+    def summary(self, result: RunResult) -> Iterator[str]:
+        """How many jobs ended in each way."""
+        ends = [job.status for job in result.jobs]
+        counts = [f"{ends.count(end)} {end}" for end in ("done", "failed", "skipped") if end in ends]
+        dry = " This was a dry run: nothing was changed or sent." if self.dry_run else ""
+        yield f"Jobs: {', '.join(counts)}.{dry}"
+
+
 def run_jobs(
-    jobs: str | Sequence[str] = (),
-    *,
-    config: str | os.PathLike[str] = JOBS_FILE,
-    keep_going: bool = False,
-    dry_run: bool = False,
-    progress: Callable[[JobResult, dict[str, Any]], object] | None = None,
+    jobs: str | Sequence[str] = (), *, progress: AfterJob | None = None, **options: Unpack[RunOptions]
 ) -> RunResult:
     """Run the named jobs of a jobs file, or all, in the file's order.
 
     A mistake anywhere in the file raises `ConfigError` before any job runs. A job that fails is
     a result, and ends the run unless `keep_going` is set. `progress` is called after each job,
-    with its result and its options. While the jobs run, the process works in the file's folder.
+    with its result and its options.
     """
-    settings = RunSettings(config=config, keep_going=keep_going, dry_run=dry_run)
-    path = Path(settings.config)
-    tables = read_tables(path)
-    wanted = [jobs] if isinstance(jobs, str) else jobs
-    for name in set(wanted).difference(tables):
-        advice = did_you_mean(name, tables) or f"; it has {', '.join(tables)}"
-        raise ConfigError(f"{path} has no job {quoted(name)}{advice}", code="jobs-invalid")
-
-    results: list[JobResult] = []
+    settings = RunSettings(**options)
+    file = JobsFile(Path(settings.config))
+    overrides = {name: True for name in ("dry_run", "force") if settings.given.get(name)}
+    results: dict[str, JobResult] = {}
     first_error = None
-    with chdir(path.parent):
-        for job in checked_jobs(path, tables, wanted or tables):
-            signals.release()  # the last job has ended well, so this is the time to stop
-            values = _for_dry_run(job) if settings.dry_run else dict(job.values)
-            if values is None or (first_error and not settings.keep_going):
-                result = JobResult(name=job.name, command=job.command, status="skipped")
+    for name, job in file.jobs([jobs] if isinstance(jobs, str) else jobs, overrides).items():
+        signals.release()  # the last job has ended well, so this is the time to stop
+        if (first_error and not settings.keep_going) or (
+            settings.dry_run and not isinstance(job, _IN_A_DRY_RUN)
+        ):
+            result = JobResult(name=name, command=job.name(), status="skipped")
+        else:
+            result = _run(name, job, _earlier_senders(name, file, results))
+        results[name] = result
+        first_error = first_error or result.error
+        if progress:
+            progress(result, dict(job.given))
+    return RunResult(ok=first_error is None, jobs=tuple(results.values()), error=first_error)
+
+
+def _earlier_senders(name: str, file: JobsFile, results: dict[str, JobResult]) -> list[Any] | None:
+    """If this job is the last to send a queue, and the others have sent it: their results."""
+    for *others, last in file.queues():
+        if last == name and all(other in results and results[other].result for other in others):
+            return [results[other].result for other in others]
+    return None
+
+
+def _run(name: str, job: Command, earlier_senders: list[Any] | None) -> JobResult:
+    started, result = time.monotonic(), None
+    with collected_warnings() as warnings:
+        try:
+            if earlier_senders is None:
+                result = job.call()
             else:
-                result = _run(job, values)
-            results.append(result)
-            first_error = first_error or result.error
-            if progress:
-                progress(result, values or {})
-    return RunResult(ok=first_error is None, jobs=tuple(results), error=first_error)
+                from sitemapsmith.commands.notify import send_queue
 
-
-def _for_dry_run(job: Job) -> dict[str, Any] | None:
-    """The others would send requests, or read what the dry jobs before them did not write."""
-    if job.command not in ("write", "sync", "refresh"):
-        return None
-    return {**job.values, "dry_run": True}
-
-
-def _run(job: Job, values: dict[str, Any]) -> JobResult:
-    started, result, error = time.monotonic(), None, None
-    try:
-        result = COMMANDS[job.command].call(values)
-    except (SitemapError, OSError) as raised:
-        error = Failure.of(raised)
-    else:
-        if job.command == "check" and not result.passed:
-            error = Failure("check-failed", result.verdict)
-        elif job.command == "notify" and not result.ok:
-            error = Failure("not-accepted", "some URLs were not accepted")
+                result = send_queue(job.given["changes"], job.call, earlier_senders)
+            error = job.failure(result)
+        except (SitemapError, OSError) as raised:
+            error = Failure.of(raised)
     return JobResult(
-        name=job.name,
-        command=job.command,
+        name=name,
+        command=job.name(),
         status="failed" if error else "done",
         result=result,
         error=error,
+        warnings=tuple(warnings),
         duration=round(time.monotonic() - started, 3),
     )
