@@ -8,7 +8,6 @@ from sitemapsmith.cli.flags import as_flag, flag_groups, negated
 from sitemapsmith.commands.registry import Command
 from sitemapsmith.options.base import Settings
 from sitemapsmith.options.input import QuerySettings
-from sitemapsmith.options.run import RunSettings
 from sitemapsmith.options.site import PluginSettings
 from tests.support import ROOT
 

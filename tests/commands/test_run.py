@@ -2,13 +2,14 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
 from sitemapsmith import ConfigError, run_jobs
-from tests.support import BASE, commands, locs, pages, run, serving, shard_dates
+from tests.support import BASE, commands, locs, pages, run, run_until_killed, serving, shard_dates
 
 SHOP = """
 [defaults]
@@ -109,15 +110,116 @@ def test_a_check_that_does_not_pass_is_a_failure_and_shows_its_findings_even_if_
     assert "shard-missing" in run_shop("audit", "-q", exit_code=1).stdout
 
 
-def test_a_job_refuses_to_lose_over_half_of_a_set_and_names_the_key(shop):
-    run_shop("fr")
-    (shop / "products.sql").write_text("SELECT path FROM products LIMIT 1")
+def test_a_job_that_would_lose_urls_fails_and_names_the_key_until_the_run_is_forced(shop):
+    (shop / "products.csv").write_text("path\n" + "\n".join(f"/{n}" for n in range(100)))
+    run_shop("de")
+    (shop / "products.csv").write_text("path\n/0")
 
-    result = run_jobs("fr", config=shop / "sitemapsmith.toml")
+    result = run_jobs("de", config=shop / "sitemapsmith.toml")
 
-    assert (result.ok, result.error.code) == (False, "set-shrinks")
-    assert "raise max_shrink" in run_shop("fr", exit_code=1).stderr
-    assert len(locs(shop / "public/fr/sitemap.xml")) == 3
+    assert not result.ok
+    assert "`max_shrink" in run_shop("de", exit_code=1).stderr
+    assert len(locs(shop / "public/de/sitemap.xml")) == 100
+    run_shop("de", "audit", "--force")
+    assert len(locs(shop / "public/de/sitemap.xml")) == 1
+
+
+def test_the_working_folder_stays_as_it_is_while_jobs_run(shop):
+    folders = []
+
+    result = run_jobs(
+        config="shop/sitemapsmith.toml", progress=lambda *_: folders.append(Path.cwd())
+    )
+
+    assert result.ok
+    assert folders == [shop.parent] * 3
+    assert list(Path().iterdir()) == [Path("shop")]
+
+
+@pytest.fixture
+def engine():
+    """An IndexNow endpoint that keeps the URLs sent to each path, unless that path is down."""
+
+    class Engine(BaseHTTPRequestHandler):
+        def do_POST(self):
+            sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["urlList"]
+            if self.path not in Engine.down:
+                Engine.got[self.path] += [url.removeprefix(BASE) for url in sent]
+            self.send_response(503 if self.path in Engine.down else 200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    Engine.down, Engine.got = set(), defaultdict(list)
+    with serving(Engine) as Engine.address:
+        yield Engine
+
+
+def sync_and_notify(shop, engine, *senders):
+    text = f"""
+        defaults = {{changes = "changes.jsonl", key = "12345678", retries = 0}}
+        [jobs.sync]
+        command = "sync"
+        input = "urls.txt"
+        output = "public"
+        ledger = "ledger.db"
+        """
+    for name in senders:
+        text += f'[jobs.{name}]\ncommand = "notify"\nendpoint = "{engine.address}{name}"\n'
+    (shop / "sitemapsmith.toml").write_text(text)
+
+
+def add_page(shop, name):
+    with (shop / "urls.txt").open("a") as file:
+        file.write(f"{BASE}{name}\n")
+
+
+def test_changes_stay_listed_until_they_are_accepted_and_are_then_sent_no_more(shop, engine):
+    sync_and_notify(shop, engine, "tell")
+    add_page(shop, "skipped")
+    run_shop("sync")
+    add_page(shop, "refused")
+    engine.down = {"/tell"}
+    run_shop(exit_code=1)
+    add_page(shop, "new")
+    engine.down = set()
+
+    run_shop()
+    run_shop()
+
+    assert sorted(engine.got["/tell"]) == ["new", "refused", "skipped"]
+    assert (shop / "changes.jsonl").read_text() == ""
+
+
+@pytest.mark.parametrize("failing", ["/one", "/two"])
+def test_a_change_stays_listed_until_every_job_that_sends_it_has_had_it_accepted(
+    shop, engine, failing
+):
+    sync_and_notify(shop, engine, "one", "two")
+    add_page(shop, "a")
+    engine.down = {failing}
+    run_shop("--keep-going", exit_code=1)
+    engine.down = set()
+
+    run_shop()
+
+    assert engine.got[failing] == ["a"]
+    assert (shop / "changes.jsonl").read_text() == ""
+
+
+@pytest.mark.parametrize("step", range(1, 7))
+def test_no_change_is_lost_when_a_run_is_killed(shop, engine, step):
+    sync_and_notify(shop, engine, "tell")
+    add_page(shop, "a")
+    run_shop("sync")
+    add_page(shop, "b")
+
+    run_until_killed(step, "run", "--config", shop / "sitemapsmith.toml")
+    run_shop()
+
+    assert set(engine.got["/tell"]) == {"a", "b"}
 
 
 @pytest.mark.parametrize("has_run_before", [False, True])
@@ -159,11 +261,15 @@ def test_a_dry_run_changes_and_sends_nothing(shop, has_run_before):
         ("[jobs.audit]", "[job.audit]", "did you mean jobs?"),
         ('"check"', '"chek"', 'there is no command "chek"; did you mean check?'),
         ('command = "check"', "", "[jobs.audit]: command is missing"),
-        ('sitemap = "public/de"', "", "[jobs.audit]: sitemap is required"),
-        ("gzip = false", 'gzip = "no"', '[jobs.fr]: gzip must be true or false, not "no"'),
-        ('"https://example.fr/"', '"example.fr"', '[jobs.fr]: base_url: "example.fr" is not a URL'),
-        ('query_file = "products.sql"', "", "[jobs.fr]: set one of input, query and query_file"),
-        ('"public/fr"', '"products.csv"', "[jobs.fr]: products.csv is a file"),
+        ('sitemap = "public/de"', "", "[jobs.audit]: `sitemap` is required"),
+        ("gzip = false", 'gzip = "no"', '[jobs.fr]: `gzip` must be true or false, not "no"'),
+        (
+            '"https://example.fr/"',
+            '"example.fr"',
+            '[jobs.fr]: `base_url`: "example.fr" is not a URL',
+        ),
+        ('query_file = "products.sql"', "", "[jobs.fr]: give one of these: input files"),
+        ('"public/fr"', '"products.csv"', "[jobs.fr]: shop/products.csv is a file"),
         ("gzip = false", "gzip = False", "is not TOML in UTF-8: Invalid value (at line 20"),
     ],
 )
@@ -180,7 +286,7 @@ def test_a_mistake_anywhere_stops_the_run_before_its_first_job(shop, old, new, m
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("products.sql", "gone.sql", "query_file gone.sql cannot be read"),
+        ("products.sql", "gone.sql", "`query_file` shop/gone.sql cannot be read"),
         ('db = "sqlite:///${SHOP_DB}"', "", "must name the database"),
     ],
 )
@@ -253,6 +359,30 @@ def test_json_has_the_duration_and_an_error_stays_out_of_a_piped_sitemap(tmp_pat
     }
     assert piped.stdout == ""
     assert json.loads(piped.stderr.splitlines()[0])["error"]["code"] == "url-invalid"
+
+
+def test_json_lists_each_warning_with_its_code_and_under_its_job(shop):
+    (shop / "products.csv").write_text("path,colour\n/a,red\n")
+
+    shown = json.loads(run_shop("de", "fr", "--json").stdout)
+
+    [warning] = shown["warnings"]
+    assert "colour" in warning["message"]
+    assert warning["code"] not in ("", "warning")
+    assert [job["warnings"] for job in shown["jobs"]] == [[warning], []]
+
+
+def test_text_of_the_users_that_looks_like_an_option_is_not_made_a_flag(tmp_path):
+    shown = run("write", "-", "-o", tmp_path, stdin="`force`", exit_code=1).stderr
+
+    assert "--force" not in shown
+
+
+@pytest.mark.parametrize("name", commands())
+def test_help_has_no_long_list_of_flags_without_a_heading(name):
+    sections = run(name, "--help").stdout.split("\n\n")
+
+    assert max(section.count("\n  -") for section in sections) <= 15
 
 
 def test_quiet_keeps_warnings(tmp_path):

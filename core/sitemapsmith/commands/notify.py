@@ -69,8 +69,7 @@ class _Batch(NamedTuple):
     obstacle: str
 
 
-def notify_indexnow(
-changes: Changes = (), **options: Unpack[NotifyOptions]) -> NotifyResult:
+def notify_indexnow(changes: Changes = (), **options: Unpack[NotifyOptions]) -> NotifyResult:
     """Send the URLs in a change list ("-" is standard input), or in `Change` objects.
 
     Nothing is sent unless the whole list is valid. A refusal is a result and not an error, and

@@ -111,7 +111,13 @@ WORDS = Kind("a list of names", _words, "Collection[str]", _STRINGS, "NAMES", re
 URL: Kind[str] = Kind("a URL", str, "str", _STRING, "URL")  # `str` takes any library's URL
 FILE: Kind[str] = Kind("a path", os.fspath, "PathName", _STRING, "FILE", is_path=True)
 FILES = Kind(
-    "a list of paths", _paths, "PathName | Sequence[PathName]", _STRINGS, "FILE", repeatable=True, is_path=True
+    "a list of paths",
+    _paths,
+    "PathName | Sequence[PathName]",
+    _STRINGS,
+    "FILE",
+    repeatable=True,
+    is_path=True,
 )
 FOLDER = replace(FILE, placeholder="FOLDER")
 ZONE: Kind[str | tzinfo] = Kind(

@@ -72,13 +72,18 @@ class Run(Command, RunSettings):
     def summary(self, result: RunResult) -> Iterator[str]:
         """How many jobs ended in each way."""
         ends = [job.status for job in result.jobs]
-        counts = [f"{ends.count(end)} {end}" for end in ("done", "failed", "skipped") if end in ends]
+        counts = [
+            f"{ends.count(end)} {end}" for end in ("done", "failed", "skipped") if end in ends
+        ]
         dry = " This was a dry run: nothing was changed or sent." if self.dry_run else ""
         yield f"Jobs: {', '.join(counts)}.{dry}"
 
 
 def run_jobs(
-    jobs: str | Sequence[str] = (), *, progress: AfterJob | None = None, **options: Unpack[RunOptions]
+    jobs: str | Sequence[str] = (),
+    *,
+    progress: AfterJob | None = None,
+    **options: Unpack[RunOptions],
 ) -> RunResult:
     """Run the named jobs of a jobs file, or all, in the file's order.
 
