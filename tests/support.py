@@ -17,6 +17,7 @@ from lxml import etree
 from sitemapsmith.cli import main
 
 ROOT = Path(__file__).parent.parent
+RELEASES = ["cce1d74", "3d6b624"]  # the commit of each
 BASE = "https://example.com/"
 
 

@@ -9,38 +9,27 @@ import sitemapsmith
 from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.pelican.config import KEYS as PELICAN_OPTIONS
 from sitemapsmith.options.site import PluginSettings
+from tests.manual import command_lines, python_examples, run_examples, unknown_flags
 from tests.reference import GENERATED
 from tests.support import ROOT, commands, dates, flags, run
 from tests.test_options import SOURCE
 
 PAGES = {
-    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
 }
-EXAMPLES = {
-    name: blocks
-    for name, text in sorted(PAGES.items())
-    if (blocks := re.findall(r"(?<!-->\n)```python\n(.*?)```", text, re.DOTALL))
-}
+EXAMPLES = python_examples(PAGES)
 
 
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    for block in EXAMPLES[page]:
-        exec(compile(block, page, "exec"), names)
-    assert len(names) > 2
+    assert len(run_examples(page, EXAMPLES[page])) > 2
 
 
 def test_the_command_examples_use_real_flags():
     text = "\n".join([*PAGES.values(), *(command.help for command in commands().values())])
-    lines = re.findall(
-        rf"sitemapsmith ({'|'.join(commands())}) ([^|>`\n]*)", text.replace("\\\n", "")
-    )
-    assert {name for name, _ in lines} == set(commands())
-    for name, arguments in lines:
-        used = re.findall(r"(?<!\S)--?[a-z][a-z-]*", arguments)
-        assert set(used) <= {*flags(commands()[name]), "--help"}, arguments
+    assert {name for name, _ in command_lines(text)} == set(commands())
+    assert unknown_flags(text) == []
 
 
 @pytest.mark.parametrize("name", commands())
@@ -65,9 +54,11 @@ def test_every_public_name_and_plugins_own_option_is_documented(page, names):
     assert [name for name in names if not re.search(rf"`{name}\b", PAGES[page])] == []
 
 
-def test_every_error_code_is_documented():
+def test_every_error_and_warning_code_is_documented():
     source = "".join(path.read_text("utf-8") for path in SOURCE)
-    codes = re.findall(r'(?:\bcode ?= ?|(?:EntryError|FileError|Failure)\(\s*)"([a-z-]+)"', source)
+    codes = re.findall(
+        r'(?:\bcode ?= ?|(?:EntryError|FileError|Failure|warn)\(\s*)"([a-z-]+)"', source
+    )
     assert len(set(codes)) > 40
     text = PAGES["commands.md"] + PAGES["check-codes.md"]
     assert sorted({code for code in codes if f"`{code}`" not in text}) == []

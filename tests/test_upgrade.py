@@ -10,11 +10,10 @@ from pathlib import Path
 import pytest
 
 from tests.projects import Repository, html, write
-from tests.support import BASE, ROOT, locs
+from tests.support import BASE, RELEASES, ROOT, locs
 
 pytestmark = pytest.mark.service
 
-RELEASES = ["cce1d74"]
 FIRST_DAY, YEARS_LATER = "1772366400", "1900000000"
 
 ROWS = [
