@@ -268,7 +268,7 @@ def test_a_dry_run_changes_and_sends_nothing(shop, has_run_before):
             '"example.fr"',
             '[jobs.fr]: `base_url`: "example.fr" is not a URL',
         ),
-        ('query_file = "products.sql"', "", "[jobs.fr]: give one of these: input files"),
+        ('input = ["products.csv"]', "", "[jobs.de]: give input files"),
         ('"public/fr"', '"products.csv"', "[jobs.fr]: shop/products.csv is a file"),
         ("gzip = false", "gzip = False", "is not TOML in UTF-8: Invalid value (at line 20"),
     ],

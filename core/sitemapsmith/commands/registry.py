@@ -81,10 +81,10 @@ class FromRows(Command, QuerySettings, FileSettings):
     _source: "Source | None" = None
 
     def check(self) -> None:
-        """Require exactly one source of rows."""
+        """Require files or a query, and not both."""
         super().check()
-        if sum(map(bool, (self.input, self.query, self.query_file))) != 1:
-            problem = 'give one of these: input files ("-" for stdin), `query_file` or `query`'
+        if bool(self.input) == bool(self.db or self.query or self.query_file):
+            problem = 'give input files ("-" for stdin), or else `db` with `query`'
             raise ConfigError(problem, code="input-unclear")
 
     def source(self) -> "Source":

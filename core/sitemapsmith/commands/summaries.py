@@ -37,7 +37,7 @@ def write(settings: WriteSettings, result: "WriteResult") -> Iterator[str]:
     totals = [f"{statuses.count(s):,} {s}" for s in ("written", "kept", "removed") if s in statuses]
     yield f"{counted(result.urls, 'URL')}{_not_published(result)}. Files: {', '.join(totals)}."
     yield from (f"Submit {url}" for url in result.submit)
-    if settings.given.get("dry_run"):
+    if settings.dry_run:
         yield "This was a dry run: nothing was changed."
 
 
