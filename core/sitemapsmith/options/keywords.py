@@ -10,32 +10,6 @@ from typing import Literal, Required, TypedDict
 from sitemapsmith.entry import Change, Number, PathName, When
 
 
-class RetryOptions(TypedDict, total=False):
-    """The keywords of `RetrySettings`."""
-
-    timeout: float | None
-    retries: int | None
-
-
-class WebOptions(RetryOptions, total=False):
-    """The keywords of `WebSettings`."""
-
-    concurrency: int | None
-    rate: float | None
-    headers: Mapping[str, str] | Sequence[str] | None
-    auth: str | None
-
-
-class FileOptions(WebOptions, total=False):
-    """The keywords of `FileSettings`."""
-
-    format: Literal["list", "csv", "tsv", "json", "jsonl", "sitemap"] | None
-    delimiter: str | None
-    encoding: str | None
-    columns: Sequence[str] | None
-    sheet: str | int | None
-
-
 class WriteOptions(TypedDict, total=False):
     """The keywords of `WriteSettings`."""
 
@@ -76,6 +50,32 @@ class WriterOptions(RowOptions, total=False):
 
     dedupe: bool | None
     jobs: int | None
+
+
+class RetryOptions(TypedDict, total=False):
+    """The keywords of `RetrySettings`."""
+
+    timeout: float | None
+    retries: int | None
+
+
+class WebOptions(RetryOptions, total=False):
+    """The keywords of `WebSettings`."""
+
+    concurrency: int | None
+    rate: float | None
+    headers: Mapping[str, str] | Sequence[str] | None
+    auth: str | None
+
+
+class FileOptions(WebOptions, total=False):
+    """The keywords of `FileSettings`."""
+
+    format: Literal["list", "csv", "tsv", "json", "jsonl", "sitemap"] | None
+    delimiter: str | None
+    encoding: str | None
+    columns: Sequence[str] | None
+    sheet: str | int | None
 
 
 class SyncOptions(RowOptions, total=False):
@@ -150,20 +150,6 @@ class RefreshOptions(TypedDict, total=False):
     dry_run: bool | None
 
 
-class CheckOptions(WebOptions, total=False):
-    """The keywords of `CheckSettings`."""
-
-    base_url: str | None
-    public_url: str | None
-    strict: bool | None
-    ignore: Collection[str] | None
-    min_dated: float | None
-    live: bool | None
-    sample: int | None
-    findings: PathName | None
-    report: PathName | None
-
-
 class ReadOptions(WebOptions, total=False):
     """The keywords of `ReadSettings`."""
 
@@ -176,6 +162,20 @@ class ListOptions(ReadOptions, total=False):
     """The keywords of `ListSettings`."""
 
     format: Literal["txt", "csv", "jsonl"] | None
+
+
+class CheckOptions(WebOptions, total=False):
+    """The keywords of `CheckSettings`."""
+
+    base_url: str | None
+    public_url: str | None
+    strict: bool | None
+    ignore: Collection[str] | None
+    min_dated: float | None
+    live: bool | None
+    sample: int | None
+    findings: PathName | None
+    report: PathName | None
 
 
 class DiffOptions(WebOptions, total=False):
@@ -203,3 +203,4 @@ class RunOptions(TypedDict, total=False):
     config: PathName | None
     keep_going: bool | None
     dry_run: bool | None
+    force: bool | None
