@@ -23,7 +23,9 @@ def test_a_replaced_file_keeps_its_permissions_and_owner(tmp_path, destination):
     for file in files:
         os.chown(file, *owner)
         file.chmod(0o664)
-    result = write_sitemaps([Entry(url, "2020-01-01") for url in pages(2)], tmp_path / destination)
+    result = write_sitemaps(
+        [Entry(url, lastmod="2020-01-01") for url in pages(2)], tmp_path / destination
+    )
     assert {file.status for file in result.files} == {"written"}
     found = {(stat.S_IMODE(s.st_mode), s.st_uid, s.st_gid) for s in map(os.stat, files)}
     assert found == {(0o664, *owner)}

@@ -5,11 +5,12 @@ import hashlib
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from sitemapsmith.errors import PublishError
+from sitemapsmith.messages import warn
 from sitemapsmith.options.file_names import content_type
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.storage.clouds.base import Cloud, Headers, UnsupportedError, talking_to
@@ -31,10 +32,17 @@ class Bucket(Store):
 
     Runs with the same `key` exclude each other. A staged file is local, or else a URL under the
     prefix if another machine wrote it. `acl` and `cache_control` are for files that have none.
+    With `no_overlap`, the user has promised that no lock is needed.
     """
 
     def __init__(
-        self, url: str, key: str = "", *, acl: str | None = None, cache_control: str | None = None
+        self,
+        url: str,
+        key: str = "",
+        *,
+        acl: str | None = None,
+        cache_control: str | None = None,
+        no_overlap: bool = False,
     ) -> None:
         self._url = url.rstrip("/")
         self._key = key
@@ -44,6 +52,7 @@ class Bucket(Store):
             raise WriteSettings.acl.error(f"does not apply to {self}, whose files have no ACLs")
         self._acl = self._cloud.acls.get(acl or "")
         self._cache_control = cache_control
+        self._no_overlap = no_overlap
         self._lease: Lease | None = None
         self._said: set[str] = set()
         self._has_kept_an_acl = False
@@ -65,10 +74,12 @@ class Bucket(Store):
         )
 
     @contextmanager
-    def claim(self, wait: float = 0) -> Iterator[Path]:
+    def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
         """Lock the prefix and stage locally. Afterwards, clear what any run's executors staged."""
         self._lease = Lease(self._cloud, self._path(hidden_name(self._key, "lock")), str(self))
-        with self._lease.held(wait), super().claim() as folder:
+        with self._lease.held(wait) as obstacle, super().claim() as folder:
+            if obstacle and not self._no_overlap:
+                self._report_no_lock(obstacle, must_lock=must_lock)
             try:
                 yield folder
             finally:
@@ -116,6 +127,12 @@ class Bucket(Store):
                 raise FileNotFoundError(name)
             with path.open("rb") as file:
                 yield file
+
+    def open_staged(self, staged: str) -> AbstractContextManager[IO[bytes]]:
+        """Download the file if another machine staged it."""
+        if "://" in staged:
+            return self.open(staged.removeprefix(f"{self._url}/"))
+        return super().open_staged(staged)
 
     def start_of(self, name: str, size: int) -> bytes:
         """Download no more than that."""
@@ -182,6 +199,14 @@ class Bucket(Store):
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"
+
+    def _report_no_lock(self, obstacle: str, *, must_lock: bool) -> None:
+        problem = f"{self} cannot be locked ({obstacle})"
+        advice = "if your runs never overlap, pass `no_overlap`"
+        if must_lock:
+            risk = "so two runs at once could lose each other's URLs"
+            raise PublishError(f"{problem}, {risk}; {advice}", code="lock-unavailable")
+        warn("lock-unavailable", f"{problem}, so run only one job on it at a time; {advice}")
 
     def _md5(self, path: str) -> str:
         with talking_to(str(self)):

@@ -5,7 +5,6 @@ and another run may take over a lock that has not been written for as long as it
 """
 
 import json
-import logging
 import os
 import threading
 import time
@@ -16,8 +15,6 @@ from typing import NamedTuple
 from sitemapsmith.errors import PublishError
 from sitemapsmith.storage.clouds.base import Cloud, UnsupportedError, talking_to
 from sitemapsmith.storage.stores import busy
-
-log = logging.getLogger(__name__)
 
 LIFETIME = 30.0  # seconds
 _RETRY_SECONDS = 1.0
@@ -46,13 +43,13 @@ class Lease:
         self._is_lost = False
 
     @contextmanager
-    def held(self, wait: float) -> Iterator[None]:
-        """Take the lock and keep it fresh. Where the store cannot lock, say so and go on."""
+    def held(self, wait: float) -> Iterator[str]:
+        """Take the lock and keep it fresh. Gives "", or the reason why the store cannot lock."""
         done = threading.Event()
         try:
-            if self._acquire(wait):
+            if not (obstacle := self._acquire(wait)):
                 threading.Thread(target=self._keep_fresh, args=(done,), daemon=True).start()
-            yield
+            yield obstacle
         finally:
             done.set()
             self._release()
@@ -76,7 +73,7 @@ class Lease:
         if is_old or self._is_lost:
             self.renew()
 
-    def _acquire(self, wait: float) -> bool:
+    def _acquire(self, wait: float) -> str:
         deadline = time.monotonic() + wait
         with talking_to(self._place):
             try:
@@ -87,12 +84,9 @@ class Lease:
                 self._test_conditions()
             except (UnsupportedError, PermissionError) as error:
                 self._cloud.files(self._path.rpartition("/")[0])  # fails on wrong credentials
-                log.warning(
-                    "%s cannot be locked (%s); run only one job on it at a time", self._place, error
-                )
                 self._release()
-                return False
-        return True
+                return str(error)
+        return ""
 
     def _take(self) -> bool:
         lock = self._read()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from stat import S_ISREG
+from stat import S_IMODE, S_ISREG
 from typing import IO, NamedTuple
 
 from sitemapsmith.errors import PublishError
@@ -27,11 +27,14 @@ class Description(NamedTuple):
 
 
 class Store(ABC):
-    """A place for published files. As defined here it keeps none, which suits a stream."""
+    """A place for published files. The defaults are those of a stream, which keeps no files."""
 
     @contextmanager
-    def claim(self, wait: float = 0) -> Iterator[Path]:
-        """Take the store for one run within `wait` seconds, and give a local folder to stage in."""
+    def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
+        """Take the store for one run within `wait` seconds, and give a local folder to stage in.
+
+        Some buckets cannot be locked. That is an error with `must_lock`, and otherwise a warning.
+        """
         with temporary_folder() as folder:
             yield folder
 
@@ -47,6 +50,10 @@ class Store(ABC):
         """Read a published file."""
         raise FileNotFoundError(name)
 
+    def open_staged(self, staged: str) -> AbstractContextManager[IO[bytes]]:
+        """Read a staged file."""
+        return Path(staged).open("rb")
+
     def start_of(self, name: str, size: int) -> bytes:
         """The first bytes of a published file."""
         with self.open(name) as file:
@@ -57,7 +64,7 @@ class Store(ABC):
         return False
 
     def begin_changes(self) -> None:
-        """Pass the point from which stopping would leave half of a set."""
+        """Defer signals until publishing ends, so that none leaves half of a set."""
         signals.hold()
 
     @abstractmethod
@@ -69,13 +76,14 @@ class Store(ABC):
         raise FileNotFoundError(name)
 
     def flush(self, staged: str | None = None) -> None:  # noqa: B027
-        """Make a staged file, or else the steps taken so far, outlast a power cut."""
+        """Make a staged file survive a power cut. With no file, do that for the renames so far."""
 
 
 class Folder(Store):
-    """A local folder, or the one file in it that `key` names. Runs on either exclude each other.
+    """A local folder, or the one file in it that `key` names. One run at a time can claim it.
 
-    The user named that one file, so it is written through a symlink. Any other link is replaced.
+    If that one file is a symlink, its target is replaced, since the user named it. Any other
+    symlink is replaced itself, so that a run never writes into one of the user's source files.
     """
 
     def __init__(self, path: Path, key: str = "") -> None:
@@ -93,7 +101,7 @@ class Folder(Store):
         return str(self.path / self._key)
 
     @contextmanager
-    def claim(self, wait: float = 0) -> Iterator[Path]:
+    def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
         """Lock the folder, making it if need be, and stage inside it."""
         with self._made(), _locked(self._lock, self, wait), self.staging() as folder:
             yield folder
@@ -102,7 +110,7 @@ class Folder(Store):
     def staging(self) -> Iterator[Path]:
         """An empty folder to stage in. The caller must hold a lock that keeps other runs out."""
         with self._made():
-            shutil.rmtree(self._staging, ignore_errors=True)  # a killed run's
+            shutil.rmtree(self._staging, ignore_errors=True)  # left by a killed run
             try:
                 self._staging.mkdir()
                 yield self._staging
@@ -136,15 +144,14 @@ class Folder(Store):
         return filecmp.cmp(self.path / name, staged, shallow=False)
 
     def put(self, staged: str, name: str) -> None:
-        """Rename, which never writes through a link into the user's source file."""
+        """Rename the file into place, with the permissions and owner of the one it replaces."""
+        target = self._home / self._real_name if name == self._key else self.path / name
         with writing_to(self.path / name):
-            if name == self._key:
-                Path(staged).replace(self._home / self._real_name)
-                return
-            if self._home != self.path:  # robots.txt, beside a link that may lead to another disk
+            if target.parent != self._home:  # a rename cannot cross to another disk
                 staged = str(shutil.copy(staged, self.path / hidden_name(name, "copy")))
                 self.flush(staged)
-            Path(staged).replace(self.path / name)
+            _copy_permissions(target, staged)
+            Path(staged).replace(target)
 
     def remove(self, name: str) -> None:
         """Unlink the file."""
@@ -163,7 +170,7 @@ class Folder(Store):
 
     @contextmanager
     def _made(self) -> Iterator[None]:
-        """Make the folder, and take it away again if the run leaves it empty."""
+        """Make the folder, and remove it again if the run leaves it empty."""
         with ExitStack() as stack:
             for folder in (*reversed(self._home.parents), self._home):
                 if not folder.is_dir():
@@ -182,15 +189,15 @@ def hidden_name(key: str, purpose: str) -> str:
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
-    """A folder in the system's place for them."""
+    """An empty folder that is deleted afterwards."""
     with tempfile.TemporaryDirectory(prefix="sitemapsmith-") as folder:
         yield Path(folder)
 
 
 def busy(place: object, remark: str = "") -> PublishError:
     """The error for a lock that another run holds."""
-    problem = f"another run is writing {place}{remark}; wait for it to end, or pass "
-    return PublishError(problem + "`wait`", code="busy")
+    problem = f"another run is writing {place}{remark}; wait for it to end, or pass `wait`"
+    return PublishError(problem, code="busy")
 
 
 def refuse_link_loop(path: Path) -> None:
@@ -234,6 +241,16 @@ def _locked(path: Path, place: Store, wait: float) -> Iterator[None]:
         with suppress(OSError):
             path.unlink()
         lock.release()
+
+
+def _copy_permissions(old: Path, new: str) -> None:
+    """Only root may give a file away, but any member of its group may keep that group."""
+    with suppress(OSError):  # there is no old file, or this file system has no permissions
+        stat = old.stat()
+        for owner, group in (-1, stat.st_gid), (stat.st_uid, -1):
+            with suppress(AttributeError, OSError):  # Windows has no chown
+                os.chown(new, owner, group)
+        Path(new).chmod(S_IMODE(stat.st_mode))
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -195,11 +195,12 @@ class Client:
     async def _wait_for_turn(self) -> None:
         async with self._queue:
             # A loop, because another request may bring a Retry-After during the sleep.
-            while (
-                due := max(self._last_start + self._interval, self._not_before)
-            ) > time.monotonic():
-                await asyncio.sleep(due - time.monotonic())
+            while (wait := self._next_turn() - time.monotonic()) > 0:
+                await asyncio.sleep(wait)
             self._last_start = time.monotonic()
+
+    def _next_turn(self) -> float:
+        return max(self._last_start + self._interval, self._not_before)
 
     def _obey_retry_after(self, response: Response) -> None:
         """Hold back every request, since Retry-After speaks for the whole server."""

@@ -156,7 +156,7 @@ class _Matcher:
 
 
 def _matches(pattern: str, path: str) -> bool:
-    """Find each piece between stars at its earliest position. A regex could take exponential time."""
+    """Take the first match of each piece between stars. A regex could take exponential time."""
     to_the_end = pattern[:-1] if pattern.endswith("$") else pattern + "*"
     if "*" not in to_the_end:
         return path == to_the_end
