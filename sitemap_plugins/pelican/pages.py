@@ -17,7 +17,7 @@ from sitemapsmith.dating.sources import Markup
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import relate_translations
+from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.build import Site
 

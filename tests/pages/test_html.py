@@ -83,6 +83,7 @@ def test_references_follow_the_base_element():
         '<meta property="article:modified_time" content="2024-05-01">',
         '<meta itemprop="dateModified" content="2024-05-01">',
         '<meta itemprop="datePublished dateModified" content="2024-05-01">',
+        '<time itemprop="dateModified" datetime="2024-05-01">1 May</time>',
         '<div itemscope itemtype="https://schema.org/Article">'
         '<div itemscope itemtype="https://schema.org/Comment">'
         '<p><meta itemprop="dateModified" content="2026-01-01"></div>'

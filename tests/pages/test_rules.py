@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import Inclusion, link_translations
+from sitemapsmith.pages.rules import Inclusion
+from sitemapsmith.pages.translations import link_translations
 from tests.support import BASE
 
 

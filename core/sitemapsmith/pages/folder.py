@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from sitemapsmith.cleaning.urls import origin, path_reference
+from sitemapsmith.cleaning.urls import origin, path_reference, rejoined
 from sitemapsmith.errors import InputError
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.html import Html
@@ -32,6 +32,7 @@ class BuiltFolder:
         self.path = path
         self.base_url = base_url
         self.drop_html = drop_html
+        self.deployment: BuiltFolder | None = None  # the whole site, if this is one version of it
         # Crawlers read a robots.txt only at a host's root.
         self.robots_file = (
             path / "robots.txt" if base_url and base_url == origin(base_url) else None
@@ -73,9 +74,13 @@ class BuiltFolder:
             name = name.removesuffix(".html")
         return self.base_url + path_reference(name)
 
+    def holds(self, url: str) -> bool:
+        """Whether a normalised URL lies in the folder, whether or not it has a file."""
+        return (url + "/").startswith(self.base_url)
+
     def find(self, url: str) -> Path | None:
         """The file that a static host serves for a normalised URL, if there is one."""
-        if not (url + "/").startswith(self.base_url):
+        if not self.holds(url):
             return None
         name = unquote(url.partition("?")[0][len(self.base_url) :], errors="surrogateescape")
         if PurePath(name).anchor or ".." in PurePath(name).parts:
@@ -104,10 +109,28 @@ class BuiltFolder:
         page.read_directives(html)
         if name := self.name_of(page.file):
             page.unless_included = why_no_page(self.path, name, data, html) or page.unless_included
-        # A page knows best how its own URL is spelled: with index.html, or without .html.
-        if (own := page.canonical) and own != page.url and self.find(own) == page.file:
-            page.url = page.canonical = own if own.startswith(self.base_url) else page.url
+        if page.canonical and page.canonical != page.url:
+            self._settle_canonical(page, page.canonical)
         return html
+
+    def _settle_canonical(self, page: Page, canonical: str) -> None:
+        """Keep a canonical link that differs from a page's URL only if it leads to another page."""
+        canonical, site = rejoined(canonical), self.deployment or self
+        if self.find(canonical) == page.file:
+            # The page knows best how its URL is spelled: with index.html, or without .html.
+            if canonical.startswith(self.base_url):
+                page.url = canonical
+            page.canonical = page.url
+        elif site.holds(canonical) and not site._leads_to_other_page(canonical, page.file):
+            log.debug("%s: its canonical link, %s, leads to no other page", page.url, canonical)
+            page.canonical = None
+
+    def _leads_to_other_page(self, url: str, file: Path | None) -> bool:
+        """Whether a URL, or the redirect that is at it, serves a file other than `file`."""
+        target = self.find(url)
+        if target and (redirect := Html(_start_of(target), url).redirect):
+            return self.find(redirect) != file
+        return target is not None
 
     def name_of(self, file: Path | None) -> str:
         """A file's name, or "" if it is not in the folder."""
@@ -133,12 +156,15 @@ def default_version(root: BuiltFolder) -> BuiltFolder | None:
     if default is None or not (root.path / default).is_dir():
         problem = f"{root.path / 'versions.json'} names no default version; run `mike set-default`"
         raise InputError(problem, code="no-default-version")
-    # Its pages are canonical under its number or, with canonical_version, under an alias.
+    # With canonical_version, its pages are canonical under an alias. That is a copy of the
+    # version's folder or a link to it, unless it holds only redirects.
     home = root.page(f"{default}/index.html")
-    canonical = root.read(home).canonical
-    url = canonical if canonical and canonical in versions else home.url
-    version = BuiltFolder(root.path / default, url, drop_html=root.drop_html)
-    version.robots_file = root.robots_file
+    canonical = root.read(home).canonical or home.url
+    if home.canonical and canonical in versions and (alias := root.find(canonical)):
+        version = BuiltFolder(alias.parent, canonical, drop_html=root.drop_html)
+    else:
+        version = BuiltFolder(root.path / default, root.url(home.name), drop_html=root.drop_html)
+    version.deployment, version.robots_file = root, root.robots_file
     return version
 
 

@@ -15,7 +15,6 @@ from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.content import Content, Selector, main_content
 from sitemapsmith.pages.html_limits import within_limits
-from sitemapsmith.pages.robots_tags import says_nofollow, says_noindex
 
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BODY_TAG = re.compile(rb"<body[\s>]")
@@ -23,6 +22,8 @@ _BODY_TAG = re.compile(rb"<body[\s>]")
 _HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _MOST_REFRESHES = 10  # each may need a search of all the scripts
+# A directive takes its value along, so the "none" in `max-image-preview: none` is not one.
+_ROBOTS_DIRECTIVE = re.compile(r"[\w-]+(?:\s*:\s*[\w-]+)?")
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
 # Things on or around a page that have dates of their own.
@@ -33,7 +34,7 @@ _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
 
 
 class Html:
-    """A page's HTML. Its questions may be asked in any order, and give the same answers.
+    """A page's HTML, which is parsed only as far as the properties that are read need it.
 
     `url` is the page's own, normalised. `charset` is an HTTP header's. `selector` finds the main
     content, on the pages where it matches. A caller that will ask for the links anyway saves time
@@ -151,8 +152,8 @@ class Html:
     @property
     def generator(self) -> str:
         """The program that the page says made it, or ""."""
-        signed = "MkDocs" if b"MkDocs version :" in self._data else ""  # in a comment
-        return self._metas.get("generator", [signed])[0]
+        in_comment = "MkDocs" if b"MkDocs version :" in self._data else ""
+        return self._metas.get("generator", [in_comment])[0]
 
     @property
     def sitemap_features(self) -> list[str] | None:
@@ -248,11 +249,10 @@ class Html:
         return self._metas.get("robots", []) + self._metas.get("googlebot", [])
 
     @cached_property
-    def _things(self) -> list[dict[str, Any]]:
+    def _json_ld(self) -> list[dict[str, Any]]:
         """The JSON-LD objects that describe the page, and not its comments or its site."""
         things: list[Any] = []
-        # Most pages have none, and so need no whole parse. UTF-16 has zeros between the letters.
-        if b"json" not in self._data.lower().replace(b"\0", b""):
+        if not self._mentions(b"json"):
             return things
         for script in self._tree.css('script[type="application/ld+json" i]'):
             with suppress(ValueError, RecursionError):
@@ -264,6 +264,14 @@ class Html:
                 things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
         return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
 
+    def _mentions(self, word: bytes) -> bool:
+        """Whether a word is anywhere in the page. If it is not, the page need not be parsed."""
+        return word in self._lower_case
+
+    @cached_property
+    def _lower_case(self) -> bytes:
+        return self._data.lower().replace(b"\0", b"")  # UTF-16 has zeros between the letters
+
     def _links_of(self, rel: str) -> list[dict[str, str]]:
         links = [_filled(link) for link, rels in self._link_tags if rel in rels]
         return [link for link in links if "href" in link]
@@ -272,21 +280,35 @@ class Html:
         for name in (*names, schema_name.lower()):
             if name in self._metas:
                 return self._metas[name][0]
-        dates = chain(self._microdata(schema_name), (t.get(schema_name) for t in self._things))
+        dates = chain(self._microdata(schema_name), (t.get(schema_name) for t in self._json_ld))
         return next((date for date in dates if date and isinstance(date, str)), None)
 
     def _microdata(self, name: str) -> Iterator[str]:
-        """The values that meta tags give one property of the page itself."""
-        for meta in self._head.tags("meta"):
-            value = meta.attrs.sget("content").strip()
-            if not value or name.lower() not in meta.attrs.sget("itemprop").lower().split():
-                continue
-            item = meta.parent
+        """The values that meta and time elements give one property of the page itself."""
+        if not self._mentions(b"itemprop"):
+            return
+        for node in self._tree.css(f":is(meta, time)[itemprop~={name} i]"):
+            value = node.attrs.sget("content" if node.tag == "meta" else "datetime").strip()
+            item = node.parent
             while item and "itemtype" not in item.attributes:
                 item = item.parent
             kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
-            if kind not in _OTHER_TYPES:
+            if value and kind not in _OTHER_TYPES:
                 yield value
+
+
+def says_noindex(tags: Iterable[str]) -> bool:
+    """Whether robots tags, from HTML, a header or front matter, keep a page out of search."""
+    return not _robots_directives(tags).isdisjoint(("noindex", "none"))
+
+
+def says_nofollow(tags: Iterable[str]) -> bool:
+    """Whether robots tags forbid following any of a page's links."""
+    return not _robots_directives(tags).isdisjoint(("nofollow", "none"))
+
+
+def _robots_directives(tags: Iterable[str]) -> set[str]:
+    return set(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
 
 
 def _filled(node: LexborNode) -> dict[str, str]:

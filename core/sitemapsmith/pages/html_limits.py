@@ -1,10 +1,9 @@
 """How much of a page is parsed, so that its time and memory grow no faster than its size."""
 
-import logging
 import re
 from collections import Counter
 
-log = logging.getLogger(__name__)
+from sitemapsmith.messages import warn
 
 MAX_PARSED_BYTES = 64 * 2**20
 # For most tags, the parser looks through all the open elements. Browsers flatten what is deeper
@@ -29,7 +28,7 @@ _FEW_TAGS = 2_000  # these are harmless however they nest
 def within_limits(data: bytes, url: str) -> bytes:
     """A page's bytes, up to where it passes a limit. A warning says so."""
     if len(data) > MAX_PARSED_BYTES:
-        log.warning("%s: only its first %d MiB are read", url, MAX_PARSED_BYTES // 2**20)
+        warn("page-cut", f"{url}: only its first {MAX_PARSED_BYTES // 2**20} MiB are read")
         data = data[:MAX_PARSED_BYTES]
     tags = data.count(b"<")
     if tags <= _FEW_TAGS:
@@ -38,7 +37,7 @@ def within_limits(data: bytes, url: str) -> bytes:
         return data
     end, problem = _first_excess(data)
     if problem:
-        log.warning("%s: read only until it %s; close its tags", url, problem)
+        warn("page-cut", f"{url}: read only until it {problem}; close its tags")
     return data[:end]
 
 

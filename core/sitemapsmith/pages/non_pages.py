@@ -9,10 +9,22 @@ EMPTY_LISTING = "it is an empty listing"
 # The top of a site or of a language. Deeper down, a page called 500 is about that number.
 TOP = r"(?:[a-z]{2}(?:[-_][A-Za-z]{2,4})?/)?"
 
-_ERROR_PAGE = re.compile(
-    rf"({TOP})(?:40[0-58]|41[0-4]|42[29]|451|50[0-5x]|[45]xx)(?:/index)?\.html?"
+_STATUS = r"(?:40[0-58]|41[0-4]|42[29]|451|50[0-5x]|[45]xx)"
+_ENDING = r"(?:/index)?\.html?"
+# A host may look for the 404 page in any folder. 200.html answers every path of an app.
+_STATUS_PAGE = re.compile(rf"(?:{TOP}(?:{_STATUS}|200)|.*/404){_ENDING}")
+_OTHER_NUMBER = re.compile(r"(?!200)[1-36-9]\d\d(?:\.html?)?")
+# What Next.js, React Router, Angular and Gatsby write for hosts and service workers.
+_FRAMEWORK_FALLBACK = re.compile(
+    rf"{TOP}(?:_not-found|_error|_global-error|__spa-fallback|index\.csr"
+    rf"|offline-plugin-app-shell-fallback){_ENDING}"
 )
-_OTHER_NUMBER = re.compile(r"[1-36-9]\d\d(?:\.html?)?")
+# A real page may have one of these names too, but it has more to say.
+_LIKELY_FALLBACK = re.compile(
+    rf"{TOP}(?:(?:page[-_])?not[-_]?found|missing|fallback|offline|error"
+    rf"|(?:_?errors?|error[-_]pages)[-_/]?{_STATUS}){_ENDING}"
+)
+_LONGEST_ERROR_TEXT = 40  # words
 _SPHINX_PAGE = re.compile(
     r"(|.*?/)(?:(?:genindex(?:-[^/]+)?|search|[a-z]+-(?:modindex|routingtable))(?:/index)?\.html"
     r"|_(?:modules|static|downloads)/.*)"
@@ -29,7 +41,7 @@ _TEMPLATE_TITLE = re.compile(rf"{_STATEMENT}.*\{{%[-+]?\s*end", re.DOTALL)
 
 def why_no_page(folder: Path, name: str, data: bytes, html: Html) -> str:
     """Why the file `name` in a built folder is no real page, or "" if it is one."""
-    if (found := _ERROR_PAGE.fullmatch(name)) and not _has_numbered_pages(folder / found[1]):
+    if _is_error_page(folder, name, html):
         return "it is an error page"
     if (found := _SPHINX_PAGE.fullmatch(name)) and _is_sphinx_build(folder / found[1]):
         return "Sphinx generated it"
@@ -38,6 +50,15 @@ def why_no_page(folder: Path, name: str, data: bytes, html: Html) -> str:
     if _LISTING.fullmatch(name) and _shows_only_a_heading(html):
         return EMPTY_LISTING
     return ""
+
+
+def _is_error_page(folder: Path, name: str, html: Html) -> bool:
+    """Whether a host serves the file for an error, or for a path that it does not know."""
+    if _STATUS_PAGE.fullmatch(name):
+        return not _has_numbered_pages((folder / re.sub(f"{_ENDING}$", "", name)).parent)
+    if _LIKELY_FALLBACK.fullmatch(name):
+        return len(html.content.text.split()) <= _LONGEST_ERROR_TEXT
+    return bool(_FRAMEWORK_FALLBACK.fullmatch(name))
 
 
 def _has_numbered_pages(folder: Path) -> bool:

@@ -1,9 +1,8 @@
-"""Which pages belong in a sitemap, and which of their translations."""
+"""Decides which pages belong in a sitemap, and says why the others do not."""
 
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
@@ -11,15 +10,14 @@ from urllib.parse import unquote
 from pathspec import GitIgnoreSpec
 
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section
-from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.errors import ConfigError, EntryError
+from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import quoted
 from sitemapsmith.pages.non_pages import EMPTY_LISTING, TOP
 from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.translations import link_translations as link_translations
+from sitemapsmith.pages.translations import relate_translations as relate_translations
 from sitemapsmith.protocol import MAX_LOC_LENGTH
 from sitemapsmith.web.robots import ENGINES, Robots
-
-log = logging.getLogger(__name__)
 
 _NOT_FOUND = re.compile(rf"{TOP}404(?:\.html?|/|/index\.html)?")
 _HOME = re.compile(rf"{TOP}(?:index\.html?)?")
@@ -27,7 +25,11 @@ _OWNERSHIP_PROOF = re.compile(r"(?:google|yandex_)[0-9a-f]{16}\.html")
 
 
 class Omission(NamedTuple):
-    """Why a page is not listed. `include` overrules the kind "optional"."""
+    """Why a page is not listed.
+
+    `include` overrules the kind "optional". A "duplicate" is only a copy of another page, and
+    nobody has asked to hide it.
+    """
 
     kind: Literal["excluded", "blocked", "optional", "noindex", "redirect", "duplicate"]
     reason: str
@@ -82,7 +84,7 @@ class Globs:
                 raise ConfigError(problem, code="option-invalid")
 
     def match(self, *names: str) -> bool:
-        """Whether the patterns take in the page with these names."""
+        """Whether the patterns match the page that has these names."""
         if not self._patterns:
             return False
         verdicts = (self._spec.check_file(name) for name in names if name)
@@ -139,86 +141,24 @@ class Inclusion:
             return Omission("redirect", f"it redirects to {page.redirect}", "it redirects")
         if page.noindex:
             return Omission("noindex", "it is marked noindex")
+        if self._robots and is_blocked(page.url, self._robots):
+            return Omission("blocked", "robots.txt disallows it")
+        reason = EMPTY_LISTING if _is_empty_listing(page, path) else page.unless_included
+        if reason and not (self._include and self._include.match(path, page.name)):
+            return Omission("optional", reason)
         if page.canonical and unquote(page.canonical) != unquote(page.url):
             reason = f"its canonical URL is {page.canonical}"
             return Omission("duplicate", reason, "another URL is canonical")
-        if self._robots and is_blocked(page.url, self._robots):
-            return Omission("blocked", "robots.txt disallows it")
-        return self._unless_included(page, path)
+        if getattr(page, "is_untranslated", False):
+            return Omission("duplicate", "it is an untranslated copy")
+        return None
 
-    def _unless_included(self, page: Page, path: str) -> Omission | None:
-        reason = page.unless_included
-        if page.is_listing and not page.shows and not _HOME.fullmatch(path):
-            reason = EMPTY_LISTING
-        if not reason or (self._include and self._include.match(path, page.name)):
-            return None
-        return Omission("optional", reason)
+
+def _is_empty_listing(page: Page, path: str) -> bool:
+    """Whether a listing has nothing to show. The home page is listed even so."""
+    return page.is_listing and not page.shows and not _HOME.fullmatch(path)
 
 
 def is_blocked(url: str, robots: Robots) -> bool:
-    """Whether no search engine may request a URL. One that may still needs it listed."""
+    """Whether robots.txt keeps every search engine from requesting a URL."""
     return len(robots.blocked_engines(url)) == len(ENGINES)
-
-
-def relate_translations(versions: Mapping[str, Page], default: str) -> None:
-    """Make the versions of one page, by language, each other's `alternates`."""
-    links = {language: page.url for language, page in versions.items()}
-    if default in links:
-        links["x-default"] = links[default]
-    for page in versions.values():
-        page.alternates = links
-
-
-def link_translations(listed: Collection[Page]) -> None:
-    """Reduce each page's `alternates` to sets that search engines accept.
-
-    Every page of a set is listed, and names all of the set, itself included. `x-default` is the
-    page that they name as such, or else the one nearest the top of the site. A page with
-    `fixed_alternates` only loses the codes that are not valid.
-    """
-    claims = _valid_claims(listed)
-    sets: dict[str, dict[str, str]] = {}
-    for url in sorted(claims):
-        if url in sets:
-            continue
-        mutual = [
-            other
-            for other in claims[url].values()
-            if other not in sets and url in claims.get(other, {}).values()
-        ]
-        members = dict.fromkeys([url, *mutual])
-        links: dict[str, str] = {}
-        for member in members:
-            for code, other in claims[member].items():
-                if other in members:
-                    links.setdefault(code, other)
-        if len(set(links.values())) > 1:
-            links.setdefault("x-default", min(links.values(), key=_nearest_the_top))
-            sets.update((member, dict(sorted(links.items()))) for member in links.values())
-    for page in listed:
-        page.alternates = (claims if page.fixed_alternates else sets).get(page.url, {})
-
-
-def _nearest_the_top(url: str) -> tuple[int, int, str]:
-    """The default language has no folder of its own, though its slug may be the longer one."""
-    return url.rstrip("/").count("/"), len(url), url
-
-
-def _valid_claims(pages: Iterable[Page]) -> dict[str, dict[str, str]]:
-    """By URL, each page's alternates with a valid code. The log names each other code once."""
-    claims: dict[str, dict[str, str]] = {}
-    unknown: dict[str, str] = {}
-    for page in pages:
-        for code, url in page.alternates.items():
-            try:
-                claims.setdefault(page.url, {})[clean_hreflang(code)] = url
-            except EntryError:
-                unknown.setdefault(code, url)
-    for code, url in unknown.items():
-        log.info(
-            "search engines do not know the hreflang %s, so pages such as %s are not linked as "
-            "translations; give that language a code such as de, pt-BR or zh-Hant",
-            quoted(code),
-            url,
-        )
-    return claims

@@ -2,19 +2,18 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
 
-from sitemapsmith.entry import Entry, entry_fields
+from sitemapsmith.entry import Entry
 from sitemapsmith.errors import InputError
 from sitemapsmith.options.site import SiteSettings
-from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import Inclusion
-from sitemapsmith.writing.limits import Limits
-from sitemapsmith.writing.shards import Shard, ShardWriter, stage
+from sitemapsmith.pages.rules import Inclusion, Omission
+from sitemapsmith.writing.shards import Shard, stage
+from sitemapsmith.writing.staging import stage_entries as stage_entries
 
 log = logging.getLogger(__name__)
 
@@ -34,30 +33,30 @@ class FlatFile:
             self._themed.add(page)
             self._features.update(features)
 
-    def pages_for_theme(self, pages: Sequence[Page]) -> list[Page]:
-        """The pages, listed or not, that the file must hold, or none if the listed ones will do."""
-        if not self._keeps_every_page:
+    def pages_for_theme(
+        self, listed: Sequence[Page], left_out: Mapping[Page, Omission] = {}
+    ) -> list[Page]:
+        """The pages that the file must hold for the theme, or none if the listed ones will do."""
+        if not self._is_for_theme:
             return []
-        # The theme swaps in the content of any URL that it finds, which only its own pages have.
-        own = (p for p in pages if (p in self._themed if self._themed else not p.is_static))
+        unlisted = list(left_out) if self._settings.flat == "all" else _public_copies(left_out)
         why_never_listed = Inclusion(self._base_url).why_never_listed
-        by_url = {p.url: p for p in own if not (p.redirect or why_never_listed(p.url))}
+        by_url: dict[str, Page] = {}
+        for page in (*listed, *unlisted):
+            # The theme swaps in the content of any URL that it finds, which suits only its own.
+            is_themed = page in self._themed if self._themed else not page.is_static
+            if is_themed and not (page.redirect or why_never_listed(page.url)):
+                by_url.setdefault(page.url, page)
         return list(by_url.values())
 
     def stage(self, entries: Sequence[Entry], staging: Path, name: str) -> list[Shard]:
         """The flat file and its gzip, or nothing if the site is too big for one file."""
         settings = copy(self._settings)
-        if self._keeps_every_page:
+        if self._is_for_theme:
             # The theme cannot follow an index, and search engines are sent to that anyway.
             settings.max_urls = settings.max_bytes = sys.maxsize
-        if self._keeps_every_page and settings.flat == "auto":
-            log.info(
-                "%s keeps every page, because the theme reads it for %s; give search "
-                "engines %s, which obeys the exclusions",
-                name,
-                " and ".join(sorted(self._features)),
-                settings.index_name,
-            )
+        if self._features:
+            log.debug("the theme reads %s for %s", name, " and ".join(sorted(self._features)))
         try:
             [flat] = stage_entries(entries, staging, settings, name)
         except InputError as error:
@@ -69,17 +68,17 @@ class FlatFile:
         return [flat, stage(data, staging, f"{name}.gz", urls=flat.urls, lastmod=flat.newest)]
 
     @property
-    def _keeps_every_page(self) -> bool:
+    def _is_for_theme(self) -> bool:
         mode = self._settings.flat
         return mode == "all" or (mode == "auto" and bool(self._features))
 
 
-def stage_entries(
-    entries: Sequence[Entry], staging: Path, settings: WriteSettings, flat_name: str
-) -> list[Shard]:
-    """Write a site's entries as shards, or as the one file `flat_name`."""
-    records = settings.cleaner().clean_all(list(map(entry_fields, entries)))
-    Limits(settings, flat_name=flat_name).check(records)
-    writer = ShardWriter(staging, settings, flat_name=flat_name)
-    writer.add(records)
-    return writer.close()
+def _public_copies(left_out: Mapping[Page, Omission]) -> list[Page]:
+    """The pages that are left out only as copies, less the copies of a hidden page."""
+    hidden = [page for page, omission in left_out.items() if omission.kind != "duplicate"]
+    urls, sources = {page.url for page in hidden}, {page.source for page in hidden if page.source}
+    return [
+        page
+        for page in left_out
+        if not (page.url in urls or page.canonical in urls or page.source in sources)
+    ]

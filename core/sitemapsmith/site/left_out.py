@@ -1,11 +1,11 @@
-"""The record by which `check` tells a page that was left out on purpose from a forgotten one.
+"""The comment by which `check` tells pages that were left out on purpose from forgotten ones.
 
-It is a comment at the end of a built site's index. Since that is public, it holds only a short hash
-of each file's name. That confirms a name which someone has guessed, as a request for it would.
+It ends a built site's index. Since that is public, it gives only the number of those pages.
 """
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 
 from sitemapsmith.pages.folder import BuiltFolder, is_html
@@ -13,7 +13,8 @@ from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.web.robots import Robots
 
-_START = "pages left out, format 1:"
+_FORMAT_1 = "pages left out, format 1:"  # followed by a hash for each page
+_FORMAT_2 = "pages left out, format 2:"
 
 
 def is_expected(folder: BuiltFolder, name: str, robots: Robots | None) -> bool:
@@ -23,23 +24,28 @@ def is_expected(folder: BuiltFolder, name: str, robots: Robots | None) -> bool:
 
 
 def left_out_record(folder: BuiltFolder, listed: Iterable[Page], robots: Robots | None) -> str:
-    """The comment's text, for the expected files that are not listed, or "" if there are none."""
+    """The comment's text, which counts the expected files that are not listed, or "" for none."""
     taken = {folder.name_of(page.file) for page in listed}
     names = (name for name in folder.names() if is_html(name) and name not in taken)
-    # The files are read afresh, as `check` will read them: with no front matter or `drop_html`.
-    as_checked = BuiltFolder(folder.path, folder.base_url)
-    hashes = sorted(name_hash(name) for name in names if is_expected(as_checked, name, robots))
-    return " ".join([_START, *hashes]) if hashes else ""
+    count = sum(is_expected(folder, name, robots) for name in names)
+    return f"{_FORMAT_2} {count}" if count else ""
+
+
+def recorded_count(comments: Iterable[str]) -> int:
+    """How many pages were left out on purpose, according to a file's closing comments."""
+    for comment in comments:
+        if found := re.fullmatch(rf"{_FORMAT_2} ([0-9]{{1,9}})", comment):
+            return int(found[1])
+        if comment.startswith(_FORMAT_1):
+            return len(comment.removeprefix(_FORMAT_1).split())
+    return 0
 
 
 def recorded_hashes(comments: Iterable[str]) -> set[str] | None:
-    """The hashes in a file's closing comments, or None if these hold no record."""
-    for comment in comments:
-        if comment.startswith(_START):
-            return set(comment.removeprefix(_START).split())
+    """To be deleted."""
     return None
 
 
 def name_hash(name: str) -> str:
-    """The short hash that stands for a file's name in the record."""
+    """To be deleted."""
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:8]

@@ -288,7 +288,7 @@ def test_files_that_say_more_than_ours_are_not_deleted(tmp_path, caplog):
     scan_folder(tmp_path, extra_sitemaps=["wanted.xml"])
 
     assert [name for name in files if not (tmp_path / name).exists()] == ["pages.xml"]
-    assert caplog.text.count("it stays, so pass it as extra_sitemaps") == 2
+    assert caplog.text.count("it stays, so pass it as `extra_sitemaps`") == 2
 
 
 def test_a_page_may_be_listed_through_a_linked_folder(tmp_path):
@@ -401,5 +401,5 @@ def test_the_canonical_links_settle_the_base_url(tmp_path):
 def test_a_base_url_that_is_in_doubt_must_be_given(tmp_path, urls, problem):
     write(tmp_path, {url.rpartition("/")[2]: canonical(url) for url in urls})
 
-    with pytest.raises(ConfigError, match=f"{problem}.*; pass base_url"):
+    with pytest.raises(ConfigError, match=f"{problem}.*; pass `base_url`"):
         scan_folder(tmp_path)

@@ -27,7 +27,67 @@ def test_error_pages_are_those_at_the_top_of_a_site_or_a_language(tmp_path):
 
 
 def test_500_is_a_page_where_pages_are_numbered(tmp_path):
-    assert kept(tmp_path, pages("200.html", "500.html")) == ["200.html", "500.html"]
+    names = ["200.html", "301.html", "500.html", "http/302.html", "http/404.html"]
+
+    assert kept(tmp_path, pages(*names)) == names
+
+
+def test_what_a_host_serves_for_an_unknown_path_is_no_page(tmp_path):
+    fallbacks = ["200.html", "500.html", "v1/docs/404.html", "_not-found/index.html"]
+    fallbacks += ["index.csr.html", "not_found.html", "error.html", "errors/503.html"]
+
+    assert kept(tmp_path, pages(*fallbacks)) == []
+
+
+def test_an_article_may_have_the_name_of_an_error_page(tmp_path):
+    articles = dict.fromkeys(["error.html", "offline/index.html"], html("It explains. " * 30))
+
+    assert kept(tmp_path, articles) == ["error.html", "offline/"]
+
+
+@pytest.mark.parametrize(
+    ("canonical", "expected"),
+    [
+        ("posts/a/", ["a.html", "b.html"]),
+        ("/a.html", ["a.html", "b.html"]),
+        ("/b.html", ["b.html"]),
+        (BASE + "a", ["a", "b.html"]),
+        ("back.html", ["a.html", "b.html"]),
+        ("b", ["b.html"]),
+    ],
+)
+def test_a_canonical_link_drops_a_page_only_if_it_leads_to_another(tmp_path, canonical, expected):
+    files = {
+        "a.html": html(head=f'<link rel="canonical" href="{BASE}{canonical}">'),
+        "b.html": html(),
+        "back.html": html(head='<meta http-equiv="refresh" content="0; url=a.html">'),
+    }
+
+    assert kept(tmp_path, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("alias_type", "folder"), [("symlink", "latest/"), ("copy", "latest/"), ("redirect", "2.0/")]
+)
+def test_a_mike_alias_is_listed_unless_it_holds_redirects(tmp_path, alias_type, folder):
+    def redirect(path):
+        return html(head=f'<meta http-equiv="refresh" content="0; url=/{path}">')
+
+    files = {"versions.json": '[{"version": "2.0", "aliases": ["latest"]}]'}
+    for path in ("", "guide/"):
+        page = html(head=f'<link rel="canonical" href="{BASE}latest/{path}">')
+        files[f"2.0/{path}index.html"] = page
+        if alias_type != "symlink":
+            alias = page if alias_type == "copy" else redirect(f"2.0/{path}")
+            files[f"latest/{path}index.html"] = alias
+    write(tmp_path, files | {"index.html": redirect("latest/")})
+    if alias_type == "symlink":
+        (tmp_path / "latest").symlink_to("2.0")
+
+    scan_folder(tmp_path, base_url=BASE)
+
+    assert list(listed(tmp_path)) == [folder, f"{folder}guide/"]
+    run("check", tmp_path, "--strict")
 
 
 @pytest.mark.parametrize(

@@ -267,7 +267,7 @@ def test_a_selector_that_no_page_has_gets_a_warning(tmp_path, selector, warns):
 
 
 def test_the_library_asks_for_a_folder_and_a_base_url(tmp_path):
-    with pytest.raises(ConfigError, match="pass base_url"):
+    with pytest.raises(ConfigError, match="pass `base_url`"):
         scan_folder(tmp_path)
     with pytest.raises(ConfigError, match="is not a folder"):
         scan_folder(tmp_path / "missing", base_url=BASE)
