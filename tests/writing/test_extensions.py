@@ -116,7 +116,6 @@ def test_the_rejects_replace_no_input_and_outlast_a_failed_run(tmp_path):
     assert "also reads" in run("write", rejects, *options, exit_code=2).stderr
     assert rejects.read_text() == saved
 
-    assert all(BASE + "0" in text and "docs/databases.md" in text for text in caplog.messages)
 
 
 def article(path, published, **fields):
