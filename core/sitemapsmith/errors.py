@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+from sitemapsmith.masking import masked
 from sitemapsmith.messages import OPTION_MENTION, printable
 
 MOST_WARNINGS_KEPT = 1_000
@@ -29,6 +30,9 @@ class SitemapError(Exception):
         names = [mention["name"] for mention in OPTION_MENTION.finditer(str(self))]
         return names[-1] if names else None
 
+    def __str__(self) -> str:
+        return masked(super().__str__())
+
 
 class ConfigError(SitemapError, ValueError):
     """An option or a configuration file is wrong."""
@@ -51,7 +55,7 @@ class EntryError(InputError, ValueError):
         self.where = where
 
     def __str__(self) -> str:
-        return f"{printable(self.where)}: {self.problem}" if self.where else self.problem
+        return masked(f"{printable(self.where)}: {self.problem}" if self.where else self.problem)
 
 
 class FileError(InputError):
@@ -65,7 +69,7 @@ class FileError(InputError):
 
     def __str__(self) -> str:
         line = f":{self.line}" if self.line else ""
-        return f"{printable(self.name)}{line}: {self.problem}"
+        return masked(f"{printable(self.name)}{line}: {self.problem}")
 
 
 class PublishError(SitemapError):
@@ -87,7 +91,7 @@ class Failure:
         if isinstance(error, SitemapError):
             return cls(error.code, str(error))
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        return cls("system-error", message)
+        return cls("system-error", masked(message))
 
 
 class _WarningCollector(logging.Handler):

@@ -8,12 +8,14 @@ import logging
 import re
 from collections.abc import Iterable
 
+from sitemapsmith.masking import masked
+
 OPTION_MENTION = re.compile(r"`(?P<name>[a-z_]+)(?:=(?P<value>True|False|'[^'`]*'))?`")
 
 
 def warn(code: str, text: str) -> None:
     """Log a warning. `code` is a stable name for its cause, which the log record carries."""
-    logging.getLogger("sitemapsmith").warning("%s", text, extra={"code": code}, stacklevel=2)
+    logging.getLogger("sitemapsmith").warning("%s", masked(text), extra={"code": code})
 
 
 def counted(number: int, noun: str) -> str:
@@ -42,7 +44,7 @@ def printable(text: str) -> str:
 
 def quoted(value: object) -> str:
     """Show a user's value in a message: short, with no raw control characters and no backticks."""
-    text = str(value)
+    text = masked(str(value))
     if len(text) > 120:
         text = text[:117] + "..."
     return f'"{printable(text)}"'.replace("`", r"\x60")

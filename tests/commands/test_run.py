@@ -158,8 +158,8 @@ def engine():
 
 
 def sync_and_notify(shop, engine, *senders):
-    text = f"""
-        defaults = {{changes = "changes.jsonl", key = "12345678", retries = 0}}
+    text = """
+        defaults = {changes = "changes.jsonl", key = "12345678", retries = 0}
         [jobs.sync]
         command = "sync"
         input = "urls.txt"
@@ -370,6 +370,19 @@ def test_json_lists_each_warning_with_its_code_and_under_its_job(shop):
     assert "colour" in warning["message"]
     assert warning["code"] not in ("", "warning")
     assert [job["warnings"] for job in shown["jobs"]] == [[warning], []]
+
+
+@pytest.mark.parametrize("as_json", [[], ["--json"]])
+def test_no_error_shows_a_secret_from_an_argument_or_a_variable(shop, monkeypatch, as_json):
+    monkeypatch.setenv("SHOP_TOKEN", "s3cr3t-of-the-job")
+    (shop / "sitemapsmith.toml").write_text(SHOP.replace("products.csv", "${SHOP_TOKEN}.csv"))
+
+    of_job = run_shop("de", *as_json, exit_code=1).output
+    of_url = run("list", "gone://me:s3cr3t@x/?token=s3cr3t-too", *as_json, exit_code=1).output
+
+    assert "***" in of_job
+    assert "***" in of_url
+    assert "s3cr3t" not in of_job + of_url
 
 
 def test_text_of_the_users_that_looks_like_an_option_is_not_made_a_flag(tmp_path):

@@ -14,6 +14,7 @@ import click
 from sitemapsmith.cli.flags import with_flags
 from sitemapsmith.commands.registry import Progress
 from sitemapsmith.errors import Failure, collected_warnings
+from sitemapsmith.masking import masked
 from sitemapsmith.messages import printable
 
 _FINDING = re.compile(r"^(error|warning) [a-z-]+(?=: )")
@@ -106,14 +107,16 @@ class Console(logging.Handler):
             yield
 
     def _worded(self, message: str) -> str:
-        return message if self.flags_are_keys else with_flags(message)
+        return masked(message if self.flags_are_keys else with_flags(message))
 
     def _worded_json(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
             return {name: self._worded_json(item, name) for name, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._worded_json(item, key) for item in value]
-        return self._worded(value) if isinstance(value, str) and key in _MESSAGE_KEYS else value
+        if not isinstance(value, str):
+            return value
+        return self._worded(value) if key in _MESSAGE_KEYS else masked(value)
 
 
 def _coloured(label: re.Match[str]) -> str:

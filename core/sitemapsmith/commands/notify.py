@@ -16,13 +16,12 @@ from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.keywords import NotifyOptions
 from sitemapsmith.options.notify import NotifySettings
-from sitemapsmith.options.web import PatienceSettings
+from sitemapsmith.options.web import RetrySettings
 from sitemapsmith.sitemaps.changes import LIST_START, read_changes
 from sitemapsmith.storage.side_files import replacing, side_file
 from sitemapsmith.storage.streams import reading, unzipped
-from sitemapsmith.web.client import Client, Request
-from sitemapsmith.web.response import Response
-from sitemapsmith.web.running import run
+from sitemapsmith.web.client import Client, run
+from sitemapsmith.web.models import Request, Response
 
 MAX_BATCH = 10_000
 
@@ -189,7 +188,7 @@ async def _submit(
     outcomes = []
     wrong_key: set[str] = set()
     unavailable = False
-    async with Client(settings.endpoint, **settings.given_for(PatienceSettings)) as client:
+    async with Client(settings.endpoint, **settings.given_for(RetrySettings)) as client:
         for batch in batches:
             if batch.obstacle:
                 outcomes.append(_unsent(batch, batch.obstacle))

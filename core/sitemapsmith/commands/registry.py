@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from sitemapsmith.commands import summaries
 from sitemapsmith.errors import ConfigError, Failure
+from sitemapsmith.masking import note_url
 from sitemapsmith.options.base import Option, Settings
 from sitemapsmith.options.check import CheckSettings
 from sitemapsmith.options.crawl import CrawlSettings
@@ -44,6 +45,14 @@ class Command(Settings):
     prints_data: ClassVar[bool] = False  # whether that is its default on the command line
 
     progress_now: Progress = ("Working", None)
+
+    def __init__(self, **values: object) -> None:
+        for name in self.arguments().keys() & values.keys():
+            given = values[name]
+            for text in given if isinstance(given, list | tuple) else [given]:
+                if "://" in str(text):
+                    note_url(str(text))  # before any error can show it
+        super().__init__(**values)
 
     def call(self) -> Any:
         """Run the command, and return its result."""

@@ -5,12 +5,12 @@ import re
 from sitemapsmith.errors import as_config_error
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.kinds import FILE, FOLDER, SWITCH, TEXT, URL
-from sitemapsmith.options.web import PatienceSettings
+from sitemapsmith.options.web import RetrySettings
 
 ENDPOINT = "https://api.indexnow.org/indexnow"
 
 
-class NotifySettings(PatienceSettings):
+class NotifySettings(RetrySettings):
     """Of `notify`."""
 
     key = Option(

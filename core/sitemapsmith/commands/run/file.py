@@ -9,6 +9,7 @@ from typing import Any
 
 from sitemapsmith.commands.registry import COMMANDS, Command, FromRows
 from sitemapsmith.errors import ConfigError, InputError
+from sitemapsmith.masking import note_value
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.write import WriteSettings
 
@@ -172,6 +173,7 @@ def _variable(found: re.Match[str]) -> str:
     if not os.environ.get(name):  # CI hosts turn a secret that they lack into an empty text
         problem = f"the environment variable {name} is not set; set it for this run"
         raise ConfigError(problem, code="variable-missing")
+    note_value(name, os.environ[name])
     return os.environ[name]
 
 
