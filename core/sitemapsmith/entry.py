@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from operator import attrgetter
 from pathlib import PurePath
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 
 class UrlObject(Protocol):
@@ -90,6 +90,43 @@ class Entry:
     alternates: Mapping[str, Location] | None = None
 
 
+# Entries that we hand to the user hold narrower types than those that we accept. Only type checkers
+# see these classes, so that an entry that was read still equals one that was made by hand.
+if TYPE_CHECKING:
+
+    class SourceEntry(Entry):
+        """An entry from a file or a query. Its other values are as the source holds them."""
+
+        loc: str
+
+    class ReadVideo(Video):
+        """A video from a sitemap."""
+
+        duration: int | None
+        expiration_date: date | None
+        rating: float | None
+        publication_date: date | None
+
+    class ReadNews(News):
+        """A news article from a sitemap."""
+
+        publication_date: date
+
+    class ReadEntry(Entry):
+        """An entry from a sitemap, with its dates and numbers parsed."""
+
+        loc: str
+        lastmod: date | None
+        priority: float | None
+        images: Sequence[str]
+        videos: Sequence[ReadVideo]
+        news: ReadNews | None
+        alternates: Mapping[str, str] | None
+
+else:
+    SourceEntry, ReadVideo, ReadNews, ReadEntry = Entry, Video, News, Entry
+
+
 FIELDS = (
     "loc",
     "lastmod",
@@ -120,7 +157,7 @@ class Extensions(NamedTuple):
     """An entry's checked extensions."""
 
     images: Sequence[str]
-    videos: Sequence[Video]
+    videos: Sequence[Mapping[str, Any]]  # each with only the fields that it has, in schema order
     news: News | None
     alternates: Mapping[str, str]
 

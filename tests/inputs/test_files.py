@@ -178,7 +178,7 @@ def test_format_and_delimiter_overrule_every_guess(write, content, flags, paths)
     ids=str,
 )
 def test_a_wrong_format_or_delimiter_is_refused_before_reading(options):
-    with pytest.raises(ConfigError, match=f"^{next(iter(options))} "):
+    with pytest.raises(ConfigError, match=f"^`{next(iter(options))}` "):
         read_files("nowhere", **options)
 
 

@@ -212,7 +212,7 @@ def test_a_workbook_gives_what_the_clean_csv_gives(caplog):
         Hidden=[["url"], ["/secret"]], Cover=[["Site", BASE]], Pages=SHEET, Old=[["/old"]]
     )
     assert written(read_files("in.xlsx")) == from_text(CLEAN_CSV)
-    assert 'read the sheet "Pages" and not "Cover", "Old"; pass sheet' in caplog.text
+    assert 'read the sheet "Pages" and not "Cover", "Old"; pass `sheet`' in caplog.text
 
 
 def test_an_open_document_has_its_own_date_cells_too():

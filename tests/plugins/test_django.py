@@ -450,9 +450,9 @@ def test_the_old_urls_of_djangos_index_still_answer(products):
     ("wrong", "message"),
     [
         ({"gzipp": True}, 'no key "gzipp"; did you mean gzip?'),
-        ({"gzip": "false"}, "gzip must be true or false"),
+        ({"gzip": "false"}, "`gzip` must be true or false"),
         ({"base_url": None}, "base_url is missing"),
-        ({"base_url": "example.com"}, 'base_url: "example.com" is not a URL'),
+        ({"base_url": "example.com"}, '`base_url`: "example.com" is not a URL'),
         ({"changes": "changes.jsonl"}, "changes needs a ledger"),
         ({"sitemaps": "catalogue.urls.gone"}, 'sitemaps names "catalogue.urls.gone", which fails'),
         ({"sitemaps": [Sitemap]}, "sitemaps must be the dict"),

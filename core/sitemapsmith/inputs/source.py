@@ -1,6 +1,5 @@
 """What every source gives the pipeline: batches of numbered, unchecked rows."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +7,9 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import Any, TypeAlias
 
-from sitemapsmith.entry import FIELDS, Entry
+from sitemapsmith.entry import FIELDS, SourceEntry
 from sitemapsmith.errors import EntryError
-from sitemapsmith.messages import counted
-
-log = logging.getLogger(__name__)
+from sitemapsmith.messages import counted, printable, warn
 
 BATCH_ROWS = 500
 MOST_REMARKS = 100
@@ -27,9 +24,10 @@ class Removal:
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """Something to tell the user once, however many rows it is true of."""
+    """A warning about the input. It is given once, however many rows it is true of."""
 
     text: str
+    code: str = "input-altered"
 
 
 class OmittedRow(Remark):
@@ -37,12 +35,38 @@ class OmittedRow(Remark):
 
 
 class ZoneDoubt(Remark):
-    """Times with no zone may not be in UTC. A user who named another zone need not hear it."""
+    """Times with no zone may not be in UTC, so a run stops unless it was given `timezone`."""
+
+
+DELETED = OmittedRow("marked as deleted")
+
+
+class Remarks:
+    """Gives each of a run's remarks once, and counts the rows that are left out."""
+
+    def __init__(self) -> None:
+        self._given: set[Remark] = set()
+        self._left_out: Counter[str] = Counter()
+
+    def note(self, remark: Remark) -> None:
+        """Count an omitted row, or warn of any other remark if it is new."""
+        if isinstance(remark, OmittedRow):
+            self._left_out[remark.text] += 1
+        elif remark not in self._given and len(self._given) < MOST_REMARKS:
+            self._given.add(remark)
+            warn(remark.code, printable(remark.text))
+
+    def finish(self) -> None:
+        """Say how many rows were left out, and why."""
+        for reason, rows in self._left_out.items():
+            warn("rows-left-out", f"left out {counted(rows, 'row')} {reason}")
 
 
 # A tuple holds an entry's fields in the order of `FIELDS`, and may stop early. A row that
 # cannot be read is handed over as its error, so that the source can go on to the next.
 Row: TypeAlias = tuple[Any, ...] | Removal | Remark | EntryError
+# A row's number, or a name for it such as "shop.Product 17".
+Position: TypeAlias = int | str
 
 
 @dataclass(frozen=True)
@@ -52,21 +76,40 @@ class Batch(ABC):
     place: str  # with a row's number, says where the row is: "urls.csv:" or "row "
 
     @abstractmethod
-    def rows(self) -> Iterable[tuple[int, Row]]:
+    def rows(self) -> Iterable[tuple[Position, Row]]:
         """Each row with its number."""
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
         """A column for each field, which is faster to check, if they can be had at once."""
         return None
 
+    def remarks(self) -> Iterable[Remark]:
+        """What to say about the batch as a whole. Earlier batches may have said the same."""
+        return ()
+
+
+@dataclass(frozen=True)
+class Notice(Batch):
+    """A batch with no rows, which only carries remarks."""
+
+    said: Sequence[Remark]
+
+    def rows(self) -> Iterable[tuple[Position, Row]]:
+        """None."""
+        return ()
+
+    def remarks(self) -> Iterable[Remark]:
+        """All that it carries."""
+        return self.said
+
 
 @dataclass(frozen=True)
 class Rows(Batch):
     """Rows that have been read already."""
 
-    numbered: Sequence[tuple[int, Row]]
+    numbered: Sequence[tuple[Position, Row]]
 
-    def rows(self) -> Iterable[tuple[int, Row]]:
+    def rows(self) -> Iterable[tuple[Position, Row]]:
         """Each row with its number."""
         return self.numbered
 
@@ -83,35 +126,31 @@ class Source(ABC):
     def batches(self) -> Iterator[Batch]:
         """Read the source from its start."""
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[SourceEntry]:
         """The entries with their values as the source holds them, to be checked when written."""
-        said: set[Remark] = set()
-        left_out: Counter[str] = Counter()
+        remarks = Remarks()
         for batch in self.batches():
-            for number, row in batch.rows():
+            for remark in batch.remarks():
+                remarks.note(remark)
+            for position, row in batch.rows():
                 if isinstance(row, tuple):
                     yield _entry(row)
                 elif isinstance(row, EntryError):
-                    raise EntryError(row.code, row.problem, f"{batch.place}{number}")
-                elif isinstance(row, Removal):
-                    left_out["marked as deleted"] += 1
-                elif isinstance(row, OmittedRow):
-                    left_out[row.text] += 1
-                elif row not in said and len(said) < MOST_REMARKS:
-                    said.add(row)
-                    log.warning("%s", row.text)
-        for reason, rows in left_out.items():
-            log.warning("left out %s %s", counted(rows, "row"), reason)
+                    raise EntryError(row.code, row.problem, f"{batch.place}{position}")
+                else:
+                    remarks.note(DELETED if isinstance(row, Removal) else row)
+        remarks.finish()
 
 
-def in_batches(place: str, rows: Iterable[tuple[int, Row]]) -> Iterator[Batch]:
+def in_batches(place: str, rows: Iterable[tuple[Position, Row]]) -> Iterator[Batch]:
     """Cut a stream of rows into batches."""
     rows = iter(rows)
     while batch := list(islice(rows, BATCH_ROWS)):
         yield Rows(place, batch)
 
 
-def _entry(row: tuple[Any, ...]) -> Entry:
-    values: list[Any] = [value.strip() if isinstance(value, str) else value for value in row]
-    fields = zip(FIELDS[1:], values[1:], strict=False)
-    return Entry(values[0], **{name: value for name, value in fields if value not in (None, "")})
+def _entry(row: tuple[Any, ...]) -> SourceEntry:
+    loc, *values = (value.strip() if isinstance(value, str) else value for value in row)
+    fields = zip(FIELDS[1:], values, strict=False)
+    given: dict[str, Any] = {name: value for name, value in fields if value not in (None, "")}
+    return SourceEntry("" if loc is None else str(loc), **given)
