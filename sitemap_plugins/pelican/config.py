@@ -2,8 +2,10 @@
 
 import logging
 import re
+import sys
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sitemapsmith.cleaning.urls import folder_url
@@ -23,9 +25,10 @@ class SitemapConfig:
     """The checked setting."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
-        given = settings.get("SITEMAP") or {}
+        given = settings.get("SITEMAP")
+        given = {} if given is None or given is True else given
         if not isinstance(given, Mapping):
-            raise _invalid(f"SITEMAP must be a dict, not {quoted(given)}; {{}} will do")
+            raise _invalid(f"SITEMAP must be a dict or False, not {quoted(given)}")
         for key in given.keys() - KEYS:
             guess = did_you_mean(str(key), KEYS)
             log.warning("sitemapsmith: SITEMAP has no key %s%s", quoted(key), guess)
@@ -50,6 +53,23 @@ class SitemapConfig:
             regex.search(path) or ("(?!" not in regex.pattern and regex.search(f"/{path}"))
             for regex in self._exclude
         )
+
+
+def project_folder(settings: Mapping[str, Any]) -> Path:
+    """The folder of the site's settings file, where the paths in `SITEMAP` start.
+
+    Pelican does not keep that file's name, but it has imported the file as a module. Failing that,
+    the folder is the nearest one above the content with a pelicanconf.py, or the current one.
+    """
+    given, address = settings.get("SITEMAP"), settings["SITEURL"]
+    for module in list(sys.modules.values()) if isinstance(given, Mapping) else ():
+        names = getattr(module, "__dict__", {})
+        # Two sites may import one SITEMAP from a third file.
+        if names.get("SITEMAP") is given and str(names.get("SITEURL")).rstrip("/") == address:
+            return Path(names.get("__file__") or "pelicanconf.py").parent.absolute()
+    content = Path(settings["PATH"]).absolute()
+    folders = (content, *content.parents)
+    return next((folder for folder in folders if (folder / "pelicanconf.py").is_file()), Path.cwd())
 
 
 def _by_section(

@@ -1,9 +1,10 @@
 """What Pelican wrote, as the core's pages."""
 
+import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -12,14 +13,17 @@ from urllib.parse import unquote
 from sitemap_plugins.pelican.config import SitemapConfig
 from sitemap_plugins.pelican.templates import Templates
 from sitemap_plugins.pelican.written import Written, describe
-from sitemapsmith.cleaning.urls import folder_url, normalise
+from sitemapsmith.cleaning.urls import folder_url, normalise, rejoined
 from sitemapsmith.dating.sources import Markup
 from sitemapsmith.errors import EntryError
+from sitemapsmith.messages import counted
 from sitemapsmith.pages.folder import BuiltFolder
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.build import Site
+
+log = logging.getLogger("sitemapsmith")  # which the plugin relays
 
 
 class _Subsite(NamedTuple):
@@ -27,7 +31,7 @@ class _Subsite(NamedTuple):
 
     folder: BuiltFolder
     templates: Templates
-    static_generator: Any  # whose files {attach} links may yet move
+    static_generator: Any  # its files are read last, since an {attach} link may still move one
 
 
 class Collector:
@@ -35,7 +39,6 @@ class Collector:
 
     def __init__(self, site: Site, config: SitemapConfig, settings: Mapping[str, Any]) -> None:
         self.site = site
-        self.without_file: list[Page] = []  # listed at a URL that needs the host to rewrite it
         self._config = config
         self._language = settings["DEFAULT_LANG"].lower()
         self._subsites: dict[str, _Subsite] = {}  # by output path
@@ -62,14 +65,44 @@ class Collector:
         if not (path in self._written and self._written[path].overrides):
             self._written[path] = written
 
+    def has_static_file(self, path: Path) -> bool:
+        """Whether Pelican copies one of the site's static files to this path."""
+        return any(page.file == path for page in self._static_pages())
+
     def publish(self) -> WriteResult:
         """Hand every file to the core, now that other plugins have edited them."""
-        unserved = set()
+        dead_links = {written.page: _settle_url(written) for written in self._written.values()}
+        originals, translations = self._group_by_source()
+        for written in self._listings.values():
+            page, sources = written.page, (article.source_path for article in written.shows)
+            page.shows = [originals[source] for source in sources if source in originals]
+            if written.previous in self._listings:
+                page.previous = self._listings[written.previous].page
         for written in self._written.values():
-            is_served = _settle_url(written)
-            if not is_served:
-                unserved.add(written.page)
-        originals: dict[str, Page] = {}  # by source: a subsite repeats what has no translation
+            self.site.add(self._configured(written.page))
+        for versions in translations:
+            relate_translations(versions, self._language)
+        for page in self._static_pages() if self.site.settings.include else ():
+            self.site.add_static(self._configured(page))
+
+        result = self.site.publish(flat_name=self._config.flat_name)
+        if moved := [page for page in self.site.listed if dead_links.get(page)]:
+            log.info(
+                "Pelican links to %s with no file, such as %s, so that page is listed as %s; "
+                "make the URL and SAVE_AS settings agree or, if your host rewrites the URL, "
+                "give it in the page's canonical link",
+                counted(len(moved), "URL"),
+                dead_links[moved[0]],
+                moved[0].url,
+            )
+        return result
+
+    def _group_by_source(self) -> tuple[dict[str, Page], list[dict[str, Page]]]:
+        """The page of each source file, and each set of translations by language.
+
+        A subsite repeats the content that has no translation, and those copies are left out.
+        """
+        originals: dict[str, Page] = {}
         translations: dict[str, dict[str, Page]] = defaultdict(dict)
         contents = (written for written in self._written.values() if written.content)
         for written in sorted(contents, key=self._native_first):
@@ -79,25 +112,14 @@ class Collector:
             elif not page.left_out:
                 first = min(each.source_path for each in (content, *content.translations))
                 translations[first][content.lang] = page
+        return originals, list(translations.values())
 
-        for written in self._listings.values():
-            page, sources = written.page, (article.source_path for article in written.shows)
-            page.shows = [originals[source] for source in sources if source in originals]
-            if written.previous in self._listings:
-                page.previous = self._listings[written.previous].page
-        for written in self._written.values():
-            self.site.add(self._configured(written.page))
-        for versions in translations.values():
-            relate_translations(versions, self._language)
-
+    def _static_pages(self) -> Iterator[Page]:
         for folder, _, generator in self._subsites.values():
             for file in generator.staticfiles:
                 page = folder.page(PurePath(file.save_as).as_posix())
                 page.source, page.section = Path(generator.path, file.source_path), "pages"
-                self.site.add_static(self._configured(page))
-        result = self.site.publish(flat_name=self._config.flat_name)
-        self.without_file = [page for page in self.site.listed if page in unserved]
-        return result
+                yield page
 
     def _native_first(self, written: Written) -> tuple[bool, bool]:
         language = written.content.settings["DEFAULT_LANG"].lower()
@@ -115,28 +137,29 @@ class Collector:
         return page
 
 
-def _settle_url(written: Written) -> bool:
-    """Give a page the URL that Pelican links to, and say whether a plain host would serve it.
+def _settle_url(written: Written) -> str:
+    """Give a page the URL that Pelican links to, if that serves its file, or return that dead URL.
 
-    The page keeps its file's own URL if the link leads to another file, or leads nowhere and is
-    only a default. A link that the user chose may rely on the host to rewrite it.
+    Otherwise the page keeps its file's own URL. Only a canonical link that agrees with Pelican
+    shows that the host rewrites a URL with no file.
     """
     page, folder, link = written.page, written.folder, written.link
     if link is None:
-        return True
+        return ""
     is_absolute = re.match("(https?:)?//", link)
     try:
-        url = normalise(link if is_absolute else f"./{link.lstrip('/')}", folder.base_url)
+        url = rejoined(normalise(link if is_absolute else f"./{link.lstrip('/')}", folder.base_url))
     except EntryError:
-        return True
-    served = folder.find(url)
-    is_garbled = not is_absolute and re.search("[#?%]", link)  # by a slug such as "c#"
-    if served == page.file:
+        return ""
+    if not folder.holds(url):  # the page stands for one on another site, and is not listed
+        page.url = url
+    elif (served := folder.find(url)) == page.file:
         page.url = re.sub(r"/index(\.html)?$", "/", url) if page.url.endswith("/") else url
-    elif served is None and written.link_is_chosen and not is_garbled:
-        page.url = url.removesuffix("index.html") if url.endswith("/index.html") else url
-        return False
-    return True
+    elif served is None:
+        if folder.read(folder.page(page.name)).canonical != url:
+            return url
+        page.url = url
+    return ""
 
 
 def _markup(settings: Mapping[str, Any]) -> Markup:

@@ -1,4 +1,4 @@
-"""What a file that Pelican wrote is, by its template's context, which has no URL for it."""
+"""Tells from a template's context what kind of page Pelican wrote, and at which URL."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,12 +9,10 @@ from typing import Any
 
 from pelican.contents import Content
 from pelican.readers import default_metadata
-from pelican.settings import DEFAULT_CONFIG
 from pelican.urlwrappers import URLWrapper
 
 from sitemap_plugins.pelican.templates import Templates
 from sitemapsmith.pages.folder import BuiltFolder, is_html
-from sitemapsmith.pages.non_pages import EMPTY_LISTING
 from sitemapsmith.pages.page import Page
 
 _NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
@@ -35,7 +33,6 @@ class Written:
     page: Page
     folder: BuiltFolder  # of its site or subsite
     link: str | None = None  # the URL that Pelican links to it by
-    link_is_chosen: bool = False  # by the user, and not left at a default
     content: Any = None  # the article or page that it is
     shows: Sequence[Any] = ()  # the articles that it lists
     previous: Path | None = None  # the file before it, in a paginated listing
@@ -59,12 +56,13 @@ def describe(
     written.shows = context.get("articles", ())
     group = context.get("tag") or context.get("category") or context.get("author")
     if isinstance(group, URLWrapper):
-        if _is_a_url(context, setting := f"{type(group).__name__.upper()}_URL"):
-            written.link, written.link_is_chosen = group.url, _is_chosen(context, setting)
+        page.is_listing = True
+        if _is_a_url(context, f"{type(group).__name__.upper()}_URL"):
+            written.link = group.url
     elif "period_num" in context:
         periods = (period for kind in context["period_archives"].values() for period in kind)
         links = (p["url"] for p in periods if p["period_num"] == context["period_num"])
-        written.link, written.link_is_chosen = next(links, None) or None, True
+        written.link, page.is_listing = next(links, None) or None, True
     else:
         _describe_template(written, context, templates)
     if part := context.get("articles_page"):
@@ -78,11 +76,8 @@ def _describe_content(written: Written, content: Any, section: str) -> None:
     written.content, written.overrides = content, hasattr(content, "override_save_as")
     kind = "ARTICLE" if section == "articles" else "PAGE"
     setting = f"{kind}_URL" if content.in_default_lang else f"{kind}_LANG_URL"
-    if hasattr(content, "override_url"):
-        written.link, written.link_is_chosen = str(content.url), True
-    elif _is_a_url(settings, setting):
-        written.link = content.url
-        written.link_is_chosen = _is_chosen(settings, setting) and not written.overrides
+    if hasattr(content, "override_url") or _is_a_url(settings, setting):
+        written.link = str(content.url)
 
     # A home page is hidden only to keep it out of the menu.
     is_home = content.status == "hidden" and page.url == written.folder.base_url
@@ -111,11 +106,10 @@ def _describe_template(written: Written, context: Mapping[str, Any], templates: 
         if os.path.splitext(save_as)[0] != context["page_name"]:  # noqa: PTH122 (as Pelican)
             continue
         if _is_a_url(context, setting := f"{template.upper()}_URL"):
-            written.link, written.link_is_chosen = str(context[setting]), True
+            written.link = str(context[setting])
         if template in _LISTINGS:
             written.shows = [a for a in written.shows if getattr(a, _LISTINGS[template], None)]
-            if not written.shows and page.url != written.folder.base_url:
-                page.unless_included = EMPTY_LISTING
+            page.is_listing = page.url != written.folder.base_url
         else:
             page.pulled_in = templates.named(template)
 
@@ -126,17 +120,12 @@ def _describe_part(written: Written, part: Any) -> None:
     if part.has_previous():
         written.previous = written.folder.path / part.paginator.page(part.number - 1).save_as
     if written.link is None or part.number > 1 or part.save_as != part.full_name:
-        written.link_is_chosen &= written.link is not None
         written.link = part.url if isinstance(part.url, str) else None
 
 
 def _is_a_url(settings: Mapping[str, Any], name: str) -> bool:
     """Users turn a kind of link off with False or None."""
     return isinstance(settings.get(name), str | os.PathLike)
-
-
-def _is_chosen(settings: Mapping[str, Any], name: str) -> bool:
-    return bool(settings[name] != DEFAULT_CONFIG.get(name))
 
 
 def _metadata(content: Any) -> dict[str, object]:

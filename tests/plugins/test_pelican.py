@@ -87,7 +87,6 @@ def test_it_lists_exactly_the_pages_that_should_be_indexed_each_with_a_true_date
         "archives.html": edited,
         "tags": edited,
         "tag/nodejs": a,
-        "2016/": noon("2016-01-01"),
         "2017/": a,
         "2018/": edited,
         **dict.fromkeys(["pages/public.html", "x/", "elsewhere.html", "tag/news"], added),
@@ -245,21 +244,89 @@ def test_a_decorator_around_pelicans_run_changes_nothing(tmp_path, monkeypatch):
     assert listed(tmp_path / "output").keys() >= {"a.html", "fr/a.html"}
 
 
-@pytest.mark.parametrize(("settings", "writes"), [({}, False), ({"SITEMAP": {}}, True)])
-def test_being_installed_is_not_enough(tmp_path, settings, writes):
-    files = {"content/pages/a.md": content("A")}
-    pelican_build(pelican_project(tmp_path, files, PLUGINS=None, **settings, **NO_LISTINGS))
+WITH_PEER = {"PLUGINS": ["sitemapsmith", "sitemap"], "PLUGIN_PATHS": ["."]}
+ONE_PAGE = {"content/pages/a.md": content("A"), "sitemap.py": "def register(): pass"}
 
-    assert (tmp_path / "output/sitemap.xml").exists() == writes
+
+@pytest.mark.parametrize(
+    ("settings", "writes"),
+    [
+        ({"PLUGINS": None}, True),
+        ({"PLUGINS": None, "SITEMAP": False}, False),
+        ({"PLUGINS": None, "SITEURL": ""}, False),
+        ({"PLUGINS": [], "SITEMAP": {}}, False),
+        ({"INDEX_SAVE_AS": "", "PAGE_SAVE_AS": "404.html"}, False),
+        (WITH_PEER, False),
+    ],
+)
+def test_it_is_on_whenever_pelican_loads_it_and_otherwise_quiet(tmp_path, settings, writes):
+    log = pelican_build(pelican_project(tmp_path, ONE_PAGE, **settings, **NO_LISTINGS))
+
+    assert (tmp_path / "output/sitemap_index.xml").exists() == writes
+    assert "sitemapsmith" not in log
+
+
+MINE = '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9"></urlset>'
+WRITING_PLUGIN = f"""
+from pathlib import Path
+from pelican import signals
+
+def write(generator, writer):
+    Path(generator.output_path, "sitemap.xml").write_text({MINE!r})
+
+def register():
+    signals.page_writer_finalized.connect(write)
+"""
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"STATIC_PATHS": ["sitemap.xml"], "STATIC_CHECK_IF_MODIFIED": True},
+        {"TEMPLATE_PAGES": {"sitemap.xml": "sitemap.xml"}},
+        {"PLUGINS": ["sitemapsmith", "site_lister"], "PLUGIN_PATHS": ["."]},
+    ],
+)
+def test_it_gives_way_to_a_sitemap_that_the_site_writes(tmp_path, settings):
+    files = {**ONE_PAGE, "content/sitemap.xml": MINE, "site_lister.py": WRITING_PLUGIN}
+    pelican_project(tmp_path, files, **settings, **NO_LISTINGS)
+
+    for _ in range(2):
+        pelican_build(tmp_path)
+
+        assert [path.read_text() for path in tmp_path.glob("output/sitemap*")] == [MINE]
+
+
+def test_a_sitemap_that_an_earlier_build_left_is_replaced(tmp_path):
+    pelican_build(pelican_project(tmp_path, {**ONE_PAGE, "output/sitemap.xml": MINE}))
+
+    assert BASE + "pages/a.html" in dates(tmp_path / "output/sitemap.xml")
+
+
+@pytest.mark.parametrize("hidden", [{"private": "true"}, {"robots": "noindex"}, {"slug": "secret"}])
+def test_a_listing_of_hidden_articles_is_left_out(tmp_path, hidden):
+    files = {
+        "content/open.md": content("Open", "2018-01-01", tags="both", category="news"),
+        "content/plan.md": content("Plan", "2019-01-01", tags="both, sale", category="x", **hidden),
+    }
+    settings = {"AUTHOR_SAVE_AS": "", "DIRECT_TEMPLATES": [], "SITEMAP": {"exclude": "secret"}}
+
+    pelican_build(pelican_project(tmp_path, files, **settings))
+
+    assert listed(tmp_path / "output").keys() == {
+        "open.html",
+        "tag/both.html",
+        "category/news.html",
+    }
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"SITEURL": ""}, "set SITEURL"),
+        ({"SITEURL": "", "SITEMAP": {}}, "set SITEURL"),
         ({"SITEMAP": {"priorites": {}}}, 'no key "priorites"; did you mean priorities?'),
         ({"SITEMAP": {"priorities": {"article": 1}}}, 'priorities has no key "article"'),
-        ({"PLUGINS": ["sitemapsmith", "sitemap"], "PLUGIN_PATHS": ["."]}, "is active too"),
+        ({**WITH_PEER, "SITEMAP": {}}, "the plugin sitemap is active too"),
     ],
 )
 def test_a_doubtful_setting_gets_a_warning(tmp_path, monkeypatch, settings, message):
@@ -274,11 +341,11 @@ def test_a_doubtful_setting_gets_a_warning(tmp_path, monkeypatch, settings, mess
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        (True, "SITEMAP must be a dict"),
+        ("yes", "SITEMAP must be a dict or False"),
         ({"format": "json"}, "use xml or txt"),
         ({"exclude": ["*.html"]}, "put globs in exclude_globs"),
         ({"changefreqs": {"pages": "often"}}, 'changefreqs: changefreq "often" is unknown'),
-        ({"images": "no"}, "images must be true or false"),
+        ({"images": "no"}, "`images` must be true or false"),
     ],
 )
 def test_a_wrong_value_ends_the_build_with_one_line(tmp_path, setting, message):
@@ -313,8 +380,8 @@ def test_fatal_warnings_pass_the_example_and_fail_a_mistyped_key(tmp_path):
             id="a listing is excluded by its file's name too",
         ),
         pytest.param(
-            {"SITEMAP": {"exclude": ["^(?!tag/)"]}},
-            {"tag/news.html"},
+            {"SITEMAP": {"exclude": ["^(?!tag/|a)"]}},
+            {"a.html", "tag/news.html"},
             id="a negated pattern keeps what it names",
         ),
         pytest.param(
@@ -370,12 +437,33 @@ def test_a_page_saved_as_the_index_is_the_home_page_whatever_its_link(tmp_path):
     assert listed(tmp_path / "output").keys() == {"", "a"}  # the listings are all empty
 
 
-def test_a_chosen_url_with_no_file_is_kept_with_a_note_that_fails_no_build(tmp_path, capsys):
-    log = pelican_build(pelican_project(tmp_path, SMALL_BLOG, PAGE_URL="p/{slug}", **NO_LISTINGS))
+def test_a_url_with_no_file_is_listed_only_if_the_canonical_link_agrees(tmp_path, capsys):
+    link = f'<link rel="canonical" href="{BASE}p/%s">'
+    files = {
+        "content/pages/plain.md": content("Plain"),
+        "content/pages/agreed.md": content("Agreed", text=link % "agreed"),
+        "content/pages/other.md": content("Other", text=link % "elsewhere"),
+    }
 
-    assert "p/start" in listed(tmp_path / "output")
-    assert f"1 listed URL, such as {BASE}p/start for pages/start.html" in capsys.readouterr().out
+    log = pelican_build(pelican_project(tmp_path, files, PAGE_URL="p/{slug}", **NO_LISTINGS))
+
+    assert listed(tmp_path / "output").keys() == {
+        "",
+        "p/agreed",
+        "pages/other.html",
+        "pages/plain.html",
+    }
+    assert f"links to 2 URLs with no file, such as {BASE}p/other" in capsys.readouterr().out
     assert "WARNING" not in log
+
+
+@pytest.mark.parametrize(("flags", "is_printed"), [([], True), (["--quiet"], False)])
+def test_a_note_is_printed_without_verbose(tmp_path, capsys, flags, is_printed):
+    files = {f"content/a-{code}.md": content("A", "2018-01-01", lang=code) for code in ("en", "gr")}
+
+    pelican_build(pelican_project(tmp_path, files, **NO_LISTINGS), *flags)
+
+    assert ('do not know the hreflang "gr"' in capsys.readouterr().out) == is_printed
 
 
 def test_a_page_is_as_new_as_its_own_templates_and_includes_but_not_the_shared_ones(tmp_path):
@@ -415,19 +503,28 @@ def test_a_page_is_as_new_as_its_own_templates_and_includes_but_not_the_shared_o
     }
 
 
-@pytest.mark.parametrize("plugins", [None, "every installed one"])
-def test_a_script_gets_a_sitemap_only_if_its_dict_names_the_plugin(tmp_path, plugins):
-    (tmp_path / "content").mkdir()
-    (tmp_path / "content/a.md").write_text("Title: A\nDate: 2024-01-01\n\nText")
+@pytest.mark.parametrize("names", [("pelicanconf.py",) * 3, ("one.py", "two.py", "three.py")])
+def test_sites_in_one_process_keep_their_own_settings_and_fingerprints(tmp_path, names):
+    (tmp_path / "shared.py").write_text("SITEMAP = {'track': 'dates.txt'}")
+    files = []
+    for site, name in zip("abc", names, strict=True):
+        plugins = [] if site == "c" else ["sitemapsmith"]
+        page = {f"content/pages/{site}.md": content(site)}
+        root = pelican_project(
+            tmp_path / site, page, SITEURL=BASE + site, OUTPUT_PATH="output", PLUGINS=plugins
+        )
+        files.append(str(root / name))
+        text = (root / "pelicanconf.py").read_text() + "from shared import SITEMAP"
+        (root / "pelicanconf.py").rename(root / name).write_text(text)
     script = f"""
 from pelican import Pelican, read_settings
-from pelican.plugins._utils import get_namespace_plugins
 
-plugins = {plugins!r} and list(get_namespace_plugins())
-given = dict(PATH="content", SITEURL="https://example.com", TIMEZONE="UTC", PLUGINS=plugins)
-Pelican(read_settings(override=given)).run()
+for site in [Pelican(read_settings(file)) for file in {files!r}]:
+    site.run()
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
 
-    assert (tmp_path / "output/a.html").exists()
-    assert (tmp_path / "output/sitemap.xml").exists() == bool(plugins)
+    assert sorted(path.parent.name for path in tmp_path.rglob("dates.txt")) == ["a", "b"]
+    assert "pages/b.html" not in (tmp_path / "a/dates.txt").read_text()
+    assert "pages/b.html" in (tmp_path / "b/dates.txt").read_text()
+    assert not (tmp_path / "c/output/sitemap.xml").exists()

@@ -14,8 +14,7 @@ from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.html_limits import MAX_PARSED_BYTES
 from sitemapsmith.pages.non_pages import why_no_page
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import is_blocked
-from sitemapsmith.web.robots import Robots
+from sitemapsmith.web.robots import Robots, robots_to_apply
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +56,8 @@ class BuiltFolder:
     def robots(self, file: str | os.PathLike[str] | None = None) -> Robots | None:
         """The site's robots.txt, or the one in `file`, unless it blocks every page."""
         path = Path(file) if file else self.robots_file
-        if path is None or not os.path.isfile(path):  # noqa: PTH113
-            return None
-        robots = Robots.from_file(path, origin(self.base_url) + "robots.txt")
-        if all(is_blocked(self.url(name), robots) for name in self.names() if is_html(name)):
-            log.info("%s blocks every page, as on a staging site, so it is not applied", path)
-            return None
-        return robots
+        urls = (self.url(name) for name in self.names() if is_html(name))
+        return robots_to_apply(path, self.base_url, urls) if path else None
 
     def url(self, name: str) -> str:
         """A file's URL. That of `index.html` is its folder's."""

@@ -17,7 +17,7 @@ from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.translations import link_translations as link_translations
 from sitemapsmith.pages.translations import relate_translations as relate_translations
 from sitemapsmith.protocol import MAX_LOC_LENGTH
-from sitemapsmith.web.robots import ENGINES, Robots
+from sitemapsmith.web.robots import Robots
 
 _NOT_FOUND = re.compile(rf"{TOP}404(?:\.html?|/|/index\.html)?")
 _HOME = re.compile(rf"{TOP}(?:index\.html?)?")
@@ -131,6 +131,20 @@ class Inclusion:
     def omission(self, page: Page) -> Omission | None:
         """Why a page is not listed, or None if it is."""
         path = self.path(page.url)
+        if hidden := self._why_hidden(page, path):
+            return hidden
+        reason = EMPTY_LISTING if self._is_empty_listing(page, path) else page.unless_included
+        if reason and not (self._include and self._include.match(path, page.name)):
+            return Omission("optional", reason)
+        if page.canonical and unquote(page.canonical) != unquote(page.url):
+            reason = f"its canonical URL is {page.canonical}"
+            return Omission("duplicate", reason, "another URL is canonical")
+        if getattr(page, "is_untranslated", False):
+            return Omission("duplicate", "it is an untranslated copy")
+        return None
+
+    def _why_hidden(self, page: Page, path: str) -> Omission | None:
+        """The reasons that `include` cannot overrule."""
         if reason := page.left_out or self.why_never_listed(page.url):
             return Omission("excluded", reason)
         if _OWNERSHIP_PROOF.fullmatch(path):
@@ -141,24 +155,17 @@ class Inclusion:
             return Omission("redirect", f"it redirects to {page.redirect}", "it redirects")
         if page.noindex:
             return Omission("noindex", "it is marked noindex")
-        if self._robots and is_blocked(page.url, self._robots):
+        if self._robots and self._robots.blocks(page.url):
             return Omission("blocked", "robots.txt disallows it")
-        reason = EMPTY_LISTING if _is_empty_listing(page, path) else page.unless_included
-        if reason and not (self._include and self._include.match(path, page.name)):
-            return Omission("optional", reason)
-        if page.canonical and unquote(page.canonical) != unquote(page.url):
-            reason = f"its canonical URL is {page.canonical}"
-            return Omission("duplicate", reason, "another URL is canonical")
-        if getattr(page, "is_untranslated", False):
-            return Omission("duplicate", "it is an untranslated copy")
         return None
 
-
-def _is_empty_listing(page: Page, path: str) -> bool:
-    """Whether a listing has nothing to show. The home page is listed even so."""
-    return page.is_listing and not page.shows and not _HOME.fullmatch(path)
+    def _is_empty_listing(self, page: Page, path: str) -> bool:
+        """Whether a listing shows nothing, or only hidden pages. A home page is listed even so."""
+        if not page.is_listing or _HOME.fullmatch(path):
+            return False
+        return all(self._why_hidden(item, self.path(item.url)) for item in page.shows)
 
 
 def is_blocked(url: str, robots: Robots) -> bool:
     """Whether robots.txt keeps every search engine from requesting a URL."""
-    return len(robots.blocked_engines(url)) == len(ENGINES)
+    return robots.blocks(url)
