@@ -31,8 +31,9 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(autouse=True)
-def _real_clock(monkeypatch):
-    monkeypatch.delenv("SOURCE_DATE_EPOCH", raising=False)
+def _real_clock_outside_ci(monkeypatch):
+    for name in ("SOURCE_DATE_EPOCH", "CI", "READTHEDOCS"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
