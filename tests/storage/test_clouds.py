@@ -1,17 +1,19 @@
 """`gs://` and `az://`, through their real clients and emulators on loopback."""
 
 import base64
+import functools
 import json
 import os
 import socket
 import subprocess
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from sitemapsmith import ConfigError, PublishError, SitemapWriter, write_sitemaps
 from sitemapsmith.storage.bucket import Bucket
-from tests.support import BASE, pages
+from tests.support import BASE, pages, run
 
 pytestmark = pytest.mark.service
 
@@ -145,3 +147,68 @@ def test_an_acl_is_kept_where_objects_have_one(prefix):
     write_sitemaps(pages(2), url)
     acl = fs.call("GET", *shard, projection="full", json_out=True)["acl"]
     assert [(grant["entity"], grant["role"]) for grant in acl] == [("allUsers", "READER")]
+
+
+@pytest.fixture
+def acl_requests(prefix, monkeypatch):
+    """Google's answers about ACLs, which the emulator lacks. A test sets their statuses."""
+    fs, url = prefix
+    if not url.startswith("gs"):
+        pytest.skip("only Google's storage sets an ACL in a request of its own")
+    from fsspec.asyn import sync
+    from gcsfs.retry import retry_request, validate_response
+
+    state = SimpleNamespace(setting=200, reading=200, public=set())
+    send = type(fs)._call
+
+    async def call(fs, method, path, *arguments, **keywords):
+        @retry_request(retries=1)  # which logs as the real request would
+        async def answer(status):
+            validate_response(status, b"refused", path)
+
+        if method == "PATCH":
+            await answer(state.setting)
+            state.public.add(arguments[1].rpartition("/")[2])
+        elif path.endswith("/acl"):
+            await answer(state.reading)
+        found = await send(fs, method, path, *arguments, **keywords)
+        if keywords.get("projection") and state.reading != 200:
+            found.pop("acl", None)
+        return found
+
+    monkeypatch.setattr(fs, "call", functools.partial(sync, fs.loop, call, fs))
+    return state
+
+
+@pytest.mark.parametrize("status", [403, 503])
+@pytest.mark.parametrize("count", [1, 2], ids=["unchanged", "replaced"])
+def test_the_next_run_sets_an_acl_that_could_not_be_set(prefix, acl_requests, status, count):
+    _, url = prefix
+    acl_requests.setting = status
+    with pytest.raises(PublishError):
+        write_sitemaps(pages(1), url, acl="public-read")
+    acl_requests.setting = 200
+    write_sitemaps(pages(count), url)
+    assert "sitemap-0.xml" in acl_requests.public
+    acl_requests.public.clear()
+    write_sitemaps(pages(count), url)
+    assert not acl_requests.public
+
+
+@pytest.mark.parametrize(("status", "is_said"), [(403, True), (400, False)])
+def test_a_run_says_that_it_cannot_read_acls_unless_there_are_none(
+    prefix, acl_requests, status, is_said
+):
+    _, url = prefix
+    write_sitemaps(pages(1), url)
+    acl_requests.reading = status
+    said = run("write", "-", "-o", url, stdin="\n".join(pages(2))).stderr
+    assert ("cannot be read" in said) == is_said
+
+
+def test_uniform_access_gives_one_warning(prefix, acl_requests):
+    _, url = prefix
+    acl_requests.setting = acl_requests.reading = 400
+    said = run("write", "-", "-o", url, "--acl", "public-read", stdin=BASE).stderr
+    assert said.count("uniform access") == 1
+    assert "Warning" not in run("write", "-", "-o", url, stdin=BASE).stderr

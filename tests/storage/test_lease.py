@@ -1,129 +1,155 @@
-"""The lock on a bucket's prefix, against the real S3 server."""
+"""The rules of a bucket's lock, on a store in memory whose clock the tests move."""
 
+import itertools
 import json
-import os
-import time
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from types import SimpleNamespace
 
 import pytest
 
-from sitemapsmith import PublishError, SitemapWriter, write_sitemaps
+from sitemapsmith import PublishError
 from sitemapsmith.storage import lease
-from sitemapsmith.storage.bucket import Bucket
-from tests.support import BASE, objects, pages, run
+from sitemapsmith.storage.clouds import Cloud
+from sitemapsmith.storage.lease import LIFETIME, Lease
 
-pytestmark = pytest.mark.service
-
-LOCK = ".sitemapsmith.lock"
-SET = {"sitemap.xml", "sitemap-0.xml"}
+LOCK = "bucket/.sitemapsmith.lock"
 
 
-def leave_lock(s3, bucket, seconds):
-    """As a run does that is killed, or that is still going on another host."""
-    s3.pipe(f"{bucket}/{LOCK}", json.dumps({"holder": "other", "seconds": seconds}).encode())
+class Memory(Cloud):
+    """Holds the one lock object."""
+
+    def __init__(self):
+        super().__init__(fs=self)
+        self.now = 1_000.0
+        self.lock = None
+        self.written = threading.Event()
+        self._versions = itertools.count(100)
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def files(self, folder):
+        return []
+
+    def cat_file(self, path):
+        return self.lock.data
+
+    def rm_file(self, path):
+        self.lock = None
+
+    def version_and_age(self, path):
+        if not self.lock:
+            raise FileNotFoundError(path)
+        return self.lock.version, self.now - self.lock.time
+
+    def write_if(self, path, data, version):
+        if version != (self.lock and self.lock.version):
+            return False
+        self.overwrite(data)
+        return True
+
+    def overwrite(self, data):
+        self.lock = SimpleNamespace(data=data, version=str(next(self._versions)), time=self.now)
+        self.written.set()
+
+    def lock_for_another_run(self):
+        self.overwrite(json.dumps({"holder": "other", "seconds": LIFETIME}).encode())
 
 
-def test_a_second_run_is_refused_and_other_prefixes_and_dry_runs_are_not(s3, bucket):
-    with SitemapWriter(bucket) as first:
-        first.add(BASE + "first")
-        second = run("write", "-", "-o", bucket, stdin=BASE, exit_code=1)
-        assert "another run is writing" in second.stderr
-        assert "--wait" in second.stderr
-        run("write", "-", "-o", bucket, "--dry-run", stdin=BASE)
-        run("write", "-", "-o", f"{bucket}2", stdin=BASE)
-    assert set(objects(s3, bucket)) == SET
-    assert b"/first<" in s3.cat_file(f"{bucket}/sitemap-0.xml")
+@pytest.fixture
+def cloud(monkeypatch):
+    cloud = Memory()
+    clock = SimpleNamespace(time=lambda: cloud.now, monotonic=lambda: cloud.now, sleep=cloud.sleep)
+    monkeypatch.setattr(lease, "time", clock)
+    return cloud
 
 
-def test_a_killed_runs_lock_expires_and_can_be_waited_for(s3, bucket):
-    leave_lock(s3, bucket, 2)
-    write_sitemaps(pages(1), bucket, wait=60)
-    assert set(objects(s3, bucket)) == SET
+def held(cloud, wait=0):
+    return Lease(cloud, LOCK, "the bucket").held(wait)
 
 
-def test_a_lock_file_that_was_uploaded_with_a_folder_expires_too(s3, bucket, monkeypatch):
-    monkeypatch.setattr(lease, "LIFETIME", 2)
-    s3.pipe(f"{bucket}/{LOCK}", b"")
-    write_sitemaps(pages(1), bucket, wait=60)
-    assert set(objects(s3, bucket)) == SET
+def refuse(error):
+    def call(*_):
+        raise error
+
+    return call
 
 
-def test_waiting_ends(s3, bucket):
-    leave_lock(s3, bucket, 3_600)
-    with pytest.raises(PublishError, match="another run"):
-        write_sitemaps(pages(1), bucket, wait=0.5)
-    assert set(objects(s3, bucket)) == {LOCK}
+def test_a_lock_keeps_a_second_run_out_and_is_deleted_afterwards(cloud):
+    with held(cloud) as obstacle:
+        assert not obstacle
+        with pytest.raises(PublishError, match="another run"), held(cloud, wait=5):
+            pass
+        assert cloud.lock
+    assert not cloud.lock
 
 
-def test_a_run_keeps_its_lock_for_longer_than_a_lock_lasts(bucket, monkeypatch):
-    monkeypatch.setattr(lease, "LIFETIME", 4)
-    with SitemapWriter(bucket) as first:
-        first.add(BASE)
-        with pytest.raises(PublishError, match="another run"):
-            write_sitemaps(pages(1), bucket, wait=6)
+def test_a_killed_runs_lock_is_taken_over_once_it_expires_and_no_sooner(cloud):
+    cloud.lock_for_another_run()
+    start = cloud.now
+    with held(cloud, wait=10 * LIFETIME):
+        assert cloud.now - start == LIFETIME
 
 
-def test_a_run_that_lost_its_lock_changes_nothing_and_leaves_the_new_holders_files(s3, bucket):
-    def rows():
-        yield BASE
-        leave_lock(s3, bucket, 3_600)
-        s3.pipe(f"{bucket}/.sitemapsmith.staging/theirs", b"")
-
-    with pytest.raises(PublishError, match="lost its lock"):
-        write_sitemaps(rows(), bucket)
-    assert set(objects(s3, bucket)) == {LOCK, ".sitemapsmith.staging/theirs"}
+def test_of_two_runs_that_find_an_expired_lock_only_the_first_to_write_gets_it(cloud):
+    cloud.lock_for_another_run()
+    cloud.sleep(LIFETIME)
+    write_if = cloud.write_if
+    cloud.write_if = lambda *given: cloud.lock_for_another_run() or write_if(*given)
+    with pytest.raises(PublishError, match="another run"), held(cloud):
+        pass
 
 
-def test_a_run_that_stalled_between_two_uploads_asks_before_it_goes_on(
-    tmp_path, s3, bucket, monkeypatch
-):
-    (tmp_path / "file").touch()
-    store, later = Bucket(bucket), time.time() + lease.LIFETIME
-    with store.claim():
-        leave_lock(s3, bucket, 3_600)
-        monkeypatch.setattr(time, "time", lambda: later)
+def test_a_held_lock_is_renewed_in_the_background(cloud, monkeypatch):
+    monkeypatch.setattr(lease, "LIFETIME", 0.03)
+    with held(cloud):
+        cloud.written.clear()
+        assert cloud.written.wait(timeout=60)
+
+
+def test_a_paused_run_finds_that_it_lost_its_lock_and_leaves_the_new_one(cloud):
+    ours = Lease(cloud, LOCK, "the bucket")
+    with ours.held(0):
+        cloud.sleep(LIFETIME)
+        cloud.lock_for_another_run()
         with pytest.raises(PublishError, match="lost its lock"):
-            store.put(str(tmp_path / "file"), "sitemap.xml")
+            ours.confirm()
+    assert json.loads(cloud.lock.data)["holder"] == "other"
 
 
-def test_of_many_runs_that_find_an_expired_lock_only_one_works_at_a_time(s3, bucket, monkeypatch):
-    monkeypatch.setattr(lease, "_RETRY_SECONDS", 0.01)
-    leave_lock(s3, bucket, 0)
-    s3.pipe(f"{bucket}/count", b"0")
-
-    def add_one(_):
-        with Bucket(bucket).claim(wait=120):
-            s3.pipe(f"{bucket}/count", b"%d" % (int(s3.cat_file(f"{bucket}/count")) + 1))
-
-    with ThreadPoolExecutor(6) as pool:
-        list(pool.map(add_one, range(18)))
-    assert s3.cat_file(f"{bucket}/count") == b"18"
+def test_a_write_whose_answer_was_lost_still_takes_the_lock(cloud):
+    write_if = cloud.write_if
+    cloud.write_if = lambda *given: write_if(*given) and write_if(*given)
+    with held(cloud) as obstacle:
+        assert not obstacle
 
 
-@pytest.mark.parametrize("how", ["501", "403", "If-Match", "If-None-Match"])
-def test_a_store_that_cannot_lock_says_so_once_and_goes_on(s3, bucket, gateway, how):
-    if how.startswith("If-"):
-        gateway.dropped_headers = (how,)
-    else:
-        refusal = (501, "NotImplemented") if how == "501" else (403, "AccessDenied")
-        gateway.refusal = lambda request: "If-None-Match" in request.headers and refusal
-    [warning] = run("write", "-", "-o", bucket, stdin=BASE).stderr.splitlines()
-    assert "cannot be locked" in warning
-    assert set(objects(s3, bucket)) == SET
+def test_a_lock_that_cannot_be_deleted_holds_up_no_other_run(cloud):
+    cloud.rm_file = refuse(PermissionError())
+    with held(cloud):
+        pass
+    assert json.loads(cloud.lock.data)["seconds"] == 0
 
 
-def test_credentials_that_may_not_delete_do_not_hold_up_the_next_run(bucket, gateway):
-    gateway.refusal = lambda request: (
-        request.command in ("DELETE", "POST") and (403, "AccessDenied")
-    )
-    write_sitemaps(pages(1), bucket)
-    assert write_sitemaps(pages(2), bucket).urls == 2
+def test_a_store_that_ignores_conditions_is_found_out(cloud):
+    cloud.write_if = lambda path, data, version: cloud.overwrite(data) or True
+    with held(cloud) as obstacle:
+        assert "ignores the conditions" in obstacle
+    assert not cloud.lock
 
 
-def test_other_storage_is_written_without_a_lock():
-    import fsspec
+class AzureError(Exception):
+    status_code = 403
 
-    url = f"memory://{os.urandom(6).hex()}"
-    assert "cannot be locked" in run("write", "-", "-o", url, stdin=BASE).stderr
-    assert "2 kept" in run("write", "-", "-o", url, stdin=BASE).stdout
-    assert BASE.encode() in fsspec.filesystem("memory").cat_file(f"{url}/sitemap-0.xml")
+
+@pytest.mark.parametrize("error", [PermissionError(), OSError("Forbidden: b/o"), AzureError()])
+def test_each_clients_403_means_that_there_is_no_lock(cloud, error):
+    cloud.write_if = refuse(error)
+    with held(cloud) as obstacle:
+        assert "may not write the lock" in obstacle
+
+
+def test_an_outage_is_not_taken_for_a_store_without_locks(cloud):
+    cloud.write_if = refuse(OSError("timed out"))
+    with pytest.raises(PublishError, match="timed out"), held(cloud):
+        pass

@@ -10,11 +10,18 @@ from pathlib import Path
 from typing import IO, Any
 
 from sitemapsmith.errors import PublishError
+from sitemapsmith.masking import masked
 from sitemapsmith.messages import warn
 from sitemapsmith.options.file_names import content_type
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.storage.clouds.base import Cloud, Headers, UnsupportedError, talking_to
-from sitemapsmith.storage.clouds.connect import connect, without_password
+from sitemapsmith.storage.clouds import (
+    AclNotSetError,
+    Cloud,
+    Headers,
+    UnsupportedError,
+    connect,
+    talking_to,
+)
 from sitemapsmith.storage.lease import Lease
 from sitemapsmith.storage.stores import (
     Description,
@@ -54,12 +61,12 @@ class Bucket(Store):
         self._cache_control = cache_control
         self._no_overlap = no_overlap
         self._lease: Lease | None = None
-        self._said: set[str] = set()
         self._has_kept_an_acl = False
-        self._without_acl: list[str] = []  # new files
+        self._new_without_acl = ""  # a file's URL
+        self._why_acls_unread = self._why_acls_unset = ""
 
     def __str__(self) -> str:
-        return without_password(self._url)
+        return masked(self._url)
 
     def __getstate__(self) -> dict[str, Any]:
         """Spark sends the bucket to its executors, and the lock stays with the driver."""
@@ -82,18 +89,13 @@ class Bucket(Store):
                 self._report_no_lock(obstacle, must_lock=must_lock)
             try:
                 yield folder
+                self._repair_acls()
             finally:
                 with suppress(PublishError), talking_to(str(self)):
                     self._lease.confirm()
                     if leftovers := self._cloud.fs.find(self._path(self._shared_folder)):
                         self._cloud.fs.rm(leftovers)
-        if self._has_kept_an_acl and self._without_acl:
-            log.warning(
-                "%s is new, so it lacks the ACL of the files beside it and may not be readable; "
-                "delete it and pass %s",
-                self._without_acl[0],
-                "`acl='public-read'`",
-            )
+        self._report_acls()
 
     def stamps(self) -> dict[str, str]:
         """ETags, or whatever else this kind of storage says of a file."""
@@ -175,8 +177,9 @@ class Bucket(Store):
                 was_asked_for = headers.acl == self._acl and isinstance(error, PermissionError)
                 if headers.acl is None or was_asked_for:
                     raise
-                send(staged, path, headers._replace(acl=None))
-                self._say_once(logging.WARNING, "%s took the files, but not their ACLs (%s)", error)
+                if not isinstance(error, AclNotSetError):
+                    send(staged, path, headers._replace(acl=None))
+                self._why_acls_unset = str(error)
 
     def share(self, staged: str) -> str:
         """Put a file where the machine that publishes can reach it, and return that URL."""
@@ -221,14 +224,30 @@ class Bucket(Store):
             acl = self._cloud.acl(path)
         except FileNotFoundError:
             if not self._acl:
-                self._without_acl.append(f"{self}/{name}")
+                self._new_without_acl = self._new_without_acl or f"{self}/{name}"
         except PermissionError as error:
-            text = "the ACLs in %s cannot be read (%s), so a replaced file does not keep its own"
-            self._say_once(logging.DEBUG if self._acl else logging.INFO, text, error)
+            self._why_acls_unread = str(error)
         self._has_kept_an_acl |= bool(acl)
         return Headers(content_type(name), cache_control or self._cache_control, acl or self._acl)
 
-    def _say_once(self, level: int, text: str, cause: Exception) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            log.log(level, text, self, cause)
+    def _repair_acls(self) -> None:
+        with talking_to(str(self)):
+            try:
+                self._cloud.repair_acls(self._root)
+            except (UnsupportedError, PermissionError) as error:
+                self._why_acls_unset = str(error)
+
+    def _report_acls(self) -> None:
+        """Say once for each run why some files may not be readable."""
+        if self._why_acls_unset:
+            cause = " ".join(self._why_acls_unset.split())
+            warn("acl-not-set", f"{self} took the files, but not their ACLs ({cause})")
+        if self._why_acls_unread and not self._acl:
+            text = "the ACLs in %s cannot be read (%s), so a replaced file does not keep its own"
+            log.info(text, self, self._why_acls_unread)
+        if self._has_kept_an_acl and self._new_without_acl:
+            warn(
+                "acl-not-set",
+                f"{self._new_without_acl} is new, so it lacks the ACL of the files beside it and "
+                "may not be readable; delete it and pass `acl='public-read'`",
+            )

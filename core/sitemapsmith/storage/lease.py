@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from sitemapsmith.errors import PublishError
-from sitemapsmith.storage.clouds.base import Cloud, UnsupportedError, talking_to
+from sitemapsmith.storage.clouds import Cloud, UnsupportedError, is_forbidden, talking_to
 from sitemapsmith.storage.stores import busy
 
 LIFETIME = 30.0  # seconds
@@ -68,7 +68,7 @@ class Lease:
                 )
 
     def confirm(self) -> None:
-        """Make sure that the lock is ours for a while yet, which a long stall puts in doubt."""
+        """Renew the lock if it may soon expire, as it may after the process was paused."""
         is_old = self._written_at and abs(time.time() - self._written_at) > LIFETIME / 2
         if is_old or self._is_lost:
             self.renew()
@@ -82,10 +82,14 @@ class Lease:
                         raise busy(self._place, f" (a killed run's lock lasts {LIFETIME:g} s)")
                     time.sleep(_RETRY_SECONDS)
                 self._test_conditions()
-            except (UnsupportedError, PermissionError) as error:
+            except Exception as error:
+                if not (isinstance(error, UnsupportedError) or is_forbidden(error)):
+                    raise
                 self._cloud.files(self._path.rpartition("/")[0])  # fails on wrong credentials
                 self._release()
-                return str(error)
+                return (
+                    "the credentials may not write the lock" if is_forbidden(error) else str(error)
+                )
         return ""
 
     def _take(self) -> bool:
@@ -120,7 +124,7 @@ class Lease:
             if self._written_at and (lock := self._read()) and lock.holder == self._holder:
                 try:
                     self._cloud.fs.rm_file(self._path)
-                except OSError:  # credentials that may not delete can still let it expire
+                except Exception:  # credentials that may not delete can still let it expire
                     self._write(lock.version, 0)
             self._written_at = None
 

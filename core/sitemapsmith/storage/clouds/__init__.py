@@ -1,1 +1,0 @@
-"""What fsspec leaves to each kind of storage: checksums, headers, ACLs and conditional writes."""
