@@ -258,7 +258,7 @@ class Google(Cloud):
     object's metadata holds the ACL, where a later run finds it.
     """
 
-    extra, package, least_version = "gcs", "gcsfs", (2000, 10)
+    extra, package, least_version = "gcs", "gcsfs", (2026, 12)
     acls: ClassVar = {
         name: {"predefined": theirs, "grants": []} for name, theirs in _PREDEFINED_ACLS.items()
     }
@@ -353,7 +353,7 @@ def _pending_acl(info: Info) -> Any:
 class Azure(Cloud):
     """Azure Blob Storage. Access is granted to a whole container, so a blob has no ACL."""
 
-    extra, package, least_version = "azure", "adlfs", (2000, 8)
+    extra, package, least_version = "azure", "adlfs", (2026, 8)
 
     def modified(self, info: Info) -> datetime | None:
         """When the blob was last written."""
