@@ -1,14 +1,13 @@
 """Sitemaps from a Spark DataFrame.
 
 Rows reach the executors as Arrow batches, which classic sessions and Spark Connect both offer.
-Executors check the rows. Spark removes repeats, sorts the rest, and divides each section into
+Executors check the rows. Spark groups them by URL, sorts them, and divides each section into
 "runs": stretches of consecutive URLs that fill up to ten shards. An executor stages a run's shards
 under random names, so a task that is tried twice cannot collide with itself. The driver then
 publishes the shards of the attempts that Spark accepted.
 """
 
 import json
-import logging
 import os
 import pickle
 import tempfile
@@ -22,12 +21,13 @@ from pathlib import Path
 from typing import Unpack
 from urllib.parse import unquote
 
+from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.entry import FIELDS, Record
 from sitemapsmith.errors import ConfigError, EntryError, PublishError, needs_extra
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
 from sitemapsmith.inputs.frames import arrow_batches
 from sitemapsmith.inputs.source import BATCH_ROWS, OmittedRow, Row
-from sitemapsmith.messages import counted, quoted
+from sitemapsmith.messages import counted, quoted, warn
 from sitemapsmith.options.keywords import WriteOptions
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.publishing.destination import find_target
@@ -38,7 +38,7 @@ from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.shards import Shard, ShardWriter
 from sitemapsmith.writing.stored import from_stored, to_stored
-from sitemapsmith.writing.triage import PartError, StaleArticle, warn_of_stale_news
+from sitemapsmith.writing.triage import FalseDate, PartError, warn_of_false_dates
 
 with needs_extra("spark"):
     import pyarrow as pa
@@ -55,7 +55,6 @@ with suppress(ImportError):  # the client for Spark Connect comes without Java's
 
 __all__ = ["write_dataframe"]
 
-log = logging.getLogger(__name__)
 
 # Where bytes or news articles fill shards before URLs do, only a run's last shard is short.
 _SHARDS_A_RUN = 10
@@ -74,7 +73,7 @@ def write_dataframe(
     skip_invalid: bool = False,
     **options: Unpack[WriteOptions],
 ) -> WriteResult:
-    """Publish a DataFrame's rows, sorted by URL. Of rows with one URL, the latest is kept.
+    """Publish a DataFrame's rows, sorted by URL. Rows with one URL are merged.
 
     Columns are matched by name, or `columns` maps entry fields to names or expressions. The
     destination is a bucket URL, or a folder that every executor sees. `base_url` is required,
@@ -83,7 +82,9 @@ def write_dataframe(
     settings = WriteSettings(**options)
     store, flat_name = find_target(destination, settings)
     if flat_name or not settings.base_url:
-        raise ConfigError("write_dataframe needs base_url, and a folder or bucket as destination")
+        raise ConfigError("write_dataframe needs `base_url`, and a folder or bucket as destination")
+    if settings.dry_run:
+        raise WriteSettings.dry_run.error("cannot work, as executors stage in the destination")
     fields = _fields(df, columns or {})
 
     with publishing(store, settings) as publisher, ExitStack() as stack:
@@ -101,7 +102,10 @@ def write_dataframe(
             schema = ", ".join(f"{name} string" for name in _CHECKED)
             checked = kept(fields.mapInArrow(task.check, schema))
             tally = _tally(checked, skip_invalid)
-            runs = _in_runs(kept(_unique_and_sorted(checked)), _SHARDS_A_RUN * settings.max_urls)
+            by_url = kept(_grouped_by_url(checked))
+            merged = kept(by_url.where("size(rows) > 1").mapInArrow(task.merge, schema))
+            dropped_in_merging = _tally(merged, skip_invalid)[PartError.__name__]
+            runs = _in_runs(kept(_sorted(by_url, merged)), _SHARDS_A_RUN * settings.max_urls)
             written = runs.mapInArrow(task.write, "run binary").collect()
         except _JOB_ERRORS as error:
             problem = f"the Spark job failed, so nothing was published: {error}"
@@ -117,9 +121,14 @@ def write_dataframe(
                 else new
                 for old, new in zip(shards, publisher.numbered(shards), strict=True)
             ]
-            result = publisher.publish(named, settings.base_url)
-    skipped, dropped = tally[EntryError.__name__], tally[PartError.__name__]
-    return replace(result, skipped=skipped, dropped=dropped, duplicates=tally[None] - result.urls)
+            result = publisher.publish(
+                named,
+                settings.base_url,
+                skipped=tally[EntryError.__name__],
+                duplicates=tally[None] - sum(shard.urls for shard in shards),
+            )
+    dropped = tally[PartError.__name__] + tally[FalseDate.__name__] + dropped_in_merging
+    return replace(result, dropped=dropped)
 
 
 def _fields(df: DataFrame, mapping: Mapping[str, str | Column]) -> DataFrame:
@@ -134,7 +143,7 @@ def _fields(df: DataFrame, mapping: Mapping[str, str | Column]) -> DataFrame:
             problem = f"the DataFrame's columns: {found.problem}, or map it with columns="
             raise _wrong_columns(problem)
     if found.ignored and not mapping:
-        log.warning("ignored the columns %s", ", ".join(map(quoted, found.ignored)))
+        warn("columns-ignored", f"ignored the columns {', '.join(map(quoted, found.ignored))}")
     # The columns that can leave a row out keep their names: "deleted_at" holds dates, not flags.
     chosen: dict[str, str | Column] = {
         df.columns[at] if field in found.marks else field: df.columns[at]
@@ -173,22 +182,28 @@ def _tally(checked: DataFrame, skip_invalid: bool) -> Counter[str | None]:
             error = EntryError(*json.loads(details))
             if not skip_invalid:
                 raise error
-            log.warning("skipped %s, such as %s", counted(rows, "bad value"), error)
+            warn("rows-skipped", f"skipped {counted(rows, 'bad value')}, such as {error}")
         elif issue == OmittedRow.__name__:
-            log.warning("left out %s %s", counted(rows, "row"), details)
-        elif issue == StaleArticle.__name__:
-            warn_of_stale_news(rows)
+            warn("rows-left-out", f"left out {counted(rows, 'row')} {details}")
+        elif issue == FalseDate.__name__:
+            warn_of_false_dates(rows, details)
         elif issue:
-            log.warning("%s", details)
+            warn("input-altered", details)
     return tally
 
 
-def _unique_and_sorted(checked: DataFrame) -> DataFrame:
+def _grouped_by_url(checked: DataFrame) -> DataFrame:
+    """Each URL's distinct records, sorted so that the greatest `lastmod` comes last."""
+    rows = sql.sort_array(sql.collect_set(sql.struct(*_RECORD)))
+    return checked.where("loc IS NOT NULL").groupBy("loc").agg(rows.alias("rows"))
+
+
+def _sorted(by_url: DataFrame, merged: DataFrame) -> DataFrame:
+    """One record for each URL, in the order of the files."""
     return (
-        checked.where("loc IS NOT NULL")
-        .groupBy("loc")
-        .agg(sql.max(sql.struct(*_RECORD[1:])).alias("latest"))
-        .select("loc", "latest.*")
+        by_url.where("size(rows) = 1")
+        .select(sql.inline("rows"))
+        .union(merged.where("loc IS NOT NULL").select(*_RECORD))
         .orderBy("section", "loc")
         .withColumn("part", sql.spark_partition_id())
         .withColumn("id", sql.monotonically_increasing_id())
@@ -229,14 +244,21 @@ class _Task:
     def check(self, records: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Turn each row into a record, or into its error."""
         sink = _Checked()
-        intake = Intake(self.settings, sink.add, sink.report, merges_repeats=True)
+        intake = Intake(self.settings, sink.add, sink.report)
         for given in records:
             for batch in arrow_batches(given.schema.names, [given], "the DataFrame"):
                 intake.feed(batch)
-            if sink.rows:
-                columns = [pa.array(column, pa.string()) for column in zip(*sink.rows, strict=True)]
-                yield pa.record_batch(columns, names=_CHECKED)
-                sink.rows.clear()
+            yield from sink.take()
+
+    def merge(self, groups: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Turn each URL's records into one."""
+        sink = _Checked()
+        intake = Intake(self.settings, sink.add, sink.report)
+        for given in groups:
+            for rows in given.column("rows").to_pylist():
+                records = [from_stored(list(row.values())) for row in rows]
+                sink.add([intake.merge(records, last_wins=True)])
+            yield from sink.take()
 
     def write(self, records: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Stage each run's shards where the driver can reach them, and give their records."""
@@ -265,15 +287,22 @@ class _Checked:
     """Keeps records and issues as rows of `_CHECKED`."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[str | None, ...]] = []
+        self._rows: list[tuple[str | None, ...]] = []
+
+    def take(self) -> Iterator[pa.RecordBatch]:
+        """The rows that were kept since the last call, if there are any."""
+        rows, self._rows = self._rows, []
+        if rows:
+            columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
+            yield pa.record_batch(columns, names=_CHECKED)
 
     def add(self, records: Sequence[Record]) -> None:
-        self.rows += [(*to_stored(record), None, None) for record in records]
+        self._rows += [(*to_stored(record), None, None) for record in records]
 
     def report(self, issue: Issue, row: Row) -> None:
         if isinstance(issue, EntryError):
-            where = f"the row of {quoted(row[0])}" if isinstance(row, tuple) else "a row"
-            details = json.dumps([issue.code, issue.problem, where])
+            where = f"the row of {quoted(row[0])}" if isinstance(row, tuple) else issue.where
+            details = json.dumps([issue.code, issue.problem, without_signatures(where or "a row")])
         else:
             details = str(issue.text)
-        self.rows.append((*[None] * len(_RECORD), type(issue).__name__, details))
+        self._rows.append((*[None] * len(_RECORD), type(issue).__name__, details))

@@ -29,6 +29,10 @@ moments = st.datetimes(datetime(2026, 3, 1), datetime(2026, 3, 6), timezones=off
         ("5 March 2026", "2026-03-05"),
         ("Mar 5, 2026 2:30 PM", "2026-03-05T14:30:00Z"),
         ("25/03/2026", "2026-03-25"),
+        ("04.03.2025", "2025-03-04"),
+        ("4. 3. 2025.", "2025-03-04"),
+        ("04.03.2025, 14:30", "2025-03-04T14:30:00Z"),
+        ("2025.03.04", "2025-03-04"),
         ("03/03/2026", "2026-03-03"),
         ("Thu, 05 Mar 2026 14:30:00 GMT", "2026-03-05T14:30:00Z"),
         ("Thu Mar 05 2026 14:30:00 GMT+0100 (Central European Time)", "2026-03-05T14:30:00+01:00"),
@@ -50,7 +54,11 @@ def test_dates_are_read_as_programs_and_people_write_them(typed, written):
     ("typed", "cause"),
     [
         ("03/04/2026", "could be March or April; pass `date_format`"),
-        ("03.04.2026 10:00", "could be March or April"),
+        ("03/04/2026 10:00", "could be March or April"),
+        ("03.25.2026", "dots put the day first"),
+        ("04.03.25", "no clear day, month and year"),
+        ("31.02.2026", "not a date"),
+        ("March 5, 2026 13:30 AM", "not a date"),
         ("5-Mar-26", "no clear day, month and year"),
         ("March 2026", "no clear day, month and year"),
         ("5 March", "no clear day, month and year"),
@@ -68,6 +76,23 @@ def test_dates_are_read_as_programs_and_people_write_them(typed, written):
 def test_a_date_is_never_guessed(typed, cause):
     with pytest.raises(EntryError, match=cause):
         list(DateParser().clean_all(["2026-03-05", typed]))
+
+
+def test_a_day_that_is_read_apart_from_its_time_is_read_as_the_whole_would_be():
+    days = ["March 29, 2026", "Sun, 25 Oct 2026 at", "4.3.2025", "25/03/2026", "03/04/2026"]
+    days += ["5 March", "2026-02-30", "20260305", "5 March 2026 10", "5 March 2026 pm", "x"]
+    times = ["0:05", "02:30", "12:00", "12:59:59", "13:30", "24:00", "2:60", "1:00:60"]
+    ends = product(["", " AM", "pm"], ["", " UTC", " +0200", "-03:30", " +9900"])
+    parser = DateParser("Europe/Berlin")
+    for day, time, (half, offset) in product(days, times, ends):
+        text = f"{day} {time}{half}{offset}"
+        try:
+            whole = parser.clean(parser._read(text))
+        except ValueError:
+            with pytest.raises(EntryError):
+                parser.clean(text)
+        else:
+            assert parser.clean(text) == whole, text
 
 
 def test_a_format_settles_the_order_and_a_zone_applies_only_where_none_is_named():

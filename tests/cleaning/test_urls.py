@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemapsmith import EntryError
-from sitemapsmith.cleaning.urls import Scope, normalise
+from sitemapsmith.cleaning.urls import Scope, normalise, rejoined
 from tests.support import BASE
 
 RFC_3986 = re.compile(r"https://example\.com/([A-Za-z0-9\-._~!$&'()*+,;=:@/?]|%[0-9A-Fa-f]{2})*")
@@ -71,6 +71,51 @@ def test_a_password_in_a_url_is_refused_and_not_repeated():
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "AWSAccessKeyId=hunter2&Signature=a%3D&x-amz-security-token=b&Expires=1798886396",
+        "X-Amz-Credential=hunter2&X-Amz-Expires=3600&X-Amz-Signature=a",
+        "X-Goog-Credential=hunter2&X-Goog-Expires=900&X-Goog-Signature=a",
+        "Policy=a&Signature=b&Key-Pair-Id=hunter2",
+        "se=2026-03-05T10%3A00Z&sp=r&sig=hunter2",
+    ],
+)
+def test_an_expiring_signature_is_refused_and_not_repeated(query):
+    scope, url = Scope(BASE), f"{BASE}1.jpg?{query}"
+    for check in (scope.pages, scope.links):
+        with pytest.raises(EntryError, match="querystring_auth") as error:
+            check([BASE, url])
+        assert "hunter2" not in str(error.value)
+
+
+@pytest.mark.parametrize("query", ["w=100&sig=a", "expires=2026", "design=a&base=b", "token=a"])
+def test_a_signature_that_lasts_is_a_part_of_its_url(query):
+    assert Scope(BASE).link(f"/1.jpg?{query}") == f"{BASE}1.jpg?{query}"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        BASE + "/post/",
+        BASE + BASE + "post/",
+        BASE + "https:/example.com/post/",
+        BASE + "example.com/post/",
+    ],
+)
+def test_a_badly_joined_url_is_refused_with_its_mended_form(url):
+    assert rejoined(url) == BASE + "post/"
+    with pytest.raises(EntryError, match=f'write "{BASE}post/"'):
+        Scope(BASE).pages([BASE, url])
+
+
+@pytest.mark.parametrize(
+    "path", ["a//b", "go?to=" + BASE, "web/https://example.org/", "example.community"]
+)
+def test_a_url_that_only_resembles_a_bad_join_stays(path):
+    assert Scope(BASE).pages([BASE + path]) == [rejoined(BASE + path)] == [BASE + path]
+
+
 def test_a_base_url_is_a_folder_even_without_its_slash():
     scope = Scope(BASE + "docs")
     assert scope.page("a/") == BASE + "docs/a/"
@@ -91,16 +136,24 @@ STARTS = [
     *["HTTPS://EXAMPLE.com/", "https://example.com:443/", "https://example.com", "http://a.b/"],
     *["https://cdn.example.net/", "https://bücher.example/", "https://xn--é.example/"],
     *["https://xn--a.example/", "https://a..bc/", "https://0x7f.1/", "https://a.0xa/"],
-    *["https://me@example.com/", "ftp://example.com/"],
+    *[
+        "https://me@example.com/",
+        "words",
+        "ab/",
+        "localhost/",
+        "http://[::1]/",
+        "ftp://example.com/",
+    ],
 ]
 PIECES = [*"a/.%?#&'|, :é東\\\n\xa0\ud800", "", "%2e", "%C3%a9", "%4", "..", "://"]
+PIECES += ["[]", "?'", " https://a.bc/", "?sig=1&se=2", "example.com/", ".html"]
 TOO_LONG = ["é" * 340, "a" * 2_040]
 
 
 class ParsingScope(Scope):
     """Gives every URL to the parser."""
 
-    def _without_parsing(self, value):
+    def _find_folder(self, start):
         return ""
 
 
@@ -111,7 +164,10 @@ def assert_shortcuts_agree(column, slow, fast):
     assert outcome(lambda: fast.pages(column)) == pages, column
 
 
-@pytest.mark.parametrize("base_url", [BASE, BASE + "docs/", "https://bücher.example/"])
+@pytest.mark.parametrize(
+    "base_url",
+    [BASE, BASE + "docs/", "https://bücher.example/", "http://localhost/", "http://[::1]/"],
+)
 def test_the_shortcuts_agree_with_the_parser_on_each_oddity_in_each_place(base_url):
     slow, fast = ParsingScope(base_url), Scope(base_url)
     for start, piece, form in product(STARTS, PIECES + TOO_LONG, ["{}", "a{}", "a/{}/b"]):
@@ -120,7 +176,11 @@ def test_the_shortcuts_agree_with_the_parser_on_each_oddity_in_each_place(base_u
         assert_shortcuts_agree(["/docs/a", url], slow, fast)
 
 
-@given(st.lists(st.tuples(st.sampled_from(STARTS[:2]), paths).map("".join), min_size=1, max_size=3))
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([BASE, "/", "docs/"]), paths).map("".join), min_size=1, max_size=3
+    )
+)
 def test_the_shortcuts_agree_with_the_parser_on_any_path(column):
     for base_url in (BASE, None):
         assert_shortcuts_agree(column, ParsingScope(base_url), Scope(base_url))

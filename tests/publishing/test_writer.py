@@ -29,7 +29,7 @@ from sitemapsmith import (
     stream_sitemap,
     write_sitemaps,
 )
-from sitemapsmith.writing.serialiser import Urlset
+from sitemapsmith.writing.spool import Spool
 from tests.support import BASE, all_entries, contents, entries, locs, pages, parse, shard_dates
 
 NEWS = News(name="The <Daily>", language="en", publication_date=date(2026, 5, 1), title="A & B")
@@ -63,6 +63,11 @@ EVERYTHING = Entry(
     news=NEWS,
     alternates={"en_gb": "/café?a=1&b=2", "de": "https://example.de/", "x-default": "/"},
 )
+
+
+@pytest.fixture(autouse=True)
+def _while_the_news_is_fresh(set_now):
+    set_now("2026-05-02T00:00Z")
 
 
 def test_the_writer_takes_what_python_programmers_hold(tmp_path):
@@ -134,6 +139,7 @@ any_entries = st.lists(
     ),
     min_size=1,
     max_size=25,
+    unique_by=lambda entry: entry.loc,
 )
 
 
@@ -165,7 +171,7 @@ def test_the_byte_limit_is_exact(tmp_path):
 
 
 def test_shards_roll_over_at_the_protocols_limits(tmp_path):
-    news = (Entry(url, news=NEWS, section="news") for url in pages(1_001))
+    news = (Entry(url, news=NEWS, section="news") for url in pages(1_001, "news"))
     result = write_sitemaps([*pages(50_001), *news], tmp_path)
     assert [file.urls for file in result.files] == [50_000, 1, 1_000, 1, 4]
 
@@ -289,17 +295,6 @@ def test_a_flat_file_holds_all_sections_or_is_an_error(tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["flat.txt", "flat.xml.gz"]
 
 
-def test_dedupe_keeps_the_first_of_each_url_however_it_is_spelled(tmp_path):
-    some = [Entry("/é", priority=1), "/a", "/%C3%A9", "/a#top", "/A"]
-    result = write_sitemaps(some, tmp_path, base_url=BASE, dedupe=True)
-    assert result.duplicates == 2
-    assert all_entries(tmp_path / "sitemap.xml") == [
-        {"loc": BASE + "%C3%A9", "priority": "1.0"},
-        {"loc": BASE + "a"},
-        {"loc": BASE + "A"},
-    ]
-
-
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -357,7 +352,7 @@ def test_a_caller_who_catches_a_failed_write_cannot_publish_the_rest(tmp_path, m
         with SitemapWriter(tmp_path) as sitemap:
             sitemap.add_all(pages(2_000))
             with monkeypatch.context() as patch:
-                patch.setattr(Urlset, "urls", fail)
+                patch.setattr(Spool, "add", fail)
                 with pytest.raises(PublishError, match="No space"):
                     add_more(sitemap)
 
@@ -372,7 +367,7 @@ def test_a_caller_who_catches_a_failed_write_cannot_publish_the_rest(tmp_path, m
 
     write_sitemaps(pages(1), tmp_path)
     before = contents(tmp_path)
-    with pytest.raises(SitemapError, match="has failed"):
+    with pytest.raises(SitemapError, match="SitemapWriter failed"):
         write_and_ignore_failures()
     assert contents(tmp_path) == before
 
@@ -382,7 +377,7 @@ def test_a_writer_may_be_closed_from_another_thread(tmp_path):
     sitemap.add_all(pages(3) * 2)
     with ThreadPoolExecutor() as threads:
         threads.submit(sitemap.__exit__, None, None, None).result()
-    assert set(locs(tmp_path / "sitemap.xml")) == set(pages(3))
+    assert locs(tmp_path / "sitemap.xml") == pages(3)
     write_sitemaps(pages(3), tmp_path)  # the lock was released
     assert sorted(os.listdir(tmp_path)) == ["sitemap-0.xml", "sitemap.xml"]
 

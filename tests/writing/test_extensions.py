@@ -95,7 +95,7 @@ def test_skipping_costs_a_page_only_its_bad_parts(tmp_path, jobs):
         "alternates": {"en": "/a", "klingon": "/tlh"},
     }
     source, rejects = tmp_path / "pages.jsonl", tmp_path / "rejects.jsonl"
-    source.write_text(f"{json.dumps(page)}\n{json.dumps(page | {'priority': 7})}\n")
+    source.write_text(f"{json.dumps(page)}\n{json.dumps(page | {'section': '..'})}\n")
     command = ["write", source, "-o", tmp_path / "public", "--base-url", BASE, "--jobs", jobs]
     result = json.loads(run(*command, "--rejects", rejects, "--json").stdout)
     assert (result["urls"], result["skipped"], result["dropped"]) == (1, 1, 4)
@@ -117,7 +117,6 @@ def test_the_rejects_replace_no_input_and_outlast_a_failed_run(tmp_path):
     assert rejects.read_text() == saved
 
 
-
 def article(path, published, **fields):
     news = News(name="The Daily", language="en", publication_date=published, title="T")
     return Entry(path, news=news, **fields)
@@ -134,7 +133,7 @@ ARTICLES = [
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_news_expires_after_48_hours_and_its_page_stays(tmp_path, set_now, caplog, jobs):
     set_now("2026-03-05T12:00Z")
-    with SitemapWriter(tmp_path, base_url=BASE, expire_news=True, jobs=jobs) as sitemap:
+    with SitemapWriter(tmp_path, base_url=BASE, jobs=jobs) as sitemap:
         sitemap.add(ARTICLES[0])
         sitemap.add(ARTICLES[1])
         sitemap.add_all(ARTICLES[2:])
@@ -145,14 +144,34 @@ def test_news_expires_after_48_hours_and_its_page_stays(tmp_path, set_now, caplo
     assert not caplog.messages
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_otherwise_one_warning_counts_the_stale_articles(tmp_path, set_now, caplog, jobs):
+def test_old_news_can_be_kept(tmp_path, set_now, caplog):
     set_now("2026-03-05T12:00Z")
-    write_sitemaps(ARTICLES, tmp_path, base_url=BASE, jobs=jobs)
+    write_sitemaps(ARTICLES, tmp_path, base_url=BASE, expire_news=False)
     assert len(parse(tmp_path / "sitemap-0.xml").findall("*/{*}news")) == 4
-    [warning] = caplog.messages
-    assert warning.startswith("2 news articles are over 48 hours old")
-    assert "expire_news" in warning
+    assert not caplog.messages
+
+
+def test_an_expired_video_is_left_out(tmp_path, set_now):
+    set_now("2026-03-05T12:00Z")
+    ends = ["2026-03-05T11:59:59Z", "2026-03-04", "2026-03-05"]
+    [leaves] = written(tmp_path, Entry("/", videos=[VIDEO | {"expiration_date": e} for e in ends]))
+    assert [leaf for leaf in leaves if "date" in leaf] == ["expiration_date=2026-03-05"]
+
+
+def test_only_an_alternate_link_is_a_translation(tmp_path):
+    links = [
+        {"rel": rel, "hreflang": "en", "href": f"/{rel}"} for rel in ("canonical", "Alternate")
+    ]
+    assert written(tmp_path, Entry("/", alternates=links)) == [["loc=/", "link=/Alternate"]]
+
+
+def test_a_signature_reaches_neither_the_sitemap_nor_the_rejects_nor_the_log(tmp_path, caplog):
+    entry = Entry("/", images=["/1.jpg?Expires=1798886396&Signature=hunter2", "/2.jpg"])
+    rejects = tmp_path / "rejects.jsonl"
+    assert written(tmp_path, entry, rejects=rejects) == [["loc=/", "loc=/2.jpg"]]
+    assert json.loads(rejects.read_text())["images"] == ["/1.jpg?...", "/2.jpg"]
+    assert "image: " in caplog.text
+    assert "hunter2" not in caplog.text + rejects.read_text()
 
 
 def test_an_object_that_merely_prints_is_no_url(tmp_path):

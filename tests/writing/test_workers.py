@@ -4,7 +4,7 @@ from collections import UserString
 
 import pytest
 
-from sitemapsmith import PublishError, write_sitemaps
+from sitemapsmith import PublishError, SitemapWriter, read_files, write_sitemaps
 from tests.support import BASE, all_entries, contents, locs, pages, run, snapshot
 
 
@@ -43,22 +43,16 @@ def test_the_first_bad_row_is_named_by_its_line(tmp_path, table):
     assert places == [f"{broken}:12002", f"{broken}:30002"]
 
 
-def test_dedupe_holds_across_workers(tmp_path):
-    result = write_sitemaps(pages(6_000) * 2, tmp_path, jobs=2, dedupe=True)
-    assert result.duplicates == 6_000
-    assert sorted(locs(tmp_path / "sitemap.xml")) == sorted(pages(6_000))
-
-
-def test_a_worker_that_dies_fails_the_run_and_publishes_nothing(tmp_path):
-    def source():
-        yield from pages(10_000)
-        multiprocessing.active_children()[0].kill()
-        yield from pages(10_000, "more")
+def test_a_worker_that_dies_fails_the_run_and_publishes_nothing(tmp_path, table):
+    def write_and_kill():
+        with SitemapWriter(tmp_path, jobs=2) as sitemap:
+            sitemap.add_all(read_files(table))
+            multiprocessing.active_children()[0].kill()
 
     write_sitemaps(pages(1), tmp_path)
     before = snapshot(tmp_path)
     with pytest.raises(PublishError, match="a worker process died"):
-        write_sitemaps(source(), tmp_path, jobs=2)
+        write_and_kill()
     assert snapshot(tmp_path) == before
     assert not multiprocessing.active_children()
 

@@ -1,4 +1,4 @@
-"""The gate that every URL passes on its way to a sitemap, whatever its source."""
+"""The checks that every entry passes on its way to a sitemap, whatever its source."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
@@ -8,17 +8,11 @@ from types import NoneType
 from typing import Any
 
 from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser
-from sitemapsmith.cleaning.extensions import (
-    clean_alternates,
-    clean_images,
-    clean_news,
-    clean_videos,
-)
-from sitemapsmith.cleaning.items import Drop, refuse
+from sitemapsmith.cleaning.extensions import Drop, ExtensionCleaner, holds_any, refuse
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section, spelling
 from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import FIELDS, Extensions, Record
-from sitemapsmith.errors import as_config_error
+from sitemapsmith.errors import EntryError, as_config_error
 
 _ABSENT = (None,) * len(FIELDS)
 
@@ -41,6 +35,7 @@ class Cleaner:
     ) -> None:
         self.scope = Scope(base_url)
         self.dates = DateParser(timezone, date_format)
+        self._extensions = ExtensionCleaner(self.scope, self.dates)
         with as_config_error():
             usual_changefreq = clean_changefreq(changefreq)
             usual_priority = clean_priority(priority)
@@ -54,22 +49,22 @@ class Cleaner:
     def clean(self, row: Sequence[Any], drop: Drop = refuse) -> Record:
         """Check one entry, whose fields come in the order of `FIELDS` and may stop early.
 
-        Given `drop`, a bad image, video, link or article is left out, and its error goes there.
+        Given `drop`, any bad value but the URL and the section is left out, and its error goes
+        there.
         """
         if len(row) < len(FIELDS):
             row = (*row, *_ABSENT[len(row) :])
-        loc, lastmod, changefreq, priority, section, images, videos, news, alternates = row
+        loc, lastmod, changefreq, priority, section = row[:5]
         url = self.scope.page(loc)
-        when = self.dates.clean(lastmod)
         try:
+            name, when = self._section(section), self.dates.clean(lastmod)
             often, weight = self._changefreq(changefreq), self._priority(priority)
-            name = self._section(section)
-        except TypeError:  # a list cannot key a cache, and these checks say what is wrong with it
-            often, weight = clean_changefreq(changefreq), clean_priority(priority)
-            name = clean_section(section)
-        more = None
-        if _may_hold_any((images, videos, news, alternates)):
-            more = self._extensions(url, images, videos, news, alternates, drop)
+        except (EntryError, TypeError):  # the second means that a list cannot key a cache
+            name = self._note_section(section)
+            when = _or_dropped(self.dates.clean, lastmod, drop)
+            often = _or_dropped(clean_changefreq, changefreq, drop) or self._changefreq(None)
+            weight = _or_dropped(clean_priority, priority, drop) or self._priority(None)
+        more = self._extensions.clean(url, row[5:], drop) if holds_any(row[5:]) else None
         return url, "" if when in PLACEHOLDERS else when, often, weight, name, more
 
     def clean_columns(self, columns: Sequence[Sequence[Any]]) -> list[Record]:
@@ -81,8 +76,8 @@ class Cleaner:
         if not PLACEHOLDERS.isdisjoint(dates):
             dates = ["" if when in PLACEHOLDERS else when for when in dates]
         more: Iterable[Extensions | None] = repeat(None)
-        if any(map(_may_hold_any, extensions)):
-            more = map(self._extensions, urls, *extensions)
+        if any(map(holds_any, extensions)):
+            more = self._extensions.clean_columns(urls, extensions)
         try:
             labels = (
                 _each(self._changefreq, changefreqs),
@@ -102,24 +97,13 @@ class Cleaner:
             self.section_spellings.add((name, spelling(value)))
         return name
 
-    def _extensions(
-        self, url: str, images: Any, videos: Any, news: Any, alternates: Any, drop: Drop = refuse
-    ) -> Extensions | None:
-        has_media = _may_hold_any((videos, news))
-        extensions = Extensions(
-            clean_images(images, self.scope, drop),
-            clean_videos(videos, url, self.scope, self.dates, drop) if has_media else [],
-            clean_news(news, self.dates, drop) if has_media else None,
-            clean_alternates(alternates, self.scope, drop),
-        )
-        return extensions if any(extensions) else None
 
-
-def _may_hold_any(values: Sequence[object]) -> bool:
+def _or_dropped(clean: Callable[[object], str], value: object, drop: Drop) -> str:
     try:
-        return any(values)
-    except (TypeError, ValueError):  # NumPy's arrays and pandas' NA are neither true nor false
-        return True
+        return clean(value)
+    except EntryError as error:
+        drop(error)
+        return ""
 
 
 def _each(clean: Callable[[Any], str], column: Sequence[Any]) -> Iterable[str]:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -31,9 +31,14 @@ _HTTP_DATE = re.compile(
     re.ASCII,
 )
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
+_DOTTED_DAY = re.compile(r"(?<![\d.])(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b\.?", re.ASCII)
+# A day in any spelling, and a time with perhaps AM or PM, and perhaps an offset.
+_DAY_AND_TIME = re.compile(
+    r"([^:]+) (\d\d?):(\d\d)(?::(\d\d))?(?: ?([AaPp])[Mm])?( ?[+-]\d\d:?\d\d| UTC| GMT)?",
+    re.ASCII,
+)
 _MAX_OFFSET = timedelta(hours=14)  # XML Schema's
 _MAX_LENGTH = 100
-_PASS_FORMAT = "pass `date_format`"
 # MySQL's "no date", and what PHP prints for it in any format: a day in the year -0001.
 _ZERO_DATE = re.compile(r"^0000-00-00|(?<![^ ./])-00?01\b")
 
@@ -102,11 +107,6 @@ def not_after(lastmod: str, moment: datetime) -> str:
     return w3c(moment) if lastmod and instant(lastmod) > moment else lastmod
 
 
-def is_future(lastmod: str) -> bool:
-    """Whether a written date has yet to come in every time zone."""
-    return instant(lastmod) - _MAX_OFFSET > now()
-
-
 def zone(name: str | tzinfo) -> tzinfo:
     """The time zone with an IANA name, or with an offset such as "+02:00"."""
     if isinstance(name, tzinfo):
@@ -129,7 +129,7 @@ class DateParser:
     def __init__(self, timezone: str | tzinfo = "UTC", date_format: str | None = None) -> None:
         if date_format is not None and not re.search("%[YyGcx]", date_format):
             raise ConfigError(
-                "`date_format`" + f" {quoted(date_format)} must be a strptime format with a year, "
+                f"`date_format` {quoted(date_format)} must be a strptime format with a year, "
                 "such as %d/%m/%Y",
                 code="option-invalid",
             )
@@ -152,7 +152,7 @@ class DateParser:
             if len(forms) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
                 list(map(datetime.fromisoformat, filter(None, values)))
                 if _FINAL_FORMS.issuperset(forms):
-                    return list(values)
+                    return lines.split("\n")[1:-1]
                 if all(map(self._may_be_utc, set(forms) - {b""})) and not _NOT_UTC.search(lines):
                     return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
         return list(map(self.clean, values))
@@ -183,6 +183,8 @@ class DateParser:
                 return datetime.fromisoformat(text)
             if not self._format and _HTTP_DATE.fullmatch(text):
                 return _http_date(text)
+            if not self._format and (parts := _DAY_AND_TIME.fullmatch(text)):
+                return self._day_and_time(*parts.groups(""))
         except ValueError:
             pass  # `_read` says why
         if is_missing(value) or _ZERO_DATE.search(text):
@@ -190,7 +192,18 @@ class DateParser:
         try:
             return self._read_slowly(text)
         except ValueError as error:
-            raise EntryError("date-invalid", f"{field} {quoted(value)} " + error.args[0]) from None
+            raise EntryError("date-invalid", f"{field} {quoted(value)} {error}") from None
+
+    def _day_and_time(
+        self, day: str, hour: str, minute: str, second: str, half: str, offset: str
+    ) -> datetime:
+        """Read the day apart from its time. Days repeat, so the slow parser seldom has to run."""
+        midnight = self._read_slowly(f"{day} 00:00{offset}")
+        if not isinstance(midnight, datetime) or (half and int(hour) > 12):
+            raise ValueError(day)
+        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
+        clock = time(hours, int(minute), int(second or 0), tzinfo=midnight.tzinfo)
+        return datetime.combine(midnight, clock)
 
     def _read(self, text: str) -> date:
         if self._format:
@@ -203,7 +216,7 @@ class DateParser:
             if day := _ISO_DAY.fullmatch(text):
                 return date(*map(int, day.groups("1")))
         if self._format:
-            raise ValueError("does not fit " + f"`date_format='{self._format}'`")
+            raise ValueError(f"does not fit `date_format='{self._format}'`")
         if unix := _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(unix[1]), UTC)
         return self._read_loose(text)
@@ -216,15 +229,20 @@ class DateParser:
             raise ValueError("looks like a spreadsheet's day number; format the column as a date")
         # dateutil takes the "GMT+0100" of JavaScript for POSIX's, which has the opposite sign.
         text = re.sub(r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?", r"\1", text)
-        year_first = bool(re.match(r"\d{4}", text))
+        if dotted := _DOTTED_DAY.search(text):  # those who write dots put the day first
+            day, month, year = map(int, dotted.groups())
+            if month > 12:
+                raise ValueError("has no such month, as dots put the day first; pass `date_format`")
+            text = f"{text[: dotted.start()]}{year:04}-{month:02}-{day:02}{text[dotted.end() :]}"
+        year_first = bool(dotted or re.match(r"\d{4}", text))
         try:
             if len(text) > _MAX_LENGTH or text.startswith("-"):  # dateutil drops a year's sign
                 raise ValueError(text)
             one, other = (
                 parser.parse(
-                    text, default=default, tzinfos=self._offset, dayfirst=day, yearfirst=year
+                    text, default=default, tzinfos=self._offset, dayfirst=days, yearfirst=years
                 )
-                for default, day, year in (
+                for default, days, years in (
                     (datetime(1904, 1, 1, 0), not year_first, False),  # noqa: DTZ001
                     (datetime(1908, 3, 2, 1), False, True),  # noqa: DTZ001
                 )
@@ -233,12 +251,12 @@ class DateParser:
         except LookupError as name:
             raise ValueError(f"has the unclear zone {name}; write an offset (+02:00)") from None
         except (ValueError, ArithmeticError):
-            raise ValueError("is not a date; write 2026-05-01, or " + _PASS_FORMAT) from None
+            raise ValueError("is not a date; write 2026-05-01, or pass `date_format`") from None
         if one.date() == other.date():
             return one if one.hour == other.hour else one.date()
         if one.year == other.year and (one.day, one.month) == (other.month, other.day):
-            raise ValueError(f"could be {other:%B} or {one:%B}; " + _PASS_FORMAT)
-        raise ValueError("has no clear day, month and year; complete it, or " + _PASS_FORMAT)
+            raise ValueError(f"could be {other:%B} or {one:%B}; pass `date_format`")
+        raise ValueError("has no clear day, month and year; complete it, or pass `date_format`")
 
     @staticmethod
     def _offset(name: str | None, seconds: int | None) -> int | None:

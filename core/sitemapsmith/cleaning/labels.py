@@ -21,7 +21,7 @@ _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n"), False),
 }
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def spelling(value: object) -> str:
@@ -106,6 +106,8 @@ def clean_decimal(value: object, field: str, most: int, code: str) -> str:
 
 def clean_integer(value: object, field: str, least: int, most: int, code: str) -> int:
     """A whole number within bounds."""
+    if type(value) is int and least <= value < most:
+        return value
     whole = re.fullmatch(r"([0-9]{1,18})(\.0+)?", str(value).strip())
     if not whole or not least <= int(whole[1]) <= most:
         raise EntryError(
@@ -124,11 +126,12 @@ def clean_flag(value: object, field: str, code: str) -> bool:
 
 def clean_text(value: object, field: str, code: str, longest: int = 2_048) -> str:
     """Text that XML can hold."""
-    text = str(value).strip() if isinstance(as_text(value), str | int) else ""
+    is_text = type(value) is str or isinstance(as_text(value), str | int)
+    text = str(value).strip() if is_text else ""
     if not text:
         raise EntryError(code, f"{field} needs some text")
     if len(text) > longest:
         raise EntryError(code, f"{field} has {len(text):,} characters; cut it to {longest:,}")
-    if found := _NOT_XML.search(text):
+    if not text.isprintable() and (found := re.search(_NOT_XML, text)):
         raise EntryError(code, f"{field} holds {quoted(found[0])}, which XML forbids; remove it")
     return text

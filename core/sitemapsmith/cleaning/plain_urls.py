@@ -1,89 +1,93 @@
-"""Recognises URLs that need no parser, as nearly all do. Parsing costs ten times these tests.
+"""Finishes the URLs that need no parser, as nearly all do. Parsing costs ten times as much.
 
-Whatever is not recognised goes to `normalise`, and a property test holds the two to one answer.
+Whatever is not recognised here goes to `normalise`, and a property test holds both to one answer.
 """
 
-import codecs
 import re
 import string
-from collections.abc import Collection, Sequence
-from itertools import compress, count
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
 
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 
-# What `normalise` leaves alone after the host, dot segments aside. Browsers encode "'" in a query.
-_SAFE = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?"
-_UNSAFE_ASCII = "".join(chr(code) for code in range(128) if chr(code) not in _SAFE + "%")
-_SAFE_BYTES = _SAFE.encode()
-_NOT_ASCII_BYTES = bytes(range(128, 256))
-_ENCODED_BYTE = [chr(code) if code < 128 else f"%{code:02X}" for code in range(256)]
+# Gives the final URL of the folder that a URL's start stands for, or "" if there is none.
+Folders: TypeAlias = Callable[[str], str]
+
+# A URL starts with an origin, with the slash of a path, or with nothing if it is plainly relative.
+_START = r"https?://[\w.:-]++/|/(?!/)|(?=[\w%-]{2,}+/[^\n:]*+$|[\w%-]{5,}+(?:\.html?)?$)"
+_FIRST_START = re.compile(_START)
+_LINE_START = re.compile(f"\n({_START})", re.MULTILINE)
+
+# The characters after the host that a parser leaves alone, and the newline that joins URLs here.
+_SAFE = (string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?\n").encode()
+_ESCAPES = {byte: (bytes([byte]), b"%%%02X" % byte) for byte in range(256) if byte not in b"%'"}
 _BAD_ESCAPE = re.compile(r"%(?:2[Ee]|(?![0-9A-Fa-f]{2}))")  # an escaped dot can be a dot segment
+_BAD_SPACE = re.compile(r" (?:$|(?i:https?:))", re.MULTILINE)  # trailing, or before a second URL
+_QUERY = re.compile(r"\?.*")
 
-_START_AND_REST = re.compile(rf"(https?://[\w.:-]++/|/(?!/))([^{re.escape(_UNSAFE_ASCII)}]*+)")
-# Each host is in lower case, and its last label shows that it is no IP address.
-_FINAL_LINES = re.compile(rf"(?:https?://[a-z0-9.-]+\.[a-z]{{2,}}+/[{re.escape(_SAFE)}%]*+\n)*")
-
-
-def split(value: object) -> tuple[str, str]:
-    """A URL's origin as typed, or a path's leading "/", and the rest in its final form.
-
-    Both are "" unless the rest is final but for letters beyond ASCII, which are encoded.
-    """
-    if type(value) is str and (found := _START_AND_REST.fullmatch(value)) and _is_tame(value):
-        start, rest = found.groups()
-        if rest.isascii():
-            return start, rest
-        if encoded := _encoded(rest):
-            return start, encoded
-    return "", ""
+# A query with both a signature and an expiry, as the clouds and CDNs name them.
+SIGNED_QUERY = re.compile(
+    r'\?(?=(?:[^?\s"]*&)?(?:x-\w+-|q-)?(?:signature|sig|token|hmac|md5)=)'
+    r'(?=(?:[^?\s"]*&)?(?:x-\w+-|q-)?(?:expires|exp|se|policy|sign-time)=)[^\s"\\]*',
+    re.IGNORECASE,
+)
 
 
-def are_final(values: Collection[Any]) -> bool:
-    """Whether all values are absolute URLs, on any host, that can be published as they are."""
-    try:
-        lines = "\n".join(values) + "\n"
-    except TypeError:
-        return False
-    return (
-        (len(lines) <= MAX_LOC_LENGTH or max(map(len, values)) <= MAX_LOC_LENGTH)
-        and _FINAL_LINES.fullmatch(lines) is not None
-        and _is_tame(lines)
-        and "xn--" not in lines  # a parser checks Punycode
-        and lines.count("\n") == len(values)
-    )
-
-
-def under(base_url: str, values: Sequence[Any]) -> list[str]:
-    """The values as final URLs under a base, with "" for each that needs a closer look."""
-    unknown = [""] * len(values)
-    try:
-        lines = "\n".join(["", *values]).encode()
-    except (TypeError, UnicodeError):
-        return unknown
-    if len(base_url) < MIN_LOC_LENGTH or b"/." in lines:
-        return unknown
-    are_paths = lines.startswith(b"\n/") and b"\n//" not in lines
-    origin = "/".join(base_url.split("/")[:3]) if are_paths else ""
-    start = base_url.removeprefix(origin)
-    unsafe = lines.translate(None, _SAFE_BYTES).split(b"\n")[1:]
-    if not len(values) == len(unsafe) == lines.count(f"\n{start}".encode()):
-        return unknown
-    urls = [origin + value for value in values]
-    for at in compress(count(), unsafe):
-        urls[at] = "" if unsafe[at].strip(_NOT_ASCII_BYTES) else _encoded(urls[at])
-    return urls if max(map(len, urls), default=0) <= MAX_LOC_LENGTH else unknown
-
-
-def _is_tame(text: str) -> bool:
-    """Whether text has no dot segment, and no "%" that a parser would touch."""
-    return "/." not in text and not ("%" in text and _BAD_ESCAPE.search(text))
-
-
-def _encoded(text: str) -> str:
-    """Percent-encode what is not ASCII, or give "" for exotic spaces and lone surrogates."""
-    if not text.isprintable():
+def finished(value: object, folders: Folders) -> str:
+    """A value as its final URL, or "" if it needs the parser."""
+    if type(value) is not str or "\n" in value or not (start := _FIRST_START.match(value)):
         return ""
-    # This looks up each byte, in under half the time of `urllib.parse.quote`.
-    encoded, _ = codecs.charmap_decode(text.encode(), "strict", _ENCODED_BYTE)
-    return encoded
+    folder = folders(start[0])
+    return folder and _encoded(folder + value[start.end() :])
+
+
+def all_finished(values: Collection[Any], base_url: str, folders: Folders) -> list[str]:
+    """The same for many values at once, which are tested and encoded as the lines of one text.
+
+    The list is empty if any of them needs the parser, or has a length that a sitemap refuses.
+    """
+    try:
+        lines = "\n".join(["", *values])
+    except TypeError:
+        return []
+    if not values:
+        return []
+    if not base_url or lines.count("\n" + base_url) != len(values):
+        starts = _LINE_START.findall(lines)
+        known = {start: folders(start) for start in set(starts)}
+        if len(starts) != len(values) or not all(known.values()):
+            return []
+        if len(known) == 1:
+            lines = lines.replace("\n" + starts[0], "\n" + known[starts[0]])
+        elif any(start != folder for start, folder in known.items()):
+            pairs = zip(starts, values, strict=True)
+            lines = "".join([f"\n{known[start]}{value[len(start) :]}" for start, value in pairs])
+    urls = _encoded(lines).split("\n")[1:]
+    lengths = sorted(set(map(len, urls)))
+    are_good = (
+        len(urls) == len(values) and MIN_LOC_LENGTH <= lengths[0] <= lengths[-1] <= MAX_LOC_LENGTH
+    )
+    return urls if are_good else []
+
+
+def _encoded(lines: str) -> str:
+    """Percent-encode URLs whose hosts are final, or give "" if there is more to do or to say."""
+    if "/." in lines or ("?" in lines and SIGNED_QUERY.search(lines)):
+        return ""
+    data = lines.encode(errors="surrogatepass")
+    if not (unsafe := data.translate(None, _SAFE)):
+        return lines
+    if (
+        not unsafe.decode(errors="surrogatepass").isprintable()
+        or "://[" in lines  # the brackets of an IPv6 address stay
+        or b"#" in unsafe
+        or b"\\" in unsafe
+        or (b"%" in unsafe and _BAD_ESCAPE.search(lines))
+        or (b" " in unsafe and _BAD_SPACE.search(lines))
+    ):
+        return ""
+    for byte in _ESCAPES.keys() & set(unsafe):
+        data = data.replace(*_ESCAPES[byte])
+    if b"'" in unsafe:  # browsers encode it in a query, but not in a path
+        return _QUERY.sub(lambda query: query[0].replace("'", "%27"), data.decode())
+    return data.decode()

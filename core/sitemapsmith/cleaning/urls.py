@@ -1,7 +1,9 @@
 """The one URL normaliser, and the scope that a sitemap's URLs must lie in."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any
@@ -87,6 +89,11 @@ def rejoined(url: str) -> str:
     return _DOUBLED_SLASH.sub(r"\1/", url)
 
 
+def without_signatures(text: str) -> str:
+    """Text in which each signed URL has lost its query, which may hold credentials."""
+    return plain_urls.SIGNED_QUERY.sub("?...", text)
+
+
 def is_prose(text: str) -> bool:
     """Whether text reads as a title or a remark, and not as a relative path."""
     has_path = re.match(r"\S*/", text) or re.search(r"\.[A-Za-z]\w{0,4}$", text)
@@ -96,7 +103,7 @@ def is_prose(text: str) -> bool:
 class Scope:
     """Resolves entries' URLs against a base URL, and keeps pages under it.
 
-    With no base URL, the first page's origin becomes the base. A job that has no `base_url`
+    With no base URL, the first pages' origin becomes the base. A job that has no `base_url`
     option says so with `takes_paths`, so that no message recommends it.
     """
 
@@ -104,9 +111,9 @@ class Scope:
         self._advice_for_path = (
             "pass `base_url` if it is a path" if takes_paths else "start it with https://"
         )
-        self.base_url = ""
+        self.base_url = self._host = ""
         self._given = base_url is not None
-        self._folder = lru_cache(256)(self._folder_uncached)
+        self._folder = lru_cache(256)(self._find_folder)
         if base_url is not None:
             self.settle(folder_url(base_url, "base_url"))
 
@@ -115,20 +122,29 @@ class Scope:
         url = self.link(value)
         if not self.base_url:
             self.settle(origin(url))
+        if self._may_be_badly_joined(url, 1) and (mended := rejoined(url)) != url:
+            problem = f"{quoted(url)} joins a base and a path badly; write {quoted(mended)}"
+            raise EntryError("url-badly-joined", problem)
         if not url.startswith(self.base_url):
-            raise EntryError("url-out-of-scope", f"{quoted(url)} " + self._outside(value))
+            raise EntryError("url-out-of-scope", f"{quoted(url)} {self._outside(value)}")
         return url
 
     def pages(self, values: Sequence[Any]) -> list[str]:
-        """The same for many. Tests on all of them at once leave few to look at one by one."""
-        urls = plain_urls.under(self.base_url, values)
-        if all(urls):
+        """The same for many, which are tested all at once if they are plain."""
+        urls = plain_urls.all_finished(values, self.base_url, self._folder)
+        if (
+            urls
+            and self.base_url
+            and min(urls).startswith(self.base_url)
+            and max(urls).startswith(self.base_url)
+            and not self._may_be_badly_joined(" ".join(urls), len(urls))
+        ):
             return urls
-        return [url or self.page(value) for url, value in zip(urls, values, strict=True)]
+        return list(map(self.page, values))
 
     def link(self, value: object) -> str:
         """The URL of something that a page refers to, which may be on any host."""
-        url = self._without_parsing(value) or self._resolve(value)
+        url = plain_urls.finished(value, self._folder) or self._parsed(value)
         if not MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH:
             raise EntryError(
                 "url-length",
@@ -137,35 +153,45 @@ class Scope:
             )
         return url
 
-    def links(self, values: Collection[Any]) -> Collection[str]:
-        """The same for several."""
-        return values if plain_urls.are_final(values) else list(map(self.link, values))
+    def links(self, values: Collection[Any]) -> list[str]:
+        """The same for many."""
+        urls = plain_urls.all_finished(values, self.base_url, self._folder)
+        return urls or list(map(self.link, values))
+
+    def settle_on_commonest(self, values: Iterable[object]) -> None:
+        """Take the commonest origin of these URLs as the base, so that no stray one decides."""
+        origins: Counter[str] = Counter()
+        for value in values:
+            with suppress(EntryError):
+                origins[origin(self.link(value))] += 1
+        if origins:
+            self.settle(origins.most_common(1)[0][0])
 
     def settle(self, base_url: str) -> None:
         """Take a normalised folder URL as the base."""
         self.base_url = base_url
+        self._host = base_url.split("/")[2]
         self._folder.cache_clear()
 
-    def _without_parsing(self, value: object) -> str:
-        """What `normalise` would give for a plain URL or path, several times faster, or ""."""
-        start, rest = plain_urls.split(value)
-        return folder + rest if start and (folder := self._folder(start)) else ""
+    def _may_be_badly_joined(self, text: str, urls: int) -> bool:
+        return text.count(self._host) > urls or f"{self._host}//" in text
 
-    def _folder_uncached(self, start: str) -> str:
+    def _find_folder(self, start: str) -> str:
+        """The folder that the start of a URL stands for, or "" if the parser should explain."""
+        if not start:  # under a host like "localhost", a relative path may really start with that
+            return self.base_url if self._given and "." in self._host.removeprefix("www.") else ""
         try:
             return normalise(start, self.base_url)
-        except EntryError:  # `_resolve` will say why, of the whole URL
+        except EntryError:
             return ""
 
-    def _resolve(self, value: object) -> str:
+    def _parsed(self, value: object) -> str:
         text = self._reference(value)
-        is_relative = not (text.startswith("/") or _SCHEME.match(text))
-        url = self._without_parsing(self.base_url + text if is_relative else text)
-        return url or normalise(text, self.base_url)
+        return plain_urls.finished(text, self._folder) or normalise(text, self.base_url)
 
     def _outside(self, value: object) -> str:
         if not self._given:
-            return f"is not on {self.base_url}, as the first URL is; write one sitemap per site"
+            return f"is not on {self.base_url}, as the other URLs are; write one sitemap per site"
         if str(value).startswith("/") and not str(value).startswith("//"):
             return f'is outside the base URL {self.base_url}; drop the leading "/" to join it'
         return f"is outside the base URL {self.base_url}; correct the URL or `base_url`"
@@ -180,6 +206,13 @@ class Scope:
         if not isinstance(value, str):
             raise EntryError("url-invalid", f"a URL must be text, not {quoted(value)}")
         text = value.strip()
+        if plain_urls.SIGNED_QUERY.search(text):
+            raise EntryError(
+                "url-signed",
+                f"{quoted(without_signatures(text))} has a signature that expires; give a public "
+                "URL. With django-storages, set the option querystring_auth to False, or "
+                "expiration_secs to None on Azure",
+            )
         if _CONTROL.search(text) or _SECOND_URL.search(text):
             problem = "holds a control character or a second URL; give one URL per entry"
         elif _SCHEME.match(text):
@@ -196,9 +229,8 @@ class Scope:
             problem = 'is not a URL; start it with "./" if it is a path'
         else:
             return text
-        raise EntryError("url-invalid", f"{quoted(text)} " + problem)
+        raise EntryError("url-invalid", f"{quoted(text)} {problem}")
 
     def _starts_with_host(self, text: str) -> bool:
         first = text.partition("/")[0].lower()
-        host = self.base_url.split("/")[2]
-        return first == host.removeprefix("www.") or bool(re.match(r"www\..+\.", first))
+        return first == self._host.removeprefix("www.") or bool(re.match(r"www\..+\.", first))

@@ -1,16 +1,13 @@
 """The writer that users hold: entries in, a published set out."""
 
-import logging
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, Unpack
+from typing import IO, Unpack
 
-from sitemapsmith.cleaning.dates import is_future, newest
-from sitemapsmith.entry import Entry, Location, News, Number, Record, Video, When, entry_fields
-from sitemapsmith.inputs.objects import Entries, batches_of
-from sitemapsmith.inputs.source import Source
+from sitemapsmith.entry import Entry, Location, News, Number, Video, When, entry_fields
+from sitemapsmith.inputs.objects import Entries
 from sitemapsmith.options.keywords import WriterOptions
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.publishing.destination import Destination, Stream, find_target
@@ -18,16 +15,9 @@ from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake
-from sitemapsmith.writing.limits import Limits
-from sitemapsmith.writing.shards import ShardWriter
+from sitemapsmith.writing.staging import Staging
 from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
-
-if TYPE_CHECKING:
-    from sitemapsmith.writing.dedupe import Deduplicator
-    from sitemapsmith.writing.workers import Workers
-
-log = logging.getLogger(__name__)
 
 
 class SitemapWriter(Transaction[WriteResult]):
@@ -36,48 +26,17 @@ class SitemapWriter(Transaction[WriteResult]):
     A folder gets an index and shards. A name ending in `.xml`, `.xml.gz` or `.txt`, "-" or an
     open binary file gets one flat file. If the block raises, what was published before stays.
 
-    `dedupe` keeps only the first entry for each URL. `skip_invalid` counts bad entries instead
-    of raising `EntryError`, and `rejects` also saves them as JSON Lines. A bad image, video,
-    link or article then costs only itself, not its page. `jobs` is the number of processes that
-    write shards. A `dry_run` gives the result and publishes nothing.
+    Entries with one URL are merged. A bad entry raises `EntryError`, unless `skip_invalid` has it
+    counted, or `rejects` has it saved too. A bad date, priority, image or the like then costs
+    only itself, and its page stays.
     """
 
-    def __init__(
-        self,
-        destination: Destination,
-        **options: Unpack[WriterOptions],
-    ) -> None:
-        self._settings = WriterSettings(**options)
-        target = find_target(destination, self._settings)
-        target.refuse_set_name(self._settings.rejects, "rejects", self._settings.names)
+    def __init__(self, destination: Destination, **options: Unpack[WriterOptions]) -> None:
+        self._settings = settings = WriterSettings(**options)
+        target = find_target(destination, settings)
         self._store, self._flat_name = target
-        self._triage = Triage(
-            self._settings.skip_invalid, self._settings.rejects, dry_run=self._settings.dry_run
-        )
-        self._shards: ShardWriter | Workers
-        self._workers: Workers | None = None
-        self._unique: Deduplicator | None = None
-
-    def _open(self, resources: ExitStack) -> Intake:
-        settings = self._settings
-        limits = Limits(settings, flat_name=self._flat_name)
-        intake = Intake(settings, self._write, self._triage.report, check=limits.check)
-        self._scope = intake.cleaner.scope
-        claim = publishing(self._store, settings, dry_run=settings.dry_run)
-        self._publisher = resources.enter_context(claim)
-        resources.enter_context(self._triage)
-        staging = self._publisher.staging
-        self._shards = ShardWriter(staging, settings, flat_name=self._flat_name)
-        if settings.jobs > 1 and not self._flat_name:
-            from sitemapsmith.writing.workers import Workers
-
-            self._shards = self._workers = Workers(staging, settings, self._scope, self._triage)
-            resources.callback(self._workers.stop)
-        if settings.dedupe:
-            from sitemapsmith.writing.dedupe import Deduplicator
-
-            self._unique = Deduplicator(self._shards.add, resources)
-        return intake
+        self._triage = Triage(settings.skip_invalid, settings.rejects, dry_run=settings.dry_run)
+        self._triage.protect([target.has_file(settings.names)])
 
     def add(
         self,
@@ -103,43 +62,35 @@ class SitemapWriter(Transaction[WriteResult]):
     def add_all(self, entries: Entries) -> None:
         """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
         with self._all_or_nothing():
-            self._intake.flush()
             self._triage.protect(getattr(entries, "paths", ()))
-            for batch in batches_of(entries):
-                # A program's own objects, such as lazy strings, may only make sense in its process.
-                if self._workers and not self._unique and isinstance(entries, Source):
-                    with writing_to(self._store):
-                        self._workers.feed(batch)
-                else:
-                    self._intake.feed(batch)
+            self._staging.feed(entries)
 
-    def _write(self, records: Sequence[Record]) -> None:
-        with writing_to(self._store):
-            (self._unique or self._shards).add(records)
+    def _open(self, resources: ExitStack) -> Intake:
+        self._publisher = resources.enter_context(publishing(self._store, self._settings))
+        self._staging = Staging(
+            self._publisher.staging,
+            self._settings,
+            resources.enter_context(self._triage),
+            resources,
+            store=self._store,
+            flat_name=self._flat_name,
+        )
+        return self._staging.intake
 
     def _publish(self) -> WriteResult:
-        publisher, base_url = self._publisher, self._scope.base_url
+        publisher, base_url = self._publisher, self._intake.cleaner.scope.base_url
+        shards = self._staging.finish()
+        skipped, duplicates = self._triage.skipped, self._staging.duplicates
         with writing_to(self._store):
-            shards = self._shards.close()
-            if (latest := newest(shard.newest for shard in shards)) and is_future(latest):
-                log.warning("some dates are in the future, up to %s; engines distrust them", latest)
-            if self._flat_name:
-                result = publisher.publish_flat(shards, base_url)
-            else:
-                result = publisher.publish(publisher.numbered(shards), base_url)
-        return replace(
-            result,
-            skipped=self._triage.skipped,
-            dropped=self._triage.dropped,
-            duplicates=self._unique.repeats if self._unique else 0,
-            submit=() if isinstance(self._store, Stream) else result.submit,
-        )
+            publish = publisher.publish_flat if self._flat_name else publisher.publish
+            files = shards if self._flat_name else publisher.numbered(shards)
+            result = publish(files, base_url, skipped=skipped, duplicates=duplicates)
+        submit = () if isinstance(self._store, Stream) else result.submit
+        return replace(result, dropped=self._triage.dropped, submit=submit)
 
 
 def write_sitemaps(
-    entries: Entries,
-    destination: Destination,
-    **options: Unpack[WriterOptions],
+    entries: Entries, destination: Destination, **options: Unpack[WriterOptions]
 ) -> WriteResult:
     """Publish all of `entries`, as a `SitemapWriter` with the same arguments would."""
     with SitemapWriter(destination, **options) as sitemap:
@@ -147,10 +98,7 @@ def write_sitemaps(
     return sitemap.result
 
 
-def stream_sitemap(
-    entries: Entries,
-    **options: Unpack[WriterOptions],
-) -> Iterator[bytes]:
+def stream_sitemap(entries: Entries, **options: Unpack[WriterOptions]) -> Iterator[bytes]:
     """One flat sitemap as chunks of bytes, for a web framework to stream.
 
     It reads and checks all entries before it returns. So a failure becomes the framework's error

@@ -1,30 +1,27 @@
 """The loop that takes rows from any source through the cleaner and the limits."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC
 from itertools import groupby, zip_longest
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from sitemapsmith.entry import Record
-from sitemapsmith.errors import EntryError
-from sitemapsmith.inputs.source import Batch, Remark, Removal, Row, ZoneDoubt
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.inputs.source import DELETED, Batch, Position, Remark, Removal, Row, ZoneDoubt
 from sitemapsmith.options.write import WriteSettings
+from sitemapsmith.writing.clock import Clock
 from sitemapsmith.writing.limits import Limits
-from sitemapsmith.writing.news import NewsClock, without_news
-from sitemapsmith.writing.triage import PartError, StaleArticle
+from sitemapsmith.writing.merging import merged
+from sitemapsmith.writing.triage import FalseDate, PartError
 
 Issue: TypeAlias = EntryError | Remark
 TakesRecords: TypeAlias = Callable[[Sequence[Record]], None]
 
 _ROWS_HELD = 200
-_ROWS_A_TRY = 16  # where a batch has a bad row, most groups of this size still have none
-_STALE = StaleArticle("a news article is over 48 hours old")
-_loc, _extensions = itemgetter(0), itemgetter(5)
+_ROWS_IN_A_GROUP = 32  # where a batch has a bad row, most groups of this size still have none
 
 
 class Intake:
-    """Passes good rows to `add`, deleted URLs to `remove`, and the rest to `report`, in order.
+    """Passes good rows to `add` and deleted URLs to `remove`, in order, and the rest to `report`.
 
     `check` raises `EntryError` for records that cannot be taken. It defaults to that of `Limits`.
     """
@@ -37,11 +34,10 @@ class Intake:
         *,
         check: TakesRecords | None = None,
         remove: Callable[[str], None] | None = None,
-        merges_repeats: bool = False,
     ) -> None:
         self.cleaner = settings.cleaner()
-        self.news_clock = NewsClock()
-        self._expire_news = settings.expire_news
+        self.clock = self.news_clock = Clock(expire_news=settings.expire_news)
+        self._has_timezone = "timezone" in settings.given
         self._add = add
         self._report = report
         self._check = check or Limits(settings).check
@@ -49,58 +45,25 @@ class Intake:
         self._held: list[Any] = []  # records, and the URLs to remove
 
     def feed(self, batch: Batch) -> None:
-        """Take a batch of rows."""
+        """Take a batch of rows: all at once, or else in groups, and one by one near a bad row."""
+        for remark in batch.remarks():
+            self._take_other(remark, "")
+        if not self.cleaner.scope.base_url:
+            locs = (row[0] for _, row in batch.rows() if isinstance(row, tuple))
+            self.cleaner.scope.settle_on_commonest(locs)
         if not self._take_columns(batch.columns()):
-            numbered = []
-            for number, row in batch.rows():
+            rows = []
+            for position, row in batch.rows():
                 if isinstance(row, Remark):
                     self._take_other(row, "")
                 else:
-                    numbered.append((number, row))
-            for at in range(0, len(numbered), _ROWS_A_TRY):
-                self._take_group(numbered[at : at + _ROWS_A_TRY], batch.place)
+                    rows.append((position, row))
+            for at in range(0, len(rows), _ROWS_IN_A_GROUP):
+                self._take_group(rows[at : at + _ROWS_IN_A_GROUP], batch.place)
         self.flush()
 
-    def take(self, row: Row) -> None:
+    def take(self, row: Row, place: str = "") -> None:
         """Check one row, and hold it until `flush`, since batches are faster to write."""
-        self._take_row(row, "")
-
-    def is_full(self) -> bool:
-        """Whether enough rows are held that it is time to `flush`."""
-        return len(self._held) >= _ROWS_HELD
-
-    def flush(self) -> None:
-        """Pass on the rows that are held."""
-        held, self._held = self._held, []
-        for kind, rows in groupby(held, type):
-            if kind is str:
-                for loc in rows:
-                    self._remove(loc)
-                continue
-            records = list(rows)
-            if any(map(_extensions, records)):
-                records = list(map(self._aged, records))
-            self._add(records)
-
-    def _take_columns(self, columns: Sequence[Sequence[Any]] | None) -> bool:
-        """Take all of some entries, or none if there is anything to say about one."""
-        if not columns:
-            return False
-        try:
-            records = self.cleaner.clean_columns(columns)
-            self._check(records)
-        except EntryError:
-            return False
-        self._held += records
-        return True
-
-    def _take_group(self, numbered: Sequence[tuple[int, Row]], place: str) -> None:
-        entries = [row for _, row in numbered if isinstance(row, tuple)]
-        if len(entries) < len(numbered) or not self._take_columns(list(zip_longest(*entries))):
-            for number, row in numbered:
-                self._take_row(row, f"{place}{number}")
-
-    def _take_row(self, row: Row, place: str) -> None:
         if not isinstance(row, tuple):
             self._take_other(row, place)
             return
@@ -117,27 +80,68 @@ class Intake:
             self._report(PartError(part.code, part.problem, place or str(row[0])), row)
         self._held.append(record)
 
+    def is_full(self) -> bool:
+        """Whether enough rows are held that it is time to `flush`."""
+        return len(self._held) >= _ROWS_HELD
+
+    def flush(self) -> None:
+        """Pass on the rows that are held."""
+        held, self._held = self._held, []
+        for kind, rows in groupby(held, type):
+            if kind is tuple:
+                self._add(self.clock.up_to_date(list(rows), self._report_false_date))
+            elif self._remove:
+                for loc in rows:
+                    self._remove(loc)
+
+    def merge(self, records: Sequence[Record], *, last_wins: bool = False) -> Record:
+        """One URL's records as one. What would make that too large is reported as a bad part."""
+
+        def drop(error: EntryError) -> None:
+            self._report(PartError(error.code, error.problem, records[0][0]), error)
+
+        record = merged(records, drop, last_wins=last_wins)
+        try:
+            self._check((record,))
+        except EntryError as error:
+            drop(error)
+            return records[-1 if last_wins else 0]
+        return record
+
+    def _take_columns(self, columns: Sequence[Sequence[Any]] | None) -> bool:
+        """Take all of the entries in these columns, or none if one of them is bad."""
+        if not columns:
+            return False
+        try:
+            records = self.cleaner.clean_columns(columns)
+            self._check(records)
+        except EntryError:
+            return False
+        self._held += records
+        return True
+
+    def _take_group(self, rows: Sequence[tuple[Position, Row]], place: str) -> None:
+        entries = [row for _, row in rows if isinstance(row, tuple)]
+        if len(entries) < len(rows) or not self._take_columns(list(zip_longest(*entries))):
+            for position, row in rows:
+                self.take(row, f"{place}{position}")
+
     def _take_other(self, row: Removal | Issue, place: str) -> None:
         if isinstance(row, EntryError):
             self._report(EntryError(row.code, row.problem, place), row)
+        elif isinstance(row, ZoneDoubt):
+            if not self._has_timezone:
+                raise InputError(row.text, code=row.code)
         elif isinstance(row, Remark):
-            if not isinstance(row, ZoneDoubt) or self.cleaner.dates.zone is UTC:
-                self._report(row, row)
+            self._report(row, row)
         elif self._remove is None:
-            self._report(Remark("rows that are marked as deleted are left out"), row)
+            self._report(DELETED, row)
         else:
             try:
-                loc = self.cleaner.scope.page(row.loc)
+                self._held.append(self.cleaner.scope.page(row.loc))
             except EntryError as error:
                 self._report(EntryError(error.code, error.problem, place), row)
-            else:
-                self._held.append(loc)
 
-    def _aged(self, record: Record) -> Record:
-        """Take a stale article out of a record, or else have it counted."""
-        more = record[5]
-        if more and more.news and self.news_clock.is_stale(more.news):
-            if self._expire_news:
-                return *record[:5], without_news(more)
-            self._report(_STALE, _STALE)
-        return record
+    def _report_false_date(self, record: Record) -> None:
+        remark = FalseDate(f"{record[1]} for {record[0]}")
+        self._report(remark, remark)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sitemapsmith.cleaning.dates import newest
-from sitemapsmith.cleaning.items import Drop, refuse
+from sitemapsmith.cleaning.extensions import Drop, refuse
 from sitemapsmith.entry import Extensions, Record
 from sitemapsmith.errors import EntryError
 from sitemapsmith.protocol import MAX_IMAGES
@@ -15,6 +15,8 @@ def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = 
     A record with a news article gives the section. Otherwise the first record wins, or the last.
     Images past the limit are left out, and the error goes to `drop`.
     """
+    if records.count(records[0]) == len(records):
+        return records[0]
     ranked = records[::-1] if last_wins else records
     loc, _, changefreq, priority, section, _ = ranked[0]
     lastmod = newest(record[1] for record in ranked)

@@ -108,7 +108,7 @@ class ShardWriter:
         return done
 
     def _add_run(self, section: str, run: Sequence[Record]) -> None:
-        """Halve a run that doesn't fit until one record is left, which opens the next shard."""
+        """Add a section's records. If they don't fit, split them to find where the shard fills."""
         if not run or (section in self._open and self._append(self._open[section], run)):
             return
         if len(run) > 1:

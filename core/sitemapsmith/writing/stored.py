@@ -1,20 +1,15 @@
-"""Checked records as plain text, for the ledger and for Spark."""
+"""Checked records as text for the ledger and for Spark, and as bytes for a run's own use."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+import marshal
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
-from sitemapsmith.entry import Extensions, News, Record, Video
+from sitemapsmith.entry import Extensions, Record
 
-
-def _present(values: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    return {name: value for name, value in values if value not in (None, (), [], {})}
-
-
-_ENCODER = json.JSONEncoder(
-    check_circular=False, default=lambda item: asdict(item, dict_factory=_present)
-)
+_ENCODER = json.JSONEncoder(check_circular=False)
+_extensions = itemgetter(5)
 
 
 def to_json(extensions: Extensions) -> str:
@@ -28,13 +23,8 @@ def to_json(extensions: Extensions) -> str:
 
 def from_json(text: str) -> Extensions:
     """The inverse of `to_json`."""
-    stored = json.loads(text)
-    return Extensions(
-        stored.get("images", []),
-        [Video(**video) for video in stored.get("videos", [])],
-        News(**stored["news"]) if "news" in stored else None,
-        stored.get("alternates", {}),
-    )
+    part = json.loads(text).get
+    return Extensions(part("images", []), part("videos", []), part("news"), part("alternates", {}))
 
 
 def to_stored(record: Record) -> tuple[str | None, ...]:
@@ -45,3 +35,19 @@ def to_stored(record: Record) -> tuple[str | None, ...]:
 def from_stored(row: Sequence[Any]) -> Record:
     """The inverse of `to_stored`."""
     return row[0], row[1], row[2], row[3], row[4], from_json(row[5]) if row[5] else None
+
+
+def to_bytes(records: Sequence[Record]) -> bytes:
+    """Records for a temporary file or a worker. `marshal` is fast, but takes no named tuple."""
+    plain: Any = records
+    if any(map(_extensions, records)):
+        plain = [(*record[:5], record[5] and tuple(record[5])) for record in records]
+    return marshal.dumps(plain)
+
+
+def from_bytes(data: bytes) -> list[Record]:
+    """The inverse of `to_bytes`."""
+    records: list[Any] = marshal.loads(data)
+    if any(map(_extensions, records)):
+        records = [(*record[:5], record[5] and Extensions._make(record[5])) for record in records]
+    return records

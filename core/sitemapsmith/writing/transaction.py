@@ -81,7 +81,7 @@ class Transaction(ABC, Generic[Result]):
     def _require_open(self) -> None:
         if self._resources is None:
             name = type(self).__name__
-            raise _misuse(f"the {name} has failed, or is used outside its with block")
+            raise _misuse(f"the {name} failed, or is used outside its with block")
 
     def _close(self, error: BaseException | None) -> None:
         resources, self._resources = self._resources, None

@@ -1,54 +1,47 @@
 """What becomes of bad rows, and of remarks about the input."""
 
 import json
-import logging
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import IO, Any, Self
 
+from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, InputError, PublishError
-from sitemapsmith.inputs.source import MOST_REMARKS, OmittedRow, Remark, Row
-from sitemapsmith.messages import counted, printable
-from sitemapsmith.storage.side_files import PathName, check_side_file, side_file
-
-log = logging.getLogger(__name__)
+from sitemapsmith.inputs.source import Remark, Remarks, Row
+from sitemapsmith.messages import counted, warn
+from sitemapsmith.storage.side_files import OtherFile, PathName, check_side_file, side_file
 
 _MOST_SKIPS_LOGGED = 5
 _REJECTS_START = b'{"where":'
 
 
 class PartError(EntryError):
-    """A bad image, video, link or article. If bad rows are skipped, its page stays without it."""
+    """A bad date, label, image, video, link or article. Its page can be listed without it."""
 
 
-class RepeatedUrl(Remark):
-    """A row has the URL of the row before it. Only the first of these is worth telling."""
-
-
-class StaleArticle(Remark):
-    """A news article that is too old to be of use is published all the same."""
+class FalseDate(Remark):
+    """A date that cannot be true is left out. The text gives the date and its URL."""
 
 
 class Triage:
     """Stops at a bad row, or counts it and saves it to the `rejects` file.
 
-    Remarks are logged once. Those that are counted are logged when the `with` block ends well.
-    A dry run saves nothing.
+    `skipped` counts the rows that are left out as bad, and `dropped` the values that listed pages
+    lost. A dry run saves nothing.
     """
 
     def __init__(self, skip_invalid: bool, rejects: PathName | None, *, dry_run: bool) -> None:
         self.skipped = 0
         self.dropped = 0
-        self.stale_articles = 0
-        self._omissions: Counter[str] = Counter()
+        self._false_dates = 0
+        self._first_false_date = ""
         self._skips = skip_invalid or rejects is not None
         self._rejects = rejects
         self._dry_run = dry_run
         self._file: IO[bytes] | None = None
         self._stack = ExitStack()
-        self._remarks: set[object] = set()
+        self._remarks = Remarks()
 
     def __enter__(self) -> Self:
         if self._dry_run:
@@ -64,11 +57,11 @@ class Triage:
         else:
             self._stack.__exit__(kind, error, traceback)
         if error is None:
-            for text, rows in self._omissions.items():
-                log.warning("left out %s %s", counted(rows, "row"), text)
-            warn_of_stale_news(self.stale_articles)
+            self._remarks.finish()
+            if self._false_dates:
+                warn_of_false_dates(self._false_dates, self._first_false_date)
 
-    def protect(self, others: Iterable[PathName | None]) -> None:
+    def protect(self, others: Iterable[OtherFile]) -> None:
         """Refuse to save the rejects over other files that the run reads or writes."""
         if self._rejects is not None:
             check_side_file(self._rejects, "rejects", _REJECTS_START, others)
@@ -77,15 +70,12 @@ class Triage:
         """Deal with one remark or bad row."""
         if isinstance(issue, EntryError):
             self._skip(issue, row)
-        elif isinstance(issue, OmittedRow):
-            self._omissions[issue.text] += 1
-        elif isinstance(issue, StaleArticle):
-            self.stale_articles += 1
+        elif isinstance(issue, FalseDate):
+            self.dropped += 1
+            self._false_dates += 1
+            self._first_false_date = self._first_false_date or issue.text
         else:
-            subject = RepeatedUrl if isinstance(issue, RepeatedUrl) else issue
-            if subject not in self._remarks and len(self._remarks) < MOST_REMARKS:
-                self._remarks.add(subject)
-                log.warning("%s", printable(issue.text))
+            self._remarks.note(issue)
 
     def drop(self, error: EntryError) -> None:
         """Deal with a bad part of an entry that is listed without it."""
@@ -96,27 +86,23 @@ class Triage:
             raise EntryError(error.code, error.problem, error.where) from None
         if isinstance(error, PartError):
             self.dropped += 1
-            if self.dropped <= _MOST_SKIPS_LOGGED:
-                log.warning("dropped a part of %s", error)
+            if self.dropped - self._false_dates <= _MOST_SKIPS_LOGGED:
+                warn("values-dropped", f"dropped a part of {error}")
         else:
             self.skipped += 1
             if self.skipped <= _MOST_SKIPS_LOGGED:
-                log.warning("skipped %s", error)
+                warn("rows-skipped", f"skipped {error}")
         if self._file:
             values = zip(FIELDS, row if isinstance(row, tuple) else (), strict=False)
             given = {name: value for name, value in values if not _is_absent(value)}
             reject = {"where": error.where, "error": error.problem, **given}
-            self._file.write(f"{json.dumps(reject, default=str)}\n".encode())
+            self._file.write(f"{without_signatures(json.dumps(reject, default=str))}\n".encode())
 
 
-def warn_of_stale_news(articles: int) -> None:
-    """Say how many published articles are too old, if any are."""
-    if articles:
-        log.warning(
-            "%s over 48 hours old, and engines want only newer ones; pass %s",
-            counted(articles, "news article") + (" is" if articles == 1 else " are"),
-            "`expire_news`",
-        )
+def warn_of_false_dates(dates: int, example: str) -> None:
+    """Say how many dates were left out because they cannot be true."""
+    text = f"left out {counted(dates, 'date')} over a day ahead or before 1970, such as {example}"
+    warn("dates-left-out", text)
 
 
 def _is_absent(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Shard writers in other processes.
+"""Other processes that check rows, and later write shards.
 
 Batches are dealt to the workers in turn, never to whichever is free, so the same input always
 gives the same files. Each worker fills its own shards and hands back only their records.
@@ -9,93 +9,95 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import chain, cycle, zip_longest
+from itertools import chain, cycle, islice, zip_longest
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import PublishError
 from sitemapsmith.inputs.source import Batch, Row
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.shards import Shard, ShardWriter
-from sitemapsmith.writing.triage import Triage
+from sitemapsmith.writing.spool import Packed, Spooled, pack
 
-_BATCHES_A_TASK = 8
-_TASKS_AHEAD = 4  # for each worker
+_BATCHES_IN_A_TASK = 8
+_TASKS_AHEAD = 3  # for each worker
 
-_Work: TypeAlias = Batch | Sequence[Record]
-_Issues: TypeAlias = list[tuple[Issue, Row]]
+_Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Packed]]
 
 
 class Workers:
-    """Stands in for one `ShardWriter`, and can also take batches that are not checked yet."""
+    """Passes checked batches to `keep` and their bad rows to `report`, in the input's order."""
 
     def __init__(
-        self, folder: Path, settings: WriterSettings, scope: Scope, triage: Triage
+        self,
+        folder: Path,
+        settings: WriterSettings,
+        keep: Callable[[Packed], None],
+        report: Callable[[Issue, Row], None],
     ) -> None:
-        self._scope = scope
-        self._preview = Intake(settings, lambda _: None, lambda *_: None)
-        self._triage = triage
+        self._keep = keep
+        self._report = report
         spawn = multiprocessing.get_context("spawn")  # a fork would copy the user's locks
         self._pools = [
             ProcessPoolExecutor(1, spawn, _start, (folder, settings)) for _ in range(settings.jobs)
         ]
         self._turns = cycle(self._pools)
-        self._busy: set[ProcessPoolExecutor] = set()
-        self._task: list[_Work] = []
-        self._base_url = ""  # as far as it was known before this task's first row
-        self._running: deque[Future[_Issues]] = deque()
+        self._unchecked: list[Batch] = []
+        self._running: deque[Future[Any]] = deque()
 
-    def add(self, records: Sequence[Record]) -> None:
-        """Have records written."""
-        if records:
-            self._queue(records)
+    def check(self, batch: Batch, base_url: str) -> None:
+        """Have a batch checked. Its outcome is passed on during a later call."""
+        self._unchecked.append(batch)
+        if len(self._unchecked) == _BATCHES_IN_A_TASK:
+            self._deal_unchecked(base_url, ahead=_TASKS_AHEAD)
 
-    def feed(self, batch: Batch) -> None:
-        """Have a batch checked and written. Its bad rows are reported later, in order."""
-        if not self._scope.base_url:  # all workers must adopt the same first URL's origin
-            self._preview.feed(batch)
-            if base_url := self._preview.cleaner.scope.base_url:
-                self._scope.settle(base_url)
-        self._queue(batch)
+    def finish_checking(self, base_url: str) -> None:
+        """Wait until the outcome of every batch has been passed on."""
+        self._deal_unchecked(base_url, ahead=0)
 
-    def close(self) -> list[Shard]:
-        """Wait for all shards, and list them roughly in the input's order."""
+    def write(self, batches: Iterable[Spooled]) -> list[Shard]:
+        """Have the batches written, and list the shards roughly in their order."""
+        batches, turns, busy = iter(batches), cycle(self._pools), {}
         with _watching():
-            self._deal()
-            closing = [pool.submit(_close) for pool in self._pools if pool in self._busy]
-            self._collect(leave=0)
-            turns = zip_longest(*(future.result() for future in closing))
-            return list(filter(None, chain.from_iterable(turns)))
+            while task := list(islice(batches, _BATCHES_IN_A_TASK)):
+                pool = next(turns)
+                busy[pool] = True
+                self._submit(pool, _write, task)
+                list(self._results(_TASKS_AHEAD))
+            list(self._results(0))
+            for pool in busy:
+                self._submit(pool, _finish)
+            return list(filter(None, chain.from_iterable(zip_longest(*self._results(0)))))
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """End the processes, so that none still writes when the staging folder goes."""
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
 
-    def _queue(self, work: _Work) -> None:
-        self._task.append(work)
-        if len(self._task) == _BATCHES_A_TASK:
-            with _watching():
-                self._deal()
-                self._collect(leave=_TASKS_AHEAD * len(self._pools))
+    def _deal_unchecked(self, base_url: str, ahead: int) -> None:
+        with _watching():
+            if self._unchecked:
+                self._submit(next(self._turns), _check, self._unchecked, base_url)
+                self._unchecked = []
+            for issues, batches in self._results(ahead):
+                for issue, row in issues:
+                    self._report(issue, row)
+                for batch in batches:
+                    self._keep(batch)
 
-    def _deal(self) -> None:
-        pool = next(self._turns)
-        self._busy.add(pool)
+    def _submit(self, pool: ProcessPoolExecutor, work: Callable[..., Any], *given: object) -> None:
         with _ctrl_c_blocked():  # a pool's first task starts its process
-            self._running.append(pool.submit(_work, self._task, self._base_url))
-        self._task, self._base_url = [], self._scope.base_url
+            self._running.append(pool.submit(work, *given))
 
-    def _collect(self, leave: int) -> None:
-        while len(self._running) > leave:
-            for issue, row in self._running.popleft().result():
-                self._triage.report(issue, row)
+    def _results(self, ahead: int) -> Iterator[Any]:
+        """Wait for the oldest tasks, until only `ahead` of them are left for each worker."""
+        while len(self._running) > ahead * len(self._pools):
+            yield self._running.popleft().result()
 
 
 @contextmanager
@@ -105,7 +107,7 @@ def _watching() -> Iterator[None]:
     except BrokenExecutor:
         raise PublishError(
             "a worker process died, so nothing was published; check the memory, or use fewer "
-            + "`jobs`",
+            "`jobs`",
             code="worker-died",
         ) from None
 
@@ -125,14 +127,18 @@ class _Worker:
 
     writer: ShardWriter
     intake: Intake
-    issues: _Issues
+    checked: _Checked
 
 
 def _start(folder: Path, settings: WriterSettings) -> None:
+    def keep(records: Sequence[Record]) -> None:
+        _Worker.checked[1].append(pack(records, _Worker.intake.merge if settings.dedupe else None))
+
+    def report(issue: Issue, row: Row) -> None:
+        _Worker.checked[0].append((issue, row))
+
     _Worker.writer = ShardWriter(folder, settings)
-    _Worker.intake = Intake(
-        settings, _Worker.writer.add, lambda issue, row: _Worker.issues.append((issue, row))
-    )
+    _Worker.intake = Intake(settings, keep, report)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -143,18 +149,19 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(task: list[_Work], base_url: str) -> _Issues:
-    _Worker.issues = []
-    scope = _Worker.intake.cleaner.scope
-    if base_url and not scope.base_url:
-        scope.settle(base_url)
-    for work in task:
-        if isinstance(work, Batch):
-            _Worker.intake.feed(work)
-        else:
-            _Worker.writer.add(work)
-    return _Worker.issues
+def _check(batches: list[Batch], base_url: str) -> _Checked:
+    _Worker.checked = [], []
+    if not _Worker.intake.cleaner.scope.base_url:
+        _Worker.intake.cleaner.scope.settle(base_url)
+    for batch in batches:
+        _Worker.intake.feed(batch)
+    return _Worker.checked
 
 
-def _close() -> list[Shard]:
+def _write(batches: list[Spooled]) -> None:
+    for batch in batches:
+        _Worker.writer.add(batch.records())
+
+
+def _finish() -> list[Shard]:
     return _Worker.writer.close()

@@ -1,0 +1,109 @@
+"""Each URL is listed once, with its rows merged."""
+
+import json
+import random
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from sitemapsmith import Entry, EntryError, News, read_files, read_sitemap, write_sitemaps
+from sitemapsmith.entry import Extensions
+from sitemapsmith.writing import spool
+from sitemapsmith.writing.merging import merged
+from tests.support import BASE, all_entries, contents, locs, pages, shard_dates
+
+VIDEO = {"thumbnail_loc": "/t.jpg", "title": "T", "description": "D", "content_loc": "/v.mp4"}
+
+
+def test_a_url_is_listed_once_however_it_is_spelled(tmp_path):
+    some = [Entry("/é", priority=1), "/a", Entry("/%C3%A9", priority=0), "/a#top", "/A"]
+    assert write_sitemaps(some, tmp_path, base_url=BASE).duplicates == 2
+    assert all_entries(tmp_path / "sitemap.xml") == [
+        {"loc": BASE + "%C3%A9", "priority": "1.0"},
+        {"loc": BASE + "a"},
+        {"loc": BASE + "A"},
+    ]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_repeats_stay_if_the_user_says_that_there_are_none(tmp_path, jobs):
+    assert write_sitemaps(pages(2) * 2, tmp_path, dedupe=False, jobs=jobs).duplicates == 0
+    assert locs(tmp_path / "sitemap.xml") == pages(2) * 2
+
+
+@pytest.mark.parametrize("between", [0, 600], ids=["neighbours", "far apart"])
+def test_rows_give_their_newest_date_and_all_their_parts(tmp_path, set_now, between):
+    set_now("2026-03-05T12:00Z")
+    news = News(name="N", language="en", publication_date="2026-03-05", title="T")
+    rows = [
+        Entry("/", lastmod="2026-01-02T01:00+05:00", priority=1, section="posts", images=["/1"]),
+        Entry("/", lastmod="2026-01-01T23:00Z", images=["/2", "/1"], alternates={"en": "/"}),
+        Entry("/", section="news", news=news, videos=[VIDEO], alternates={"en": "/x", "de": "/de"}),
+        Entry("/", priority=0, section="other", videos=[VIDEO, VIDEO | {"title": "U"}]),
+    ]
+    spaced = [entry for n, row in enumerate(rows) for entry in (row, *pages(between, n))]
+    assert write_sitemaps(spaced, tmp_path, base_url=BASE).duplicates == 3
+    assert [name for name in shard_dates(tmp_path / "sitemap.xml") if name.count("-") > 1] == [
+        "sitemap-news-0.xml"
+    ]
+    [entry] = read_sitemap(tmp_path / "sitemap-news-0.xml")
+    assert (entry.lastmod.isoformat(), entry.priority) == ("2026-01-01T23:00:00+00:00", 1)
+    assert list(entry.images) == [BASE + "1", BASE + "2"]
+    assert [video.title for video in entry.videos] == ["T", "U"]
+    assert (entry.news.title, entry.alternates) == ("T", {"en": BASE, "de": BASE + "de"})
+
+
+def test_a_merged_entry_keeps_to_the_limits(tmp_path):
+    rows = [Entry("/", images=[f"/{n}.jpg"]) for n in range(1_001)]
+    with pytest.raises(EntryError, match="1,001 images"):
+        write_sitemaps(rows, tmp_path, base_url=BASE)
+    assert write_sitemaps(rows, tmp_path, base_url=BASE, skip_invalid=True).dropped == 1
+    assert contents(tmp_path)["sitemap-0.xml"].count(b"<image:loc>") == 1_000
+    with pytest.raises(EntryError, match="max_bytes"):
+        write_sitemaps(rows[:20], tmp_path, base_url=BASE, max_bytes=1_000)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_join_in_any_order_gives_the_entries_of_the_gathered_rows(tmp_path, jobs):
+    draw, images = random.Random(1), {}
+    with (tmp_path / "join.jsonl").open("w") as file:
+        for number in range(12_000):
+            url, image = f"{BASE}{draw.randrange(8_000)}", f"{BASE}{number}.jpg"
+            images.setdefault(url, []).append(image)
+            print(json.dumps({"loc": url, "images": [image]}), file=file)
+    result = write_sitemaps(read_files(tmp_path / "join.jsonl"), tmp_path / "public", jobs=jobs)
+    assert (result.urls, result.duplicates) == (len(images), 12_000 - len(images))
+    listed = {entry.loc: list(entry.images) for entry in read_sitemap(tmp_path / "public")}
+    assert listed == images
+    assert jobs > 1 or list(listed) == list(images)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 150)
+    monkeypatch.setattr(spool, "_HASHES_IN_A_PART", 5)
+    monkeypatch.setattr(spool, "_SUSPECT_SLOTS", 64)
+    draw, by_url = random.Random(seed), {}
+    with ExitStack() as resources:
+        batches = spool.Spool(tmp_path, merged, resources)
+        for _ in range(20):
+            urls = [BASE, *(f"{BASE}{draw.randrange(500)}" for _ in range(20))]
+            images = Extensions([f"{BASE}{draw.randrange(3)}.jpg"], [], None, {})
+            records = [(url, f"2026-01-0{draw.randint(1, 3)}", "", "", "", images) for url in urls]
+            for record in records:
+                by_url.setdefault(record[0], []).append(record)
+            batches.add(spool.pack(records, merged))
+        listed = [record for batch in batches.batches() for record in batch.records()]
+    assert listed == list(map(merged, by_url.values()))
+    assert batches.duplicates == 20 * 21 - len(by_url)
+
+
+def test_exactly_the_repeated_hashes_are_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 1_000)
+    monkeypatch.setattr(spool, "_HASHES_IN_A_PART", 20)
+    draw, hashes = random.Random(1), spool._Hashes(tmp_path / "hashes")
+    values = draw.choices([draw.randrange(-(2**63), 2**63) for _ in range(9_000)], k=4_500)
+    for at in range(0, len(values), 300):
+        hashes.add(values[at : at + 300])
+    assert sorted(hashes.repeated()) == sorted(v for v, n in Counter(values).items() if n > 1)
