@@ -10,7 +10,7 @@ from sitemapsmith.options.web import WebSettings
 
 
 class CrawlSettings(PageSettings, WebSettings):
-    """Of `crawl`."""
+    """The settings of `crawl`."""
 
     not_offered = ("base_url", "expire_news", "progress")
 
@@ -19,12 +19,16 @@ class CrawlSettings(PageSettings, WebSettings):
     )
     max_pages = Option(whole_number(1), "List the first N URLs, by link depth and then by URL.")
     max_depth = Option(whole_number(0), "Go at most N links from the start.")
-    trap_limit = Option(whole_number(100), "Patience with calendars and filters, in URLs.", 1_000)
+    trap_limit = Option(
+        whole_number(100),
+        "How many look-alike URLs to follow before treating them as endless.",
+        1_000,
+    )
     ignore_robots = Option(SWITCH, "Disregard robots.txt, on a site of your own.", False)
     documents = Option(SWITCH, "List PDFs and office files too.", False)
     no_priority = Option(SWITCH, "Do not give pages a priority by the depth of their path.", False)
     rewrite_to = Option(URL, "List the pages under this address, as for a staging site.")
-    inventory = Option(FILE, "Save every URL found, and its fate, as CSV.")
+    inventory = Option(FILE, "Save every URL found as CSV, with why it is listed or left out.")
     compare = Option(
         replace(FILE, placeholder="SITEMAP"),
         "Report the URLs of this sitemap that nothing links to, and the pages that it lacks. "
@@ -36,7 +40,9 @@ class CrawlSettings(PageSettings, WebSettings):
         SWITCH, "Run each page's JavaScript in Chromium. Needs the render extra.", False
     )
     browser = Option(FILE, "The Chromium or Chrome to render with, if it is not on the PATH.")
-    force = Option(SWITCH, "Publish even if pages failed or the set has shrunk by half.", False)
+    force = Option(
+        SWITCH, "Publish even if pages failed, or much of the published set would be lost.", False
+    )
     progress = Option(
         checked_later("Callable[[int, int], object]", {}, ""),
         "Called with the URLs requested and those waiting.",
@@ -48,8 +54,8 @@ class CrawlSettings(PageSettings, WebSettings):
 
         super().check()
         if self.base_url:
-            problem = "a crawl's base URL is its start URL's folder; pass `rewrite_to`"
-            raise ConfigError(problem + " instead", code="option-invalid")
+            problem = "a crawl's base URL is its start URL's folder; pass `rewrite_to` instead"
+            raise ConfigError(problem, code="option-invalid")
         if self.resume and not self.cache:
             raise CrawlSettings.resume.error("needs the earlier crawl's `cache`")
         if self.browser and not self.render:

@@ -7,6 +7,7 @@ import sys
 import threading
 import zlib
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -148,20 +149,47 @@ def test_a_refusal_is_asked_again_with_the_right_password(site, crawl, cache):
 
 def stored(cache):
     with closing(sqlite3.connect(cache)) as db:
-        rows = db.execute("SELECT url || head, body FROM answers").fetchall()
+        rows = db.execute("SELECT url, answer FROM answers").fetchall()
     return b"".join(text.encode() + zlib.decompress(body) for text, body in rows)
 
 
 def test_the_file_holds_no_credentials(site, crawl, cache):
-    site["/"] = page("me", text="public words", set_cookie="session=the-servers-secret")
-    site["/me"] = lambda request: page(text=request.headers["X-Token"])
-    flags = ("--auth", "user:secret", "--header", "X-Token: secret-token")
-    assert crawl("--cache", cache, *flags).listed == ["/", "/me"]
+    site["/"] = page("me", set_cookie="session=the-servers-secret")
+    site["/me"] = lambda request: page(f"/?of={request.headers['X-Token']}")
+    crawl("--cache", cache, "--auth", "user:secret", "--header", "X-Token: secret-token-1")
     everything = stored(cache) + cache.read_bytes()
-    assert b"public words" in everything
+    assert b'"links": ["me"]' in everything
     assert b"secret" not in everything
     assert b"dXNlcjpzZWNyZXQ" not in everything
     assert os.name == "nt" or cache.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.usefixtures("shop")
+def test_a_crawl_of_unchanged_pages_parses_none_and_gives_the_same(
+    site, crawl, cache, tmp_path, monkeypatch
+):
+    dated = '<meta property="article:modified_time" content="2020-01-02T03:04:05+06:00">'
+    site["/last"] = page("/de", head=f'{dated}<link rel="alternate" hreflang="de" href="/de">')
+    site["/de"] = page(head='<meta name="robots" content="nofollow"><base href="/b/">')
+    for path, reply in site.items():
+        site[path] = conditional(
+            replace(reply, headers={**reply.headers, "etag": "1"}), "etag", "If-None-Match"
+        )
+    flags = ("--cache", cache, "--documents", "--images", "--track", tmp_path / "track.txt")
+    first, files = crawl(*flags), contents(tmp_path / "public")
+    monkeypatch.setattr("sitemapsmith.commands.crawl.answers.Html", None)
+    assert crawl(*flags).rows == first.rows
+    assert contents(tmp_path / "public") == files
+    assert first.entries["/last"]["lastmod"].startswith("2020-01-0")
+
+
+def test_options_that_read_more_of_a_page_are_not_served_from_the_cache(
+    site, crawl, cache, tmp_path
+):
+    site["/"] = conditional(page(text='<img src="i.png">', etag="1"), "etag", "If-None-Match")
+    crawl("--cache", cache)
+    crawl("--cache", cache, "--images")
+    assert b"i.png" in contents(tmp_path / "public")["sitemap-0.xml"]
 
 
 def test_a_file_of_another_version_is_discarded(site, crawl, cache):

@@ -153,7 +153,7 @@ def test_remembering_references_never_changes_what_they_mean(references, pages):
     for path in pages:
         for reference in references:
             try:
-                expected = [boundary.own(normalise(reference, BASE + path))]
+                expected = [boundary.as_crawled(normalise(reference, BASE + path))]
             except EntryError:
                 expected = []
             assert list(boundary.resolve([reference], BASE + path)) == expected

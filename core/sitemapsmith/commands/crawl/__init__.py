@@ -1,7 +1,7 @@
 """`crawl`: from a live site to its sitemap.
 
-`crawler` takes URLs from the `frontier`, and asks `gate` and `traps` whether to request them. A
-fetcher gets each one (`fetching`, perhaps through `rendering` and `cache`), `pages` reads the
-answer, and `shortlist` keeps the pages that count. `job` publishes them unless it has reason to
-doubt the set, and `comparison` holds them against another sitemap.
+The `crawler` takes URLs from the `frontier`, and asks `boundary` and `traps` whether to request
+them. `answers` fetches and reads each one, perhaps with `rendering` or from the `cache`, and
+`shortlist` keeps each page once. `job` publishes the pages, or makes a `comparison` with another
+sitemap. `report` and `result` tell the user what was found.
 """

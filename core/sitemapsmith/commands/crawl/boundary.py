@@ -1,13 +1,21 @@
-"""Which URLs are the site's, and the one spelling under which a crawl knows each."""
+"""Which URLs belong to the site, how a crawl spells each one, and which it may request."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from sitemapsmith.cleaning.urls import folder_of, normalise, origin
-from sitemapsmith.errors import EntryError
-from sitemapsmith.web.client import same_site
-from sitemapsmith.web.robots import upper_escapes
+from sitemapsmith.commands.crawl.frontier import Found, Kind
+from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.masking import masked
+from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.pages.rules import Inclusion
+from sitemapsmith.protocol import MAX_LOC_LENGTH
+from sitemapsmith.web.client import MAX_REDIRECTS, Client, same_site
+from sitemapsmith.web.robots import Robots, upper_escapes
+
+log = logging.getLogger(__name__)
 
 # Parameters that name a campaign, a click or a visitor, and never a page.
 _TRACKING = re.compile(
@@ -33,15 +41,15 @@ class Boundary:
     def __contains__(self, url: str) -> bool:
         return url.startswith(self.folder)
 
-    def adopt(self, target: str) -> None:
-        """Heed the start URL's redirect to https, to or from www, or to its final slash."""
+    def move_to(self, target: str) -> None:
+        """Follow the start URL's redirect to https, to or from www, or to its final slash."""
         if same_site(self.folder, target) and _path(target).startswith(_path(self.folder)):
             self._former_origins.add(origin(self.folder))
             # `/docs` looks like a file at the top, until the server adds the slash.
             added_slash = _path(target) == self._start_path + "/"
             self.folder = folder_of(target) if added_slash else origin(target) + _path(self.folder)
 
-    def own(self, url: str) -> str:
+    def as_crawled(self, url: str) -> str:
         """A normalised URL without tracking parameters, and at the address that is crawled.
 
         Pages often link to their site by an address that it has left, or will have in production.
@@ -62,7 +70,7 @@ class Boundary:
         return url
 
     def resolve(self, references: Iterable[str], base: str) -> Iterator[str]:
-        """The `own` form of each http(s) reference on a page.
+        """Each http(s) reference on a page, as it is crawled.
 
         A site repeats its references on every page, so each is parsed only once.
         """
@@ -80,7 +88,7 @@ class Boundary:
             if url:
                 yield url
 
-    def published(self, url: str) -> str:
+    def as_published(self, url: str) -> str:
         """A URL as the sitemap gives it."""
         if self._public:
             for old, new in (
@@ -93,9 +101,69 @@ class Boundary:
 
     def _resolve_uncached(self, reference: str, base: str) -> str | None:
         try:
-            return self.own(normalise(reference, base))
+            return self.as_crawled(normalise(reference, base))
         except EntryError:
             return None
+
+
+class Admission:
+    """Decides by the boundary, the user's exclusions and robots.txt which URLs are requested."""
+
+    def __init__(self, boundary: Boundary, client: Client, settings: CrawlSettings) -> None:
+        self.inclusion = Inclusion(boundary.folder, settings.exclude)
+        self._boundary = boundary
+        self._client = client
+        self._settings = settings
+        self._robots: Robots | None = None
+
+    async def read_robots(self) -> None:
+        """Ask the site what may be crawled, and how fast."""
+        if self._settings.ignore_robots:
+            return
+        try:
+            self._robots = await self._client.robots(self._boundary.folder)
+            self._client.obey_crawl_delay(self._robots)
+        except InputError as error:
+            raise InputError(
+                f"{error}\nSo nothing may be crawled. If the trouble is only with that file, "
+                "the site's owner can pass `ignore_robots`.",
+                code=error.code,
+            ) from None
+
+    async def follow_start_redirect(self, url: str, target: str) -> None:
+        """Move the boundary, if the start URL's redirect to `target` calls for that."""
+        before = self._boundary.folder
+        self._boundary.move_to(target)
+        if (folder := self._boundary.folder) != before:
+            log.info(
+                "%s redirects to %s, so the crawl covers %s", masked(url), masked(target), folder
+            )
+            self.inclusion = Inclusion(folder, self._settings.exclude)
+            if origin(before) != origin(folder):
+                await self.read_robots()
+
+    def disallows(self, url: str) -> bool:
+        """Whether the site's robots.txt keeps us from one of its URLs."""
+        return url in self._boundary and self._robots is not None and not self._robots.allows(url)
+
+    def refusal(self, found: Found) -> tuple[Kind, str] | None:
+        """The class of a URL that must not be requested, and the reason."""
+        url, route = found.url, found.route
+        if url not in self._boundary:
+            return "external", f"it is outside {self._boundary.folder}"
+        if route.unfollowed == "embedded":
+            return "asset", "it is only embedded in pages"
+        if route.depth and self.inclusion.excludes(url):
+            return "blocked", "an exclude pattern matches it"
+        if self.disallows(url):
+            return "blocked", "robots.txt disallows it"
+        if route.unfollowed:
+            return "blocked", "every link to it is nofollow"
+        if len(self._boundary.as_published(url)) > MAX_LOC_LENGTH:
+            return "broken", f"its URL has over {MAX_LOC_LENGTH:,} characters"
+        if route.hops > MAX_REDIRECTS:
+            return "broken", f"it takes over {MAX_REDIRECTS} redirects in a row to reach"
+        return None
 
 
 def _shortened(reference: str, base: str, folder: str) -> tuple[str, str]:

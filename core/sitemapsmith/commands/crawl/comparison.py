@@ -1,4 +1,4 @@
-"""Holds a sitemap against the site that it is meant to list."""
+"""Compares a sitemap with the site that it is meant to list."""
 
 import asyncio
 import logging
@@ -12,7 +12,8 @@ from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl.crawler import Crawler
 from sitemapsmith.commands.crawl.frontier import Found
 from sitemapsmith.errors import InputError, as_config_error
-from sitemapsmith.messages import counted
+from sitemapsmith.masking import masked
+from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.entries import read_sitemap
 from sitemapsmith.web.client import Client
@@ -49,15 +50,15 @@ async def sitemap_urls(where: str, client: Client) -> set[str]:
 def within_crawl(urls: Collection[str], crawler: Crawler) -> set[str]:
     """Those of a sitemap's URLs that the crawl could reach, as it spells them."""
     boundary = crawler.boundary
-    own = set(map(boundary.own, urls))
+    own = set(map(boundary.as_crawled, urls))
     if outside := sorted(url for url in own if url not in boundary):
-        place = f"outside {boundary.folder}, such as {outside[0]}"
+        place = f"outside {boundary.folder}, such as {masked(outside[0])}"
         if len(outside) == len(own):
             advice = "if this site is a copy of that one, pass `rewrite_to`"
-            problem = f"all URLs of the sitemap to compare are {place}; " + advice
+            problem = f"all URLs of the sitemap to compare are {place}; {advice}"
             raise InputError(problem, code="url-out-of-scope")
         log.info("not compared: %s of the sitemap %s", counted(len(outside), "URL"), place)
-    return {url for url in own if url in boundary and not crawler.gate.inclusion.excludes(url)}
+    return {url for url in own if url in boundary and not crawler.admission.inclusion.excludes(url)}
 
 
 def compare(urls: Collection[str], crawler: Crawler) -> Comparison:
@@ -71,8 +72,9 @@ def compare(urls: Collection[str], crawler: Crawler) -> Comparison:
             linked.add(key)
             covered.add(found.original)
     if not crawler.is_complete:
-        log.warning("the crawl did not see every page, so links to some orphans may be on the rest")
+        problem = "the crawl did not see every page, so links to some orphans may be on the rest"
+        warn("crawl-incomplete", problem)
     return Comparison(
-        orphans=tuple(sorted(listed[key] for key in listed.keys() - linked)),
+        orphans=tuple(sorted(masked(listed[key]) for key in listed.keys() - linked)),
         unlisted=tuple(sorted(found.url for found in crawler.shortlist.members - covered)),
     )

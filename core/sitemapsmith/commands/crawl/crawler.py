@@ -3,16 +3,17 @@
 import logging
 import math
 
-from sitemapsmith.commands.crawl import pages
-from sitemapsmith.commands.crawl.boundary import Boundary
-from sitemapsmith.commands.crawl.fetching import Fetcher
-from sitemapsmith.commands.crawl.frontier import Found, Frontier, Kind, Way, by_rank
-from sitemapsmith.commands.crawl.gate import Gate
+from sitemapsmith.commands.crawl import answers
+from sitemapsmith.commands.crawl.answers import Answer, Fetcher, HtmlFacts
+from sitemapsmith.commands.crawl.boundary import Admission, Boundary
+from sitemapsmith.commands.crawl.cache import Cache
+from sitemapsmith.commands.crawl.frontier import Found, Frontier, Kind, Route, by_rank
 from sitemapsmith.commands.crawl.shortlist import Shortlist
 from sitemapsmith.commands.crawl.traps import Traps
+from sitemapsmith.masking import masked
 from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.pages.html import says_nofollow
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.robots_tags import says_nofollow
 from sitemapsmith.web.client import MAX_REDIRECTS, Client, for_each
 from sitemapsmith.web.models import MAX_PAGE_BYTES, Response
 
@@ -25,7 +26,8 @@ _LARGEST_BATCH = 5_000
 # A fixed number, because the result must be the same at any concurrency.
 _SMALLEST_BATCH = 8
 # Parsing many pages in a row, and not one between requests, keeps the processor's caches warm.
-_UNREAD_BYTES = 1_000_000
+_MOST_UNREAD = 50
+_MOST_UNREAD_BYTES = 1_000_000
 _CLASSES: dict[str, Kind] = {"redirect": "redirect", "noindex": "noindex", "duplicate": "duplicate"}
 
 
@@ -33,38 +35,45 @@ class Crawler:
     """Call `enter`, which settles the boundary, and then `explore`."""
 
     def __init__(
-        self, start: str, client: Client, fetcher: Fetcher, settings: CrawlSettings
+        self,
+        start: str,
+        client: Client,
+        fetcher: Fetcher,
+        cache: Cache | None,
+        settings: CrawlSettings,
     ) -> None:
         self.boundary = Boundary(start, settings.rewrite_to)
-        self.gate = Gate(self.boundary, client, settings)
-        self.reader = pages.PageReader(self.boundary, settings)
-        self.start = self.boundary.own(start)
+        self.admission = Admission(self.boundary, client, settings)
+        self.reader = answers.PageReader(self.boundary, settings)
+        self.start = self.boundary.as_crawled(start)
         self.frontier = Frontier()
         self.shortlist = Shortlist(self._same_content, settings.concurrency)
         self.traps = Traps(settings.trap_limit, self.frontier.found)
         self.failures: list[Found] = []  # pages that gave a 5xx, a 429 or no answer
         self.stopped_early = ""
-        self.scripts_only = False  # the start page has scripts, and no link into the site
+        self.seems_to_need_scripts = False  # the start page has some, and no link into the site
         self._fetcher = fetcher
+        self._cache = cache
         self._settings = settings
-        self._unread: list[tuple[Found, Response]] = []
+        self._unread: list[tuple[Found, Answer]] = []
         self._unread_bytes = self._requested = self._in_batch = 0
 
     async def enter(self) -> None:
         """Follow the start URL for as long as the server redirects it."""
-        self.frontier.reach([self.start], Way("", 0, 0, ""))
-        await self.gate.read_robots()
+        self.frontier.reach([self.start], Route("", 0, 0, ""))
+        await self.admission.read_robots()
         while batch := self.frontier.take(1, before=(1, "")):
             (found,) = batch
             if not self._admit(found):
                 break
-            response = await self._fetcher.fetch(found.url)
-            if response.location:
-                await self.gate.adopt(found.url, response.location)
-            self._record(found, response)
+            answer = await self._fetch(found.url)
+            if target := answer.response.location:
+                await self.admission.follow_start_redirect(found.url, target)
+            self._unread.append((found, answer))
+            self._read_answers()
             self._count_request()
             await self._list(batch)
-            if not response.location:
+            if not target:
                 break
 
     async def explore(self) -> None:
@@ -73,10 +82,12 @@ class Crawler:
             admitted = [found for found in batch if self._admit(found)]
             self._in_batch = len(admitted)
             workers = min(len(admitted), self._settings.concurrency)
-            await for_each(admitted, self._visit, workers)
-            self._read_answers()
+            try:
+                await for_each(admitted, self._visit, workers)
+            finally:  # so that the cache and the inventory get them after Ctrl-C too
+                self._read_answers()
             await self._list(batch)
-        await self.shortlist.add(_untangle_loops(self.frontier))
+        await self.shortlist.add(_resolve_loops(self.frontier))
         self.close()
 
     @property
@@ -90,12 +101,12 @@ class Crawler:
         return not (self.stopped_early or self.failures or self.traps.cut_off)
 
     @property
-    def _hopeless(self) -> bool:
+    def _site_seems_down(self) -> bool:
         """Whether the site seems down, so that every further page would only time out."""
         return len(self.failures) >= MAX_FAILURES and not self._settings.force
 
     def _next_batch(self) -> list[Found]:
-        if self._hopeless or self.overflowed:
+        if self._site_seems_down or self.overflowed:
             return []
         most_pages, most_depth = self._settings.max_pages, self._settings.max_depth
         size = _LARGEST_BATCH
@@ -109,124 +120,139 @@ class Crawler:
 
     def _admit(self, found: Found) -> bool:
         """Whether to request a URL. If not, it gets its class now."""
-        verdict = self.gate.obstacle(found)
+        verdict = self.admission.refusal(found)
         relative = found.url.removeprefix(self.boundary.folder)
-        if not verdict and (trap := self.traps.objection(found, relative)):
+        if not verdict and (trap := self.traps.reason_to_cut(found, relative)):
             verdict = "blocked", f"it was cut off as endless: {trap}"
         if verdict:
-            found.judge(*verdict)
+            found.classify(*verdict)
         return not verdict
 
     async def _visit(self, found: Found) -> None:
-        if self._hopeless:
+        if self._site_seems_down:
             return
-        response = await self._fetcher.fetch(found.url)
-        self._unread.append((found, response))
-        self._unread_bytes += len(response.body)
-        if response.failed or self._unread_bytes > _UNREAD_BYTES:
+        answer = await self._fetch(found.url)
+        self._unread.append((found, answer))
+        self._unread_bytes += len(answer.response.body)
+        has_enough = len(self._unread) >= _MOST_UNREAD or self._unread_bytes > _MOST_UNREAD_BYTES
+        if has_enough or answer.response.failed:
             self._read_answers()
         self._in_batch -= 1
         self._count_request()
 
+    async def _fetch(self, url: str) -> Answer:
+        if self._cache:
+            return await self._cache.fetch(url)
+        return Answer(await self._fetcher.fetch(url))
+
     def _read_answers(self) -> None:
-        for found, response in self._unread:
-            self._record(found, response)
-        self._unread, self._unread_bytes = [], 0
+        unread, self._unread, self._unread_bytes = self._unread, [], 0
+        for _, answer in unread:
+            response = answer.response
+            is_whole_page = answers.is_page(response) and not response.too_large
+            if is_whole_page and not (answer.facts or response.location):
+                answer.facts = self.reader.facts(response)
+        if self._cache:
+            self._cache.keep(answer for _, answer in unread)
+        for found, answer in unread:
+            self._record(found, answer.response, answer.facts)
 
     def _count_request(self) -> None:
         self._requested += 1
         if self._settings.progress:
             self._settings.progress(self._requested, self._in_batch + self.frontier.waiting)
 
-    def _record(self, found: Found, response: Response) -> None:
+    def _record(self, found: Found, response: Response, facts: HtmlFacts | None) -> None:
         found.status = response.status
         if target := response.location:
-            found.judge("redirect", f"it redirects to {target}")
+            found.classify("redirect", f"it redirects to {target}")
             # A staging site may send visitors to the same page in production.
-            own = self.boundary.own(target)
-            self._hop(found, target if own == found.url and target not in self.boundary else own)
+            crawled = self.boundary.as_crawled(target)
+            leaves = crawled == found.url and target not in self.boundary
+            self._hop(found, target if leaves else crawled)
         elif not response.ok:
-            found.judge("broken", response.outcome)
-            listable = not pages.named_as_file(found.url) or (
-                self._settings.documents and pages.named_as_document(found.url)
+            found.classify("broken", response.outcome)
+            listable = not answers.named_as_file(found.url) or (
+                self._settings.documents and answers.named_as_document(found.url)
             )
             if response.failed and listable:
                 self.failures.append(found)
         elif response.too_large:
-            found.judge("broken", f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed")
-        elif pages.is_page(response):
-            self._record_page(found, response)
-        elif not pages.is_document(response):
-            found.judge("asset", "it is neither a page nor a document")
+            found.classify("broken", f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed")
+        elif facts:
+            self._record_page(found, response, facts)
+        elif not answers.is_document(response):
+            found.classify("asset", "it is neither a page nor a document")
         elif self._settings.documents:
             found.body_hash = hash(response.header("content-length"))
             self._apply_rules(found, self.reader.document(response), "document")
         else:
-            found.judge("document", "documents are listed only on request")
+            found.classify("document", "documents are listed only on request")
 
-    def _record_page(self, found: Found, response: Response) -> None:
-        html = self.reader.html(response)
-        links = html.links()
-        page = self.reader.page(response, html)
-        found.body_hash, found.links_hash = hash(response.body), hash(tuple(links))
-        self._apply_rules(found, page, "page")
+    def _record_page(self, found: Found, response: Response, facts: HtmlFacts) -> None:
+        links, nofollow_links = facts.links, facts.nofollow_links
+        found.body_hash, found.links_hash = facts.body_hash, hash((*links, *nofollow_links))
+        self._apply_rules(found, self.reader.page(response, facts), "page")
 
-        links = [*links, *((url, False) for url in page.alternates.values())]
-        if html.nofollow or says_nofollow(response.robots_tags):
-            links = [(reference, True) for reference, _ in links]
-        depth, resolve = found.way.depth + 1, self.boundary.resolve
-        groups = {
-            Way("", depth, 0, found.url): [link for link, nofollow in links if not nofollow],
-            Way("nofollow", depth, 0, found.url): [link for link, nofollow in links if nofollow],
-            Way("embedded", depth, 0, found.url): html.assets(),
-        }
-        for way, references in groups.items():
+        if says_nofollow(response.robots_tags):
+            links, nofollow_links = [], links + nofollow_links
+        depth, resolve = found.route.depth + 1, self.boundary.resolve
+        for references, route in (
+            (links, Route("", depth, 0, found.url)),
+            (nofollow_links, Route("nofollow", depth, 0, found.url)),
+            (facts.assets, Route("embedded", depth, 0, found.url)),
+        ):
             if references:
-                self.frontier.reach(resolve(references, html.base), way)
-        if depth == 1:
-            onward = resolve((reference for reference, _ in links), html.base)
-            leads_on = any(url in self.boundary and url != found.url for url in onward)
-            self.scripts_only = html.has_scripts and not (leads_on or self._settings.render)
+                self.frontier.reach(resolve(references, facts.base), route)
+        if depth == 1 and facts.has_scripts and not self._settings.render:
+            onward = set(resolve(links + nofollow_links, facts.base)) - {found.url}
+            self.seems_to_need_scripts = not any(url in self.boundary for url in onward)
 
     def _apply_rules(self, found: Found, page: Page, kind: Kind) -> None:
         found.page = page
-        omission = self.gate.inclusion.omission(page)
+        omission = self.admission.inclusion.omission(page)
         if omission is None:
-            found.judge(kind, "it is listed")
+            found.classify(kind, "it is listed")
             return
-        found.judge(_CLASSES.get(omission.kind, "blocked"), omission.reason)
+        found.classify(_CLASSES.get(omission.kind, "blocked"), omission.reason)
         if target := page.redirect or page.canonical:
             self._hop(found, target)
 
     def _hop(self, found: Found, target: str) -> None:
         found.target = target
-        self.frontier.reach([target], Way("", found.way.depth, found.way.hops + 1, found.url))
+        self.frontier.reach([target], Route("", found.route.depth, found.route.hops + 1, found.url))
 
     async def _list(self, batch: list[Found]) -> None:
-        for found in batch:
-            log.debug("%s: %s: %s", found.url, found.kind, found.reason)
+        if log.isEnabledFor(logging.DEBUG):
+            for found in batch:
+                log.debug("%s", masked(f"{found.url}: {found.kind}: {found.reason}"))
         await self.shortlist.add(list(filter(_is_listable, batch)))
 
-    async def _same_content(self, *twins: Found) -> bool:
+    async def _same_content(self, first: Found, second: Found) -> bool:
         """Whether pages whose bytes differ, as by a token or a clock, show the same text."""
-        contents = set()
-        for twin in twins:
-            response = await self._fetcher.fetch(twin.url)
-            if not response.body:
-                return False
-            content = self.reader.html(response).content
-            contents.add((content.title, content.text))
-        return len(contents) == 1
+        hashes = [await self._text_hash(twin.url) for twin in (first, second)]
+        return hashes[0] is not None and hashes[0] == hashes[1]
+
+    async def _text_hash(self, url: str) -> int | None:
+        """Few pages need one, so the page is requested again for it."""
+        kept = self._cache.load(url) if self._cache else None
+        if kept and kept.facts and kept.facts.text_hash is not None:
+            return kept.facts.text_hash
+        response = await self._fetcher.fetch(url)
+        text_hash = self.reader.text_hash(response) if response.body else None
+        if self._cache and kept and kept.facts:
+            kept.facts.text_hash = text_hash
+            self._cache.keep([kept])
+        return text_hash
 
     def close(self, *, interrupted: bool = False) -> None:
-        """Class what was left, and cut the shortlist to its size."""
+        """Classify the URLs that were not reached, and cut the shortlist to its size."""
         most_pages = self._settings.max_pages
         with_option = ""  # for the summary; the reasons in the inventory name no option
         if interrupted:
-            self._read_answers()
             self.shortlist.members.update(filter(_is_listable, self.frontier))
             limit = "when it was interrupted"
-        elif self._hopeless:
+        elif self._site_seems_down:
             limit = f"after {MAX_FAILURES} failures"
         elif self.overflowed:
             limit = f"after finding {MAX_FOUND:,} URLs"
@@ -239,9 +265,9 @@ class Crawler:
         unfinished: tuple[Kind, str] = "blocked", "the crawl stopped " + limit
         for found in self.frontier:
             if not found.reason:
-                found.judge(*(self.gate.obstacle(found) or unfinished))
+                found.classify(*(self.admission.refusal(found) or unfinished))
         for found in self.shortlist.close(most_pages):
-            found.judge(*unfinished)
+            found.classify(*unfinished)
         if any(found.reason == unfinished[1] for found in self.frontier):
             self.stopped_early = with_option or limit
 
@@ -250,8 +276,8 @@ def _is_listable(found: Found) -> bool:
     return found.page is not None and found.kind in ("page", "document")
 
 
-def _untangle_loops(frontier: Frontier) -> list[Found]:
-    """Class redirect loops as broken. Returns the pages whose canonical URL redirects to them."""
+def _resolve_loops(frontier: Frontier) -> list[Found]:
+    """Mark redirect loops as broken, and return the pages whose canonical URL redirects back."""
     rescued = []
     for found in sorted((found for found in frontier if found.target), key=by_rank):
         hops = list(frontier.hops(found, MAX_REDIRECTS))
@@ -259,9 +285,9 @@ def _untangle_loops(frontier: Frontier) -> list[Found]:
             h.kind in ("redirect", "broken") for h in hops[: hops.index(found)]
         ):
             if found.kind == "redirect":
-                found.judge("broken", "it redirects in a loop")
+                found.classify("broken", "it redirects in a loop")
             elif found.kind == "duplicate":
-                kind: Kind = "document" if pages.named_as_document(found.url) else "page"
-                found.judge(kind, "it is listed, since its canonical URL redirects to it")
+                kind: Kind = "document" if answers.named_as_document(found.url) else "page"
+                found.classify(kind, "it is listed, since its canonical URL redirects to it")
                 rescued.append(found)
     return rescued

@@ -1,7 +1,7 @@
 """Every URL that a crawl has found, and the order in which it takes them up.
 
 Answers arrive in any order, and the result must not depend on it. So URLs are taken in batches
-of one depth, sorted, and of all the ways to a URL the one that sorts first is kept.
+of one depth, sorted, and of all the routes to a URL the one that sorts first is kept.
 """
 
 import heapq
@@ -25,7 +25,7 @@ Kind: TypeAlias = Literal[
 ]
 
 
-class Way(NamedTuple):
+class Route(NamedTuple):
     """How a URL was reached. A redirect or a canonical link is a hop, and adds no depth."""
 
     unfollowed: Literal["", "embedded", "nofollow"]
@@ -39,7 +39,7 @@ class Found:
     """A URL, and what became of it."""
 
     url: str
-    way: Way
+    route: Route
     taken: bool = False
     kind: Kind = "blocked"
     reason: str = ""
@@ -53,15 +53,15 @@ class Found:
     @property
     def rank(self) -> tuple[int, str]:
         """Its place in the crawl's order."""
-        return self.way.depth, self.url
+        return self.route.depth, self.url
 
     @property
     def original(self) -> "Found":
         """The URL under which its page is listed, if several show it."""
         return self.same_as.original if self.same_as else self
 
-    def judge(self, kind: Kind, reason: str) -> None:
-        """Give it a class, and the reason why it is listed or not."""
+    def classify(self, kind: Kind, reason: str) -> None:
+        """Give it a class, and the reason why it is listed or left out."""
         self.kind, self.reason = kind, reason
 
 
@@ -87,20 +87,20 @@ class Frontier:
         """The URLs of one class, by depth and then by URL."""
         return sorted((found for found in self if found.kind == kind), key=by_rank)
 
-    def reach(self, urls: Iterable[str], way: Way) -> None:
-        """Note a way to some URLs."""
+    def reach(self, urls: Iterable[str], route: Route) -> None:
+        """Note a route to some URLs."""
         for url in urls:
             found = self.found.get(url)
             if found is None:
-                found = self.found[url] = Found(url, way)
-            elif found.taken or way >= found.way:
+                found = self.found[url] = Found(url, route)
+            elif found.taken or route >= found.route:
                 continue
             else:
-                same_place = way[:2] == found.way[:2]  # in the queue, or out of it
-                found.way = way
-                if same_place:
+                is_already_queued = route[:2] == found.route[:2]
+                found.route = route
+                if is_already_queued:
                     continue
-            if not way.unfollowed:
+            if not route.unfollowed:
                 heapq.heappush(self._waiting, found.rank)
 
     def take(self, most: int, before: tuple[float, str]) -> list[Found]:
@@ -108,10 +108,10 @@ class Frontier:
         batch: list[Found] = []
         while self._waiting and self._waiting[0] < before and len(batch) < most:
             found = self.found[heapq.heappop(self._waiting)[1]]
-            if not found.taken:  # else a shorter way to it came up
+            if not found.taken:  # a shorter route may have queued it a second time
                 found.taken = True
                 batch.append(found)
-                before = min(before, (found.way.depth + 1, ""))
+                before = min(before, (found.route.depth + 1, ""))
         return batch
 
     def hops(self, found: Found, most: int) -> Iterator[Found]:

@@ -1,14 +1,22 @@
-"""What a crawl returns."""
+"""What a crawl gives back: its result, and the inventory of every URL that it found."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import get_args
+from typing import IO, get_args
 
 from sitemapsmith.commands.crawl.comparison import Comparison
 from sitemapsmith.commands.crawl.crawler import Crawler
-from sitemapsmith.commands.crawl.frontier import Kind
+from sitemapsmith.commands.crawl.frontier import Kind, by_rank
 from sitemapsmith.commands.crawl.traps import CutOff
+from sitemapsmith.masking import masked
 from sitemapsmith.publishing.result import WriteResult
+from sitemapsmith.storage.spreadsheet import csv_lines
+
+INVENTORY_START = b"url,class,"
+
+_COLUMNS = ("url", "class", "listed", "status", "depth", "referrer", "reason")
+_ORPHAN = ("orphan", "no", "", "", "", "it is in the sitemap, but linked from nowhere", "orphan")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,12 +53,17 @@ def crawl_result(
     """The result of a finished crawl."""
     counts = Counter(found.kind for found in crawler.frontier)
     broken = (
-        BrokenLink(url=f.url, status=f.status or None, referrer=f.way.referrer, reason=f.reason)
-        for f in crawler.frontier.of_kind("broken")
+        BrokenLink(
+            url=masked(found.url),
+            status=found.status or None,
+            referrer=masked(found.route.referrer),
+            reason=masked(found.reason),
+        )
+        for found in crawler.frontier.of_kind("broken")
     )
     return CrawlResult(
         **{field.name: getattr(written, field.name) for field in fields(written)},
-        scope=crawler.boundary.folder,
+        scope=masked(crawler.boundary.folder),
         classes={kind: counts[kind] for kind in get_args(Kind)},
         broken=tuple(broken),
         cut_off=crawler.traps.cut_off,
@@ -58,3 +71,24 @@ def crawl_result(
         orphans=compared.orphans if compared else None,
         unlisted=compared.unlisted if compared else None,
     )
+
+
+def write_inventory(file: IO[bytes], crawler: Crawler, compared: Comparison | None) -> None:
+    """A row for each URL, by depth and then by URL. A comparison adds a column, and its orphans."""
+    for row in _rows(crawler, compared):
+        file.write(csv_lines([[masked(str(cell)) for cell in row]]))
+
+
+def _rows(crawler: Crawler, compared: Comparison | None) -> Iterator[tuple[object, ...]]:
+    yield (*_COLUMNS, "comparison") if compared else _COLUMNS
+    unlisted = set(compared.unlisted if compared else ())
+    for found in sorted(crawler.frontier, key=by_rank):
+        listed = "yes" if found in crawler.shortlist.members else "no"
+        _, depth, _, referrer = found.route
+        reason = (
+            "it is indexable, but not in the sitemap" if found.url in unlisted else found.reason
+        )
+        row = (found.url, found.kind, listed, found.status or "", depth, referrer, reason)
+        yield (*row, "unlisted" if found.url in unlisted else "") if compared else row
+    for url in compared.orphans if compared else ():
+        yield url, *_ORPHAN

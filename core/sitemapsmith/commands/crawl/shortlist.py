@@ -31,7 +31,7 @@ class Shortlist:
         self.copies: list[Found] = []
 
     async def add(self, batch: Sequence[Found]) -> None:
-        """List some URLs, but for those that only repeat a page."""
+        """List some URLs, except those that only repeat another page."""
         self.members.update(batch)
         await self._drop_twins(batch)
         self._drop_copies(found for found in batch if found.kind == "page")
@@ -49,20 +49,20 @@ class Shortlist:
         return surplus
 
     async def _drop_twins(self, batch: Sequence[Found]) -> None:
-        rivals: defaultdict[str, list[Found]] = defaultdict(list)
+        later_twins: defaultdict[str, list[Found]] = defaultdict(list)
         for found in batch:
             key = twin_key(found.url)
             if self._twins.setdefault(key, found) is not found:
-                rivals[key].append(found)
+                later_twins[key].append(found)
 
         async def settle(key: str) -> None:
-            best, *others = sorted((self._twins[key], *rivals[key]), key=_preference)
+            best, *others = sorted((self._twins[key], *later_twins[key]), key=_preference)
             self._twins[key] = best
             for other in others:
                 if best.body_hash == other.body_hash or await self._same_content(best, other):
                     self._drop(other, best, "it is the same page as")
 
-        await for_each(rivals, settle, min(len(rivals), self._at_once))
+        await for_each(later_twins, settle, min(len(later_twins), self._at_once))
 
     def _drop_copies(self, pages: Iterable[Found]) -> None:
         """The one nearest to the start stays, since batches come in order of depth."""
@@ -77,7 +77,7 @@ class Shortlist:
     def _drop(self, found: Found, kept: Found, relation: str) -> None:
         self.members.discard(found)
         found.same_as = kept
-        found.judge("duplicate", f"{relation} {kept.url}")
+        found.classify("duplicate", f"{relation} {kept.url}")
 
 
 def priority(relative: str) -> str:

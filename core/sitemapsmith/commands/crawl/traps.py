@@ -1,7 +1,7 @@
 """Tells an endless supply of URLs from a site that is merely large.
 
-Sheer number is no sign: a shop has a million `/product/N`. What gives a trap away is that it
-goes on without bringing anything new.
+The number of URLs alone proves nothing, since a shop has a million `/product/N`. A trap is a run
+of links that goes on without leading to any new shape of URL or any new value.
 """
 
 import re
@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sitemapsmith.commands.crawl.frontier import Found
+from sitemapsmith.masking import masked
 
 _NUMBERED = re.compile(r"(?<![^\W_])[^\W_]*?\d[^\W_]*")
 _ESCAPE_OR_NUMBERED = re.compile(rf"(%[0-9A-Fa-f]{{2}})|{_NUMBERED.pattern}")
@@ -18,7 +19,7 @@ _DATED = re.compile(
 )
 _VALUE_SEPARATOR = re.compile(r"[,+~]|%2C|%7C", re.IGNORECASE)
 _MIXES_PER_VALUE = 10
-_ECHOES = 3
+_REPEATS = 3
 _SHORT_RUN = 10
 
 
@@ -32,14 +33,14 @@ class CutOff:
 
 
 class Traps:
-    """Judges each URL once, in order of rank. All its limits scale with `limit`."""
+    """Looks at each URL once, in order of rank. All its limits scale with `limit`."""
 
     def __init__(self, limit: int, found: Mapping[str, Found]) -> None:
         self._limit = limit
         self._found = found
         self._cut: Counter[tuple[str, str]] = Counter()
         self._shapes: set[int] = set()
-        self._last_novelty = 0  # the depth at which a shape of URL was last seen for the first time
+        self._last_new_shape = 0  # the depth at which a new shape of URL last turned up
         self._dates = 0
         self._orders: Counter[int] = Counter()
         self._values: defaultdict[str, set[str]] = defaultdict(set)
@@ -49,33 +50,33 @@ class Traps:
     def cut_off(self) -> tuple[CutOff, ...]:
         """What was cut off, the most first."""
         return tuple(
-            CutOff(pattern=pattern, reason=reason, urls=urls)
+            CutOff(pattern=masked(pattern), reason=reason, urls=urls)
             for (pattern, reason), urls in self._cut.most_common()
         )
 
-    def objection(self, found: Found, relative: str) -> str:
+    def reason_to_cut(self, found: Found, relative: str) -> str:
         """Why a URL seems part of a trap, or "". `relative` is the URL less the crawled folder."""
         path, _, query = relative.partition("?")
-        if reason := self._maze(found, path, query):
+        if reason := self._endless_folders(found, path, query):
             pattern = _shape(path.partition("/")[0], "") + "/**"
-        elif reason := query and self._filters(path, query):
+        elif reason := query and self._endless_filters(path, query):
             pattern = f"{path}?*"
         else:
             pattern = _shape(path, query)
-            reason = self._chain(found.way.depth, pattern, relative)
+            reason = self._endless_chain(found.route.depth, pattern, relative)
         if reason:
             self._cut["/" + pattern, reason] += 1
         return reason
 
-    def _maze(self, found: Found, path: str, query: str) -> str:
+    def _endless_folders(self, found: Found, path: str, query: str) -> str:
         """Relative links on a server that answers every path, and filters written as folders."""
-        echoes: list[int] = []
-        while len(echoes) < _ECHOES and (referrer := self._found.get(found.way.referrer)):
+        link_sets: list[int] = []
+        while len(link_sets) < _REPEATS and (referrer := self._found.get(found.route.referrer)):
             if not (referrer.links_hash and found.url.count("/") > referrer.url.count("/")):
                 break
-            echoes.append(referrer.links_hash)
+            link_sets.append(referrer.links_hash)
             found = referrer
-        if len(echoes) == _ECHOES and len(set(echoes)) == 1:
+        if len(link_sets) == _REPEATS and len(set(link_sets)) == 1:
             return "the same relative links lead ever deeper"
         steps = path.split("/")
         if len(steps) > (most := self._limit // 10):
@@ -87,7 +88,7 @@ class Traps:
             return f"over {most:,} paths repeat or reorder the same folders"
         return ""
 
-    def _filters(self, path: str, query: str) -> str:
+    def _endless_filters(self, path: str, query: str) -> str:
         """Queries that only mix values that this path has had before."""
         values = {
             f"{name}={value}"
@@ -103,14 +104,14 @@ class Traps:
             return f"over {self._limit:,} queries only mix the same filters"
         return ""
 
-    def _chain(self, depth: int, shape: str, relative: str) -> str:
+    def _endless_chain(self, depth: int, shape: str, relative: str) -> str:
         """A calendar's "next month", and any other link that always has a next."""
         if depth > 10 * self._limit:
             return f"it is over {10 * self._limit:,} links deep"
         if hash(shape) not in self._shapes:
             self._shapes.add(hash(shape))
-            self._last_novelty = depth
-        run = depth - self._last_novelty
+            self._last_new_shape = depth
+        run = depth - self._last_new_shape
         dated = run > _SHORT_RUN and bool(_DATED.search(relative))
         if run > (most := self._limit // 10 if dated else self._limit):
             return f"for {most:,} links in a row, only the numbers in the URL changed"

@@ -1,0 +1,200 @@
+"""Fetches a URL, and reads what the answer says: what kind of thing it is, and what is in it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from types import MappingProxyType
+from typing import Protocol
+
+from sitemapsmith.commands.crawl.boundary import Boundary
+from sitemapsmith.dating.fingerprints import fingerprint
+from sitemapsmith.masking import holds_secret
+from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.pages.content import Selector
+from sitemapsmith.pages.html import Html, says_noindex
+from sitemapsmith.pages.page import Page
+from sitemapsmith.web.client import Client
+from sitemapsmith.web.models import Response
+
+HOLDS_SECRET = "its URL holds a secret that you gave"
+
+_DOCUMENT_NAME = re.compile(r"[^?]*\.(?:pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub)(?:\?|$)", re.I)
+_DOCUMENT_TYPE = re.compile(r"pdf|msword|ms-excel|ms-powerpoint|(?:office|open)document|rtf|epub")
+_ASSET_NAME = re.compile(
+    r"[^?]*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|css|m?js|json|xml|rss|atom|txt|csv|ics"
+    r"|woff2?|[ot]tf|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac"
+    r"|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl)(?:\?|$)",
+    re.IGNORECASE,
+)
+_JUST_NOW_SECONDS = 5
+_NOTHING: Mapping[str, str] = MappingProxyType({})  # shared, since a crawl holds every page
+
+
+def named_as_file(url: str) -> bool:
+    """Whether a URL's name suggests a document or an asset. Only the server can tell for sure."""
+    return bool(_ASSET_NAME.match(url) or _DOCUMENT_NAME.match(url))
+
+
+def named_as_document(url: str) -> bool:
+    """Whether a URL's name suggests a document."""
+    return bool(_DOCUMENT_NAME.match(url))
+
+
+def is_page(response: Response) -> bool:
+    """Whether the headers promise HTML."""
+    untyped = not response.media_type and not named_as_file(response.url)
+    return response.ok and (response.is_html or untyped)
+
+
+def is_document(response: Response) -> bool:
+    """Whether it is a file whose text search engines index."""
+    return bool(_DOCUMENT_TYPE.search(response.media_type)) or named_as_document(response.url)
+
+
+def last_modified(response: Response) -> datetime | None:
+    """`Last-Modified`, unless it is only the time of this request, or of a CDN's."""
+    modified = response.time("last-modified")
+    if modified is None or modified.year <= 1980:  # reproducible builds reset their files' times
+        return None
+    since = (response.sent - modified).total_seconds()
+    age = response.header("age")
+    cached = float(age) if age.isdecimal() else 0
+    is_request_time = since < _JUST_NOW_SECONDS or abs(since - cached) < _JUST_NOW_SECONDS
+    return None if is_request_time else modified
+
+
+class Fetcher(Protocol):
+    """Requests a URL, following no redirect. Only a page comes with its body."""
+
+    async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
+        """`conditions` are headers that let the answer be 304 Not Modified."""
+
+
+class PlainFetcher:
+    """Takes the server's answer as it is."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
+        """What is named like a file is first asked for its headers alone."""
+        if not conditions and named_as_file(url):
+            response = await self._client.head(url)
+            if not is_page(response):
+                return response
+        return await self._client.get(url, headers=conditions or {}, wanted=is_page)
+
+
+@dataclass(slots=True, kw_only=True)
+class HtmlFacts:
+    """All that a crawl needs of a page's HTML, in types that the cache can save as JSON."""
+
+    base: str  # what the three lists of references are relative to
+    links: list[str]
+    nofollow_links: list[str]
+    assets: list[str]
+    has_scripts: bool
+    is_empty: bool
+    noindex: bool
+    redirect: str | None
+    canonical: str | None
+    modified: str | None  # in ISO format
+    published: str | None
+    alternates: dict[str, str]
+    images: list[str]
+    fingerprint: str
+    body_hash: int
+    text_hash: int | None = None  # worked out only for a page that has a twin
+
+
+@dataclass(slots=True)
+class Answer:
+    """A response and, once a page has been read, the facts in its HTML."""
+
+    response: Response
+    facts: HtmlFacts | None = None
+
+
+class PageReader:
+    """Reads responses as the settings ask."""
+
+    def __init__(self, boundary: Boundary, settings: CrawlSettings) -> None:
+        self.selector = None if settings.selector is None else Selector(settings.selector)
+        self._boundary = boundary
+        self._settings = settings
+        self._dates = settings.cleaner().dates
+
+    def facts(self, response: Response) -> HtmlFacts:
+        """Parse a page."""
+        html, dated = self._html(response), Page(response.url)
+        dated.read_dates(html, self._dates)
+        alternates = html.alternates
+        links = [*html.links(), *((url, False) for url in alternates.values())]
+        if html.nofollow:
+            links = [(reference, True) for reference, _ in links]
+        return HtmlFacts(
+            base=html.base,
+            links=[reference for reference, nofollow in links if not nofollow],
+            nofollow_links=[reference for reference, nofollow in links if nofollow],
+            assets=html.assets(),
+            has_scripts=html.has_scripts,
+            is_empty=not response.body or response.body.isspace(),
+            noindex=html.noindex,
+            redirect=html.redirect,
+            canonical=html.canonical,
+            modified=dated.modified.isoformat() if dated.modified else None,
+            published=dated.published.isoformat() if dated.published else None,
+            alternates=alternates,
+            images=html.images if self._settings.images else [],
+            fingerprint=fingerprint(html, self._boundary.folder) if self._settings.track else "",
+            body_hash=_stable_hash(response.body),
+        )
+
+    def text_hash(self, response: Response) -> int:
+        """A hash of a page's title and main text."""
+        content = self._html(response).content
+        return _stable_hash(ascii((content.title, content.text)).encode())
+
+    def document(self, response: Response) -> Page:
+        """The page that the headers alone describe."""
+        return Page(
+            response.url,
+            meta=_NOTHING,
+            left_out=HOLDS_SECRET if holds_secret(response.url) else "",
+            noindex=says_noindex(response.robots_tags),
+            canonical=(canonical := response.canonical) and self._boundary.as_crawled(canonical),
+            served=last_modified(response),
+        )
+
+    def page(self, response: Response, facts: HtmlFacts) -> Page:
+        """The page that the headers and the HTML describe."""
+        page, as_crawled = self.document(response), self._boundary.as_crawled
+        if facts.is_empty:
+            page.left_out = "it is empty"
+        page.noindex = page.noindex or facts.noindex
+        page.canonical = page.canonical or (facts.canonical and as_crawled(facts.canonical))
+        page.redirect = facts.redirect and as_crawled(facts.redirect)
+        page.modified, page.published = _from_iso(facts.modified), _from_iso(facts.published)
+        alternates = {code: as_crawled(url) for code, url in facts.alternates.items()}
+        page.alternates = alternates or _NOTHING
+        page.images = tuple(url for url in facts.images if not holds_secret(url))
+        page.fingerprint = facts.fingerprint
+        return page
+
+    def _html(self, response: Response) -> Html:
+        return Html(
+            response.body, response.url, response.charset, selector=self.selector, whole=True
+        )
+
+
+def _stable_hash(data: bytes) -> int:
+    """Unlike `hash`, it is the same in the next crawl."""
+    return int.from_bytes(hashlib.sha256(data).digest()[:7])
+
+
+def _from_iso(text: str | None) -> date | None:
+    if text is None:
+        return None
+    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
