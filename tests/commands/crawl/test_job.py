@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from sitemapsmith import ConfigError, PublishError, crawl_site, crawl_site_async, write_sitemaps
+from sitemapsmith import ConfigError, PublishError, crawl_site, crawl_site_async
 from tests.support import dates, locs, run, snapshot
 from tests.web.server import answer, page, redirect
 
@@ -93,31 +93,31 @@ def test_a_site_that_went_down_is_not_asked_for_every_page(site, crawl):
     assert len(site.requests) < 50
 
 
-@pytest.mark.parametrize("name", ["public", "flat.xml.gz", "flat.txt"])
-def test_a_set_below_half_of_the_published_one_needs_force(site, tmp_path, name):
-    site["*"] = page("/a")
-    destination = tmp_path / name
-    options = {"gzip": True, "max_urls": 2} if name == "public" else {}
-    write_sitemaps([f"{site.url}{n}" for n in range(5)], destination, **options)
-    with pytest.raises(PublishError, match="from 5 URLs to 2"):
-        crawl_site(site.url, destination)
-    assert crawl_site(site.url, destination, force=True).urls == 2
-    assert crawl_site(site.url, destination, max_pages=1).urls == 1
-
-
-def test_max_shrink_takes_the_place_of_that_half(site, tmp_path):
-    site["*"] = page("/a")
-    write_sitemaps([f"{site.url}{n}" for n in range(5)], tmp_path)
-    with pytest.raises(PublishError, match="over 10%"):
-        crawl_site(site.url, tmp_path, max_shrink=10, force=True)
-    assert crawl_site(site.url, tmp_path, max_shrink=70).urls == 2
+@pytest.mark.parametrize("refusal", [answer(status=403), redirect("/login", 302)])
+def test_a_crawl_that_is_turned_away_midway_needs_force(site, crawl, tmp_path, refusal):
+    site.update({"/": page(*map(str, range(40))), "/login": page(head=NOINDEX), "*": page()})
+    crawl()
+    published = snapshot(tmp_path / "public")
+    site.update({f"/{number}": refusal for number in range(21, 40)})
+    assert "--force" in crawl(exit_code=1).stderr
+    assert snapshot(tmp_path / "public") == published
+    assert len(crawl("--force").listed) == 22
 
 
 def test_another_tools_sitemap_counts_as_the_published_set(site, tmp_path):
     site["*"] = page("/a")
-    write_sitemaps([f"{site.url}{n}" for n in range(5)], tmp_path / "sitemap.xml")
-    with pytest.raises(PublishError, match="from 5 URLs to 2"):
+    urls = "".join(f"<url><loc>{site.url}{n}</loc></url>" for n in range(5))
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    (tmp_path / "sitemap.xml").write_text(f'<urlset xmlns="{namespace}">{urls}</urlset>')
+    with pytest.raises(PublishError) as refused:
         crawl_site(site.url, tmp_path)
+    assert refused.value.code == "set-shrinks"
+
+
+def test_a_dry_run_saves_only_the_inventory(site, crawl, tmp_path):
+    site["*"] = page("/a")
+    assert list(crawl("--dry-run", "--track", tmp_path / "track.txt").rows) == ["/", "/a"]
+    assert [path.name for path in tmp_path.iterdir()] == ["inventory.csv"]
 
 
 def test_the_inventory_replaces_no_unrelated_file(site, crawl, tmp_path):

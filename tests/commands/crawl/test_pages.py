@@ -71,7 +71,7 @@ def test_the_inventory_holds_no_formula_whatever_the_separator(site, crawl, tmp_
     site["/"] = page("=1+1", "/a;=cmd()", "/b,@c")
     crawl()
     text = (tmp_path / "inventory.csv").read_text()
-    assert "/a;%3Dcmd()" in text
+    assert "/a;'=cmd()" in text
     assert '"' + site.url + 'b,@c"' in text
     assert all(line.lstrip('"').startswith("http") for line in text.splitlines()[1:])
 
@@ -308,9 +308,11 @@ def test_a_rule_outranks_the_priority_by_path(site, crawl, tmp_path):
     assert (tmp_path / "public" / "sitemap-blog-0.xml").exists()
 
 
-def test_dates_that_are_all_one_uploads_bring_a_warning(site, crawl):
+def test_dates_that_are_all_one_uploads_are_left_out(site, crawl):
     site["*"] = page(*(f"/{n}" for n in range(10)), last_modified=MAY_DAY)
-    assert "nearly every Last-Modified falls in one minute" in crawl().stderr
+    result = crawl()
+    assert not any("lastmod" in entry for entry in result.entries.values())
+    assert "--track" in result.stderr
 
 
 def test_priority_goes_by_path_unless_it_is_turned_off(site, crawl):

@@ -1,6 +1,7 @@
 """What a crawl may request, and what it sends there."""
 
 import os
+import re
 import shutil
 import ssl
 import subprocess
@@ -108,6 +109,33 @@ def test_credentials_go_to_the_site_alone(site, other_site, crawl):
     (request,) = other_site.requests
     assert not {"Authorization", "X-Token"} & set(request.headers)
     assert "secret" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("query", "flags"),
+    [
+        ("", ["--header", "X-Token: Tok+en/123"]),
+        ("", ["--header", "Cookie: theme=dark; sessionid=Tok+en/123"]),
+        ("", ["--auth", "user:Tok+en/123"]),
+        ("?token=Tok%2Ben%2F123", []),
+    ],
+)
+def test_a_secret_that_the_site_repeats_is_saved_and_shown_nowhere(
+    site, crawl, tmp_path, caplog, monkeypatch, query, flags
+):
+    monkeypatch.setattr("sitemapsmith.masking._secrets", frozenset())
+    secret = "Tok%2Ben%2F123"
+    links = ("/", "/a", f"/me?t={secret}", "/Tok+en/123/", f"/gone?t={secret}", "/moved")
+    site["*"] = page(*links, text=f'<img src="/i.png?t={secret}"><img src="/j.png">')
+    site["/moved"] = redirect(f"/a?t={secret}")
+    site[f"/gone?t={secret}"] = answer(status=404)
+    files = ("--cache", tmp_path / "cache.db", "--track", tmp_path / "track.txt")
+    result = crawl(*flags, *files, "--images", "-v", "--json", start=site.url + query)
+    assert result.listed == ["/", "/a"]
+    assert "holds a secret" in result.stderr
+    saved = b"".join(path.read_bytes() for path in tmp_path.rglob("*.*")).decode("latin-1")
+    assert "j.png" in saved
+    assert not re.search("Tok(%2B|.)en", saved + result.stdout + result.stderr + caplog.text)
 
 
 def test_a_staging_site_that_links_to_production_is_listed_as_production(

@@ -8,6 +8,7 @@ kept as the facts that were read from it, so an unchanged page is not even parse
 import json
 import logging
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import fields, replace
@@ -17,7 +18,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from isal import isal_zlib
-from isal.igzip_lib import IsalError
 
 from sitemapsmith.cleaning.urls import folder_of
 from sitemapsmith.commands.crawl.answers import Answer, Fetcher, HtmlFacts
@@ -108,7 +108,7 @@ class Cache:
     def _row(self, url: str) -> tuple[int, Answer | None]:
         query = "SELECT crawl, answer FROM answers WHERE url = ?"
         for crawl, data in self._db.execute(query, (url,)):
-            head, facts = json.loads(isal_zlib.decompress(data))
+            head, facts = json.loads(zlib.decompress(data))
             return crawl, Answer(Response(url, **head), facts and HtmlFacts(**facts))
         return 0, None
 
@@ -134,7 +134,7 @@ def open_cache(
         busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
         problem = "another crawl is using it" if busy else str(error)
         raise InputError(f"{path}: {problem}", code="busy" if busy else "cache-unusable") from None
-    except (sqlite3.DatabaseError, IsalError) as error:
+    except (sqlite3.DatabaseError, zlib.error) as error:
         problem = f"{path} is damaged ({error}); delete it to start afresh"
         raise InputError(problem, code="cache-unusable") from None
 
