@@ -1,7 +1,7 @@
 """The core's messages, in a generator's log and in the words of its configuration."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -10,22 +10,34 @@ from sitemapsmith.messages import counted
 from sitemapsmith.publishing.result import WriteResult
 
 Log: TypeAlias = "logging.Logger | logging.LoggerAdapter[Any]"
+Note: TypeAlias = Callable[[str], object]
 
 
 class _Relay(logging.Handler):
-    def __init__(self, log: Log, least: int) -> None:
+    def __init__(self, log: Log, least: int, note: Note | None) -> None:
         super().__init__()
         self._log = log
         self._least = least
+        self._note = note
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._log.log(max(record.levelno, self._least), "sitemapsmith: %s", record.getMessage())
+        text = f"sitemapsmith: {record.getMessage()}"
+        is_note = record.levelno == logging.INFO and record.name.startswith("sitemapsmith.dating")
+        if is_note and self._note:
+            self._note(text)
+        else:
+            self._log.log(max(record.levelno, self._least), "%s", text)
 
 
 @contextmanager
-def relayed(log: Log, failure: type[BaseException], *, verbose: int) -> Iterator[None]:
-    """Send the core's log to `log`, with details at the level `verbose`, and raise `failure`."""
-    core, relay = logging.getLogger("sitemapsmith"), _Relay(log, verbose)
+def relayed(
+    log: Log, failure: type[BaseException], *, verbose: int, note: Note | None = None
+) -> Iterator[None]:
+    """Send the core's log to `log`, with details at the level `verbose`, and raise `failure`.
+
+    `note` takes the notes about dates, for a generator whose log hides them by default.
+    """
+    core, relay = logging.getLogger("sitemapsmith"), _Relay(log, verbose, note)
     level, propagate = core.level, core.propagate
     core.addHandler(relay)
     core.setLevel(logging.DEBUG if log.isEnabledFor(verbose) else logging.INFO)

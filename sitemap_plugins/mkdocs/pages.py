@@ -15,7 +15,7 @@ from sitemap_plugins.mkdocs.markup import markup_of
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.dating.sources import Markup
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import relate_translations
+from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.site.build import Site
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
@@ -85,6 +85,8 @@ class Collector:
             page.url = normalise(built.canonical_url)
         page.meta = built.meta
         page.left_out = _reason_to_leave_out(file, config)
+        language = getattr(file, "locale", None)  # which static-i18n sets
+        page.is_untranslated = language != getattr(file, "locale_alternate_of", None)
         page.pulled_in = _own_template(built, config)
         final = built.markdown or ""
         written = self._markdown.get(file, final)
@@ -130,7 +132,7 @@ def _relate_languages(
     translations: dict[str, dict[str, Page]] = defaultdict(dict)
     for path, page in pages.items():
         file = files[path]
-        if not page.left_out and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
+        if hasattr(file, "norm_src_uri") and not (page.left_out or page.is_untranslated):
             translations[file.norm_src_uri][file.locale] = page
     default_language = getattr(config.plugins.get("i18n"), "default_language", "")
     for versions in translations.values():
@@ -156,8 +158,6 @@ def _is_only_headings(markdown: str) -> bool:
 
 
 def _reason_to_leave_out(file: File, config: MkDocsConfig) -> str:
-    if getattr(file, "locale", None) != getattr(file, "locale_alternate_of", None):
-        return "it is an untranslated copy"
     literate_nav = config.plugins.get("literate-nav")
     if literate_nav and Path(file.src_uri).name == literate_nav.config["nav_file"]:
         return "it only holds the navigation"

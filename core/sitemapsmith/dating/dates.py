@@ -81,6 +81,7 @@ class Dating:
         findings += self._of_named(tuple(page.more_sources))
         if not {"git", "mtime"}.isdisjoint(self._order):
             findings += self._of_pulled_in(page, own if isinstance(own, Dated) else None)
+        page.no_older_than = page.no_older_than or page.generator_date
         if page.no_older_than and not self._is_future(page.no_older_than):
             findings.append(Dated(page.no_older_than, "the date in its generator's sitemap"))
         if arrival := self._arrivals.get(page):

@@ -42,9 +42,8 @@ def download(url: str) -> bytes | None:
 
     Any other failure is an error, since a build that started afresh would lose the dates.
     """
-    from sitemapsmith.web.client import Client
-    from sitemapsmith.web.response import Response
-    from sitemapsmith.web.running import run
+    from sitemapsmith.web.client import Client, run
+    from sitemapsmith.web.models import Response
 
     file = io.BytesIO()
 

@@ -70,6 +70,8 @@ class PageSettings(WriteSettings):
 class SiteSettings(PageSettings):
     """Shared by the plugins and `scan`."""
 
+    is_built_site = True
+
     base_url: Option[str] = Option(URL, "Where the site is served.", required=True)
     include = Option(TEXTS, "Other files to list, such as *.pdf.", (), placeholder="GLOB")
     flat = Option(
@@ -106,4 +108,9 @@ class SiteSettings(PageSettings):
 class PluginSettings(SiteSettings):
     """Of the plugins for site generators, which know the site's address."""
 
-    not_offered = ("base_url", "robots_file", "wait", "acl", "cache_control", "expire_news")
+    not_offered = (
+        *("base_url", "robots_file", "wait", "acl", "cache_control", "expire_news"),
+        *("force", "dry_run", "no_overlap"),
+    )
+
+    show_dates = Option(SWITCH, 'Show each page\'s date in its "last updated" line.', False)

@@ -1,6 +1,5 @@
 """The part of the HTML reader that tells a page's main content from what its theme adds."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -8,9 +7,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.messages import quoted
-
-log = logging.getLogger(__name__)
+from sitemapsmith.messages import quoted, warn
 
 # Where the main content is, by the first of these that matches.
 _MAIN = (
@@ -77,10 +74,10 @@ class Selector:
     def warn_if_never_found(self) -> None:
         """Call it after the last page."""
         if self._outcomes == {False}:
-            log.warning(
-                "selector %s matches nothing on any page, so the usual elements counted as the "
-                "main content; correct it or remove it",
-                quoted(self._css),
+            warn(
+                "selector-unmatched",
+                f"`selector` {quoted(self._css)} matches nothing on any page, so the usual "
+                "elements counted as the main content; correct it or remove it",
             )
 
 

@@ -1,7 +1,6 @@
 """What an author can say about a page in its metadata."""
 
 import glob
-import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,12 +9,10 @@ from pathlib import Path
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.labels import clean_flag
 from sitemapsmith.errors import EntryError
-from sitemapsmith.messages import quoted
+from sitemapsmith.messages import quoted, warn
+from sitemapsmith.pages.html import says_noindex
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.robots_tags import says_noindex
 from sitemapsmith.pages.rules import LABELS
-
-log = logging.getLogger(__name__)
 
 _INVALID = "front-matter-invalid"
 _UNDER_SITEMAP = ("lastmod", "sources", *LABELS)
@@ -30,7 +27,7 @@ def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
             yield
         except EntryError as error:
             named_alike = not page.source or page.name.endswith(page.source.name)
-            log.warning("%s: %s", page.name if named_alike else page.source, error)
+            warn(_INVALID, f"{page.name if named_alike else page.source}: {error}")
 
     meta = _lower_keys(page.meta)
     # Other plugins use these words too: `section: Guides`, `priority: high`.

@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.errors import EntryError
@@ -43,6 +43,7 @@ class Page:
     meta: Mapping[str, object] = field(default_factory=dict)  # its front matter
     is_static: bool = False  # its file was only copied
     is_listing: bool = False  # it is there to show other pages
+    is_untranslated: bool = False  # it is a copy of a page, in another language's folder
 
     # Whether it is listed.
     left_out: str = ""  # the reason, if its generator or its author has one
@@ -62,6 +63,7 @@ class Page:
     excerpts: Mapping[Path, Excerpt] = field(default_factory=dict)  # of those shown in part
     unfollowed: tuple[str, ...] = ()  # what else it pulls in
     no_older_than: date | None = None  # a date that is known from elsewhere
+    generator_date: date | None = None  # the date in its generator's own sitemap
     shows: Sequence["Page"] = ()  # the items of a listing
     previous: "Page | None" = None  # the page before it, in a listing that has several
     fingerprint: str = ""
@@ -72,6 +74,8 @@ class Page:
     changefreq: str = ""
     priority: str = ""
     images: Sequence[str] = ()
+    videos: Sequence[Any] = ()
+    news: Any = None
     alternates: Mapping[str, str] = field(default_factory=dict)
     fixed_alternates: bool = False  # they lie in other builds, so they are kept unchecked
 

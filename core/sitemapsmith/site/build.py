@@ -12,7 +12,7 @@ from sitemapsmith.dating.fingerprints import digest, fingerprint
 from sitemapsmith.dating.sources import Markup, SourceReader
 from sitemapsmith.errors import InputError, PublishError
 from sitemapsmith.messages import counted
-from sitemapsmith.options.site import SiteSettings
+from sitemapsmith.options.site import PluginSettings, SiteSettings
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
@@ -22,9 +22,11 @@ from sitemapsmith.publishing.destination import Destination, find_target
 from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.entries import EntryMaker
-from sitemapsmith.site.flat import FlatFile, stage_entries
+from sitemapsmith.site.flat import FlatFile
 from sitemapsmith.site.left_out import left_out_record
+from sitemapsmith.site.shown_dates import Spelling, long_date, show_date
 from sitemapsmith.storage.stores import writing_to
+from sitemapsmith.writing.staging import stage_entries
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,8 @@ log = logging.getLogger(__name__)
 class Site:
     """Takes pages once their files in `folder` are final, and then publishes them.
 
-    `settings` must have a `base_url`. `Build` explains the keyword arguments.
+    `settings` must have a `base_url`. `spell` words the dates that `show_dates` puts on the pages.
+    `Build` explains the other keyword arguments.
     """
 
     def __init__(
@@ -44,13 +47,15 @@ class Site:
         started: float | None = None,
         preview: bool = False,
         generated: Container[Path] = (),
+        spell: Spelling = long_date,
     ) -> None:
         if isinstance(folder, Path):
             folder = BuiltFolder(folder, settings.base_url)
         self.settings = settings
         self.folder = folder
+        self._spell = spell
         self.pages: list[Page] = []
-        self.listed: list[Page] = []  # this and the next are filled by `publish`
+        self.listed: list[Page] = []  # this and the next are filled by `choose`
         self.left_out: dict[Page, Omission] = {}
         self._build = Build(
             project=project,
@@ -101,35 +106,42 @@ class Site:
     def publish(
         self, destination: Destination | None = None, flat_name: str = "sitemap.xml"
     ) -> WriteResult:
-        """Write the index, its shards and the flat file, or the one file that `destination` is."""
+        """Write the index, its shards and the flat file, or the one file that `destination` is.
+
+        With an empty `flat_name`, no flat file is written or removed.
+        """
         settings = self.settings
         store, only_file = find_target(destination or self.folder.path, settings)
         if only_file and settings.extra_sitemaps:
             raise SiteSettings.extra_sitemaps.error("needs an index; write to a folder")
-        robots = self.folder.robots(settings.robots_file)
-        self._choose(
-            Inclusion(self.folder.base_url, settings.exclude, include=self._include, robots=robots)
-        )
+        if not self.listed:
+            self.choose()
         if self._selector:
             self._selector.warn_if_never_found()
         entries = list(self._maker.entries(self.listed, list(self.left_out)))
+        if isinstance(settings, PluginSettings) and settings.show_dates:
+            for page in self.pages:
+                if page.file and not page.is_static:
+                    show_date(page.file, page.lastmod, self._spell)
         self._require_dates()
         if self._maker.tracker and self._maker.tracker.url:
             self.save_fingerprints()  # they are part of the site, which may be deployed at once
-        record = left_out_record(self.folder, self.listed, None if settings.robots_file else robots)
+        robots = None if settings.robots_file else self.folder.robots(None)
+        record = left_out_record(self.folder, self.listed, robots)
 
         with publishing(store, settings) as publisher, writing_to(store):
             shards = stage_entries(entries, publisher.staging, settings, only_file)
             if only_file:
                 return publisher.publish_flat(shards, settings.base_url, closing_comment=record)
-            for_theme = list(map(self._maker.entry, self._flat.pages_for_theme(self.pages)))
-            flat = self._flat.stage(for_theme or entries, publisher.staging, flat_name)
+            for_theme = self._flat.pages_for_theme(self.listed, self.left_out)
+            in_flat = list(map(self._maker.entry, for_theme)) or entries
+            flat = self._flat.stage(in_flat, publisher.staging, flat_name) if flat_name else []
             return publisher.publish(
                 publisher.numbered(shards),
                 settings.base_url,
                 beside=flat,
-                adopted=(flat_name, f"{flat_name}.gz"),  # one that we don't replace is out of date
-                remember=False,
+                # A flat file that this run does not replace is out of date.
+                adopted=(flat_name, f"{flat_name}.gz") if flat_name else (),
                 extra_sitemaps=settings.extra_sitemaps,
                 closing_comment=record,
                 index_copy=flat_name if not flat and flat_name.endswith(".xml") else "",
@@ -142,11 +154,15 @@ class Site:
 
     def save_fingerprints(self) -> None:
         """Write the `track` file, if there is one. Call it when the whole build has succeeded."""
-        if self._maker.tracker and not self._build.preview:
+        if self._maker.tracker and not (self._build.preview or self.settings.dry_run):
             self._maker.tracker.save()
 
-    def _choose(self, inclusion: Inclusion) -> None:
-        """Divide the pages into `listed` and `left_out`."""
+    def choose(self) -> None:
+        """Divide the pages into `listed` and `left_out`, as `publish` does if nobody has."""
+        robots = self.folder.robots(self.settings.robots_file)
+        inclusion = Inclusion(
+            self.folder.base_url, self.settings.exclude, include=self._include, robots=robots
+        )
         by_url: dict[str, Page] = {}
         self.pages.sort(key=_oldest_first)
         for page in self.pages:
@@ -180,9 +196,8 @@ class Site:
         if 100 * dated < least * len(self.listed) and not self._build.preview:
             raise PublishError(
                 f"a date is known for {dated:,} of {counted(len(self.listed), 'page')}, but "
-                + "`min_dated`"
-                + f" asks for {least:g}%, so no sitemap was written; the verbose log says where "
-                f"we looked for that of {undated[0].url} and the others",
+                f"`min_dated` asks for {least:g}%, so no sitemap was written; the verbose log "
+                f"says why {undated[0].url} and the others have none",
                 code="too-few-dates",
             )
 

@@ -1,6 +1,5 @@
 """The one step from pages to entries, for the plugins, `scan` and `crawl` alike."""
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -10,14 +9,13 @@ from sitemapsmith.dating.dates import Dating
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.entry import Entry
 from sitemapsmith.errors import ConfigError, EntryError, as_config_error
-from sitemapsmith.messages import quoted
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.front_matter import apply_front_matter, source_files, source_patterns
 from sitemapsmith.pages.page import Build, Page
-from sitemapsmith.pages.rules import LABELS, Globs, Inclusion, link_translations
+from sitemapsmith.pages.rules import LABELS, Globs, Inclusion
+from sitemapsmith.pages.translations import link_translations
 from sitemapsmith.protocol import MAX_IMAGES, MAX_LOC_LENGTH, MIN_LOC_LENGTH
-
-log = logging.getLogger(__name__)
 
 
 class EntryMaker:
@@ -69,6 +67,8 @@ class EntryMaker:
             section=page.section,
             images=images[:MAX_IMAGES],
             alternates=page.alternates,
+            videos=page.videos,
+            news=page.news,
         )
 
 
@@ -104,9 +104,8 @@ class _Rule:
     def warn_of_missing_sources(self) -> None:
         for pattern in self._patterns if self._sources else ():
             if pattern not in self._found:
-                log.warning(
-                    "%s: sources %s matches no file beside its pages or in %s",
-                    self._name,
-                    quoted(pattern),
-                    self._project.absolute(),
+                warn(
+                    "sources-missing",
+                    f"{self._name}: sources {quoted(pattern)} matches no file beside its pages or "
+                    f"in {self._project.absolute()}",
                 )

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -103,3 +105,15 @@ def _by_repository(files: Iterable[File]) -> dict[Path, Files]:
             root, start = found
             repositories[root].setdefault(decoded(os.fsencode(start + name)), []).append(file)
     return repositories
+
+
+def shallow_boundary_times(folder: Path) -> set[datetime]:
+    """The author and committer times of the commits at which a shallow clone's history ends."""
+    for root in _by_repository([folder / "index.html"]):
+        with suppress(GitError, FileNotFoundError):  # a full clone has no such file
+            git = Repository(root).run
+            commits = root / os.fsdecode(git("rev-parse", "--git-path", "shallow").strip())
+            arguments = ("rev-list", "--no-walk", "--stdin", "--encoding=UTF-8", "--format=%at %ct")
+            times = re.findall(rb"\b\d{1,11}\b", git(*arguments, given=commits.read_bytes()))
+            return {datetime.fromtimestamp(int(time), UTC) for time in times}
+    return set()
