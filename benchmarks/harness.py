@@ -57,7 +57,7 @@ def compare(runs: Mapping[str, Callable[[], Cost]], rounds: int = 3) -> dict[str
         for name, taken in costs.items()
     }
     for name, cost in best.items():
-        print(f"{name:34}{cost}", flush=True)
+        print(f"{name:44}{cost}", flush=True)
     return best
 
 
@@ -98,6 +98,6 @@ def shop_file(path: Path, count: int) -> Path:
     return path
 
 
-def make_shapes(folder: Path, count: int) -> None:
+def make_shapes(folder: Path, count: int, skipped: int = 0) -> None:
     """Save the files of shapes.py, in a process of its own so that this one stays small."""
-    measure(sys.executable, Path(__file__).with_name("shapes.py"), folder, count)
+    measure(sys.executable, Path(__file__).with_name("shapes.py"), folder, count, skipped)

@@ -19,8 +19,20 @@ async function* batched(chunks) {
   yield batch.join("");
 }
 
+function item({ loc, lastmod, images, alternates, videos, news }) {
+  const result = { url: loc, lastmod };
+  if (images) result.img = images.map((url) => ({ url }));
+  if (alternates) result.links = Object.entries(alternates).map(([lang, url]) => ({ lang, url }));
+  if (videos) result.video = videos.map(({ tags, ...video }) => ({ ...video, tag: tags }));
+  if (news) {
+    const { name, language, publication_date, title } = news;
+    result.news = { publication: { name, language }, publication_date, title };
+  }
+  return result;
+}
+
 const index = new SitemapAndIndexStream({
-  limit: 50000,
+  limit: input.includes("news") ? 1000 : 50000,
   getSitemapStream(number) {
     const name = `sitemap-${number}.xml.gz`;
     const shard = new SitemapStream({ hostname: root });
@@ -39,10 +51,7 @@ index.pipe(fs.createWriteStream(`${folder}/sitemap.xml`));
     const lines = (rest + block).split("\n");
     rest = lines.pop();
     for (const line of lines) {
-      const { loc, lastmod, images, alternates } = JSON.parse(line);
-      const img = images.map((url) => ({ url }));
-      const links = Object.entries(alternates).map(([lang, url]) => ({ lang, url }));
-      if (!index.write({ url: loc, lastmod, img, links })) {
+      if (!index.write(item(JSON.parse(line)))) {
         await once(index, "drain");
       }
     }

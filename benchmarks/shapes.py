@@ -1,4 +1,7 @@
-"""Usage: shapes.py FOLDER URLS. Saves one shop's URLs in each of the shapes that users bring."""
+"""Usage: shapes.py FOLDER URLS [SKIPPED]. Saves one shop's URLs in each shape that users bring.
+
+The shop's first SKIPPED URLs are left out, as if they had been sold since yesterday.
+"""
 
 import csv
 import json
@@ -6,15 +9,16 @@ import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import shop_file
+from harness import shop_rows
 
 ORIGIN = "https://www.example.com"
 _FOLDERS = {"en": "", "es": "/es", "ja": "/ja", "de-CH": "/ch", "x-default": ""}
+_ENDINGS = (" (used)", "-men's", "[2]")
 _CYRILLIC = str.maketrans("abdefgijklmnoprstuvxz", "".join(map(chr, range(0x430, 0x430 + 21))), "")
 
 
@@ -35,15 +39,26 @@ def _spoiled(number: int, row: Row) -> Row:
     return row if number % 100 else row._replace(**faults[number % 3])
 
 
-# The clean table, with one thing in it that a fast path could stumble on.
+# The clean table, and the same with one thing in it that a fast path could stumble on.
 VARIANTS: dict[str, Callable[[int, Row], Row]] = {
+    "clean.tsv": lambda _, row: row,
     "bad-rows.tsv": _spoiled,
     "foreign-paths.tsv": lambda _, row: row._replace(loc=ORIGIN + row.path.translate(_CYRILLIC)),
     "foreign-host.tsv": lambda _, row: row._replace(loc="https://bücher.example" + row.path),
     "http-dates.tsv": lambda _, row: row._replace(
         lastmod=format_datetime(datetime.fromisoformat(row.lastmod), usegmt=True)
     ),
+    "spelled-dates.tsv": lambda _, row: row._replace(
+        lastmod=f"{datetime.fromisoformat(row.lastmod):%B %d, %Y %I:%M %p}"
+    ),
+    "awkward-urls.tsv": lambda number, row: row._replace(loc=row.loc + _ENDINGS[number % 3]),
+    "no-slash.tsv": lambda _, row: row._replace(loc=row.path[1:]),
 }
+
+
+def _repeats(rows: list[Row]) -> Iterator[str]:
+    """One row in 100 again, with a newer date, so that it changes the entry that it joins."""
+    return ("\t".join(row._replace(lastmod="2026-01-02")) for row in rows[::100])
 
 
 def _exported(rows: Iterable[Row]) -> Iterator[tuple[object, ...]]:
@@ -63,13 +78,50 @@ def _rich(number: int, row: Row) -> dict[str, object]:
     }
 
 
-def save_shapes(folder: Path, urls: int) -> None:
-    header, *lines = shop_file(folder / "clean.tsv", urls).read_text("utf-8").splitlines()
+def _with_video(number: int, row: Row) -> dict[str, object]:
+    video = {
+        "thumbnail_loc": f"https://images.example.net/stills/{number}.jpg",
+        "title": f"Model {number}: unboxing & first look",
+        "description": f"We open model {number} and try it out.",
+        "content_loc": f"https://media.example.net/clips/{number}.mp4",
+        "duration": 30 + number % 600,
+        "publication_date": row.lastmod,
+        "tags": ["review", "unboxing"],
+    }
+    return {"loc": row.loc, "lastmod": row.lastmod, "videos": [video]}
+
+
+def _with_news(number: int, row: Row) -> dict[str, object]:
+    published = datetime.now(UTC) - timedelta(hours=1, seconds=number % 7_200)
+    news = {
+        "name": "The Shop Gazette",
+        "language": "en",
+        "publication_date": published.isoformat(timespec="seconds"),
+        "title": f"Model {number} is here & selling fast",
+    }
+    return {"loc": row.loc, "lastmod": row.lastmod, "news": news}
+
+
+def _save_parquet(path: Path, rows: Iterable[dict[str, object]]) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    text = pa.string()
+    types = {"images": pa.list_(text), "alternates": pa.map_(text, text)}
+    schema = pa.schema({"loc": text, "lastmod": text, **types})
+    parquet.write_table(pa.Table.from_pylist(list(rows), schema), path)
+
+
+def save_shapes(folder: Path, urls: int, skipped: int = 0) -> None:
+    header, *lines = shop_rows(skipped + urls)
+    header, lines = header.rstrip(), [line.rstrip() for line in lines[skipped:]]
     rows = [Row(*line.split("\t")) for line in lines]
 
     for name, vary in VARIANTS.items():
         varied = ("\t".join(vary(number, row)) for number, row in enumerate(rows, 1))
         (folder / name).write_text("\n".join([header, *varied, ""]), "utf-8")
+
+    (folder / "repeats.tsv").write_text("\n".join([header, *lines, *_repeats(rows), ""]), "utf-8")
 
     columns = ("id", "path", "title", "updated_at", "changefreq", "priority")
     with (folder / "export.csv").open("w", encoding="utf-8", newline="") as file:
@@ -78,10 +130,12 @@ def save_shapes(folder: Path, urls: int) -> None:
         db.execute(f"CREATE TABLE pages ({', '.join(columns)})")
         db.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", _exported(rows))
 
-    with (folder / "rich.jsonl").open("w", encoding="utf-8") as file:
-        for number, row in enumerate(rows):
-            print(json.dumps(_rich(number, row), ensure_ascii=False), file=file)
+    for name, make in (("rich", _rich), ("videos", _with_video), ("news", _with_news)):
+        with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as file:
+            for number, row in enumerate(rows):
+                print(json.dumps(make(number, row), ensure_ascii=False), file=file)
+    _save_parquet(folder / "rich.parquet", (_rich(*numbered) for numbered in enumerate(rows)))
 
 
 if __name__ == "__main__":
-    save_shapes(Path(sys.argv[1]), int(sys.argv[2]))
+    save_shapes(Path(sys.argv[1]), *map(int, sys.argv[2:]))
