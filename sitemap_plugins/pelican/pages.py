@@ -13,11 +13,11 @@ from urllib.parse import unquote
 from sitemap_plugins.pelican.config import SitemapConfig
 from sitemap_plugins.pelican.templates import Templates
 from sitemap_plugins.pelican.written import Written, describe
-from sitemapsmith.cleaning.urls import folder_url, normalise, rejoined
+from sitemapsmith.cleaning.urls import folder_url, normalise
 from sitemapsmith.dating.sources import Markup
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import counted
-from sitemapsmith.pages.folder import BuiltFolder
+from sitemapsmith.pages.folder import BuiltFolder, mended
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.publishing.result import WriteResult
@@ -108,7 +108,7 @@ class Collector:
         for written in sorted(contents, key=self._native_first):
             page, content = written.page, written.content
             if originals.setdefault(content.source_path, page) is not page:
-                page.left_out = page.left_out or "it is an untranslated copy"
+                page.is_untranslated = True
             elif not page.left_out:
                 first = min(each.source_path for each in (content, *content.translations))
                 translations[first][content.lang] = page
@@ -148,7 +148,7 @@ def _settle_url(written: Written) -> str:
         return ""
     is_absolute = re.match("(https?:)?//", link)
     try:
-        url = rejoined(normalise(link if is_absolute else f"./{link.lstrip('/')}", folder.base_url))
+        url = mended(normalise(link if is_absolute else f"./{link.lstrip('/')}", folder.base_url))
     except EntryError:
         return ""
     if not folder.holds(url):  # the page stands for one on another site, and is not listed

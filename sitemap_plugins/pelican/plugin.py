@@ -70,23 +70,13 @@ class _Run:
 
     def messages(self) -> AbstractContextManager[None]:
         """Show the core's messages as Pelican's."""
-        return relayed(_PrintedNotes(log), self._failure, verbose=logging.DEBUG)
+        return relayed(log, self._failure, verbose=logging.INFO, note=_print_note)
 
 
-class _PrintedNotes(logging.LoggerAdapter[logging.Logger]):
-    """Prints notes, since Pelican hides INFO by default and a warning can fail the build.
-
-    Details are logged as INFO, which `--verbose` shows.
-    """
-
-    def isEnabledFor(self, level: int) -> bool:  # noqa: N802
-        return self.logger.isEnabledFor(max(level, logging.INFO))
-
-    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
-        if level != logging.INFO:
-            self.logger.log(max(level, logging.INFO), msg, *args, **kwargs)
-        elif self.logger.isEnabledFor(logging.WARNING):  # which --quiet turns off
-            console.print(str(msg) % args, markup=False, emoji=False, soft_wrap=True)
+def _print_note(text: str) -> None:
+    """Pelican's log hides INFO by default, and a warning can fail the build."""
+    if log.isEnabledFor(logging.WARNING):  # which --quiet turns off
+        console.print(text, markup=False, emoji=False, soft_wrap=True)
 
 
 _runs: dict[object, _Run] = {}  # those under way, by their site's mark

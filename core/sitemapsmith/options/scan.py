@@ -1,14 +1,12 @@
 """The options of `scan`."""
 
 from sitemapsmith.options.base import Option
-from sitemapsmith.options.kinds import FILES, SWITCH, URL
+from sitemapsmith.options.kinds import FILES, FOLDER, SWITCH, URL
 from sitemapsmith.options.site import SiteSettings
 
 
 class ScanSettings(SiteSettings):
-    """Of `scan`."""
-
-    not_offered = ("expire_news",)  # a page has no news block
+    """The options of `scan`."""
 
     base_url = Option(
         URL, "Where the folder is served, unless its canonical links or its sitemap say so.", ""
@@ -19,6 +17,7 @@ class ScanSettings(SiteSettings):
         (),
         placeholder="FOLDER",
     )
+    project = Option(FOLDER, "The folder where the paths in `rules` and in includes start.", ".")
     drop_html = Option(SWITCH, "List about.html as about.", False)
 
     def check(self) -> None:

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from urllib.parse import unquote
@@ -109,7 +110,7 @@ class BuiltFolder:
 
     def _settle_canonical(self, page: Page, canonical: str) -> None:
         """Keep a canonical link that differs from a page's URL only if it leads to another page."""
-        canonical, site = rejoined(canonical), self.deployment or self
+        canonical, site = mended(canonical), self.deployment or self
         if self.find(canonical) == page.file:
             # The page knows best how its URL is spelled: with index.html, or without .html.
             if canonical.startswith(self.base_url):
@@ -120,11 +121,10 @@ class BuiltFolder:
             page.canonical = None
 
     def _leads_to_other_page(self, url: str, file: Path | None) -> bool:
-        """Whether a URL, or the redirect that is at it, serves a file other than `file`."""
-        target = self.find(url)
-        if target and (redirect := Html(_start_of(target), url).redirect):
-            return self.find(redirect) != file
-        return target is not None
+        """Whether a URL has a file that does not just redirect to `file`."""
+        if target := self.find(url):
+            return file not in map(self.find, Html(_start_of(target), url).refresh_targets)
+        return False
 
     def name_of(self, file: Path | None) -> str:
         """A file's name, or "" if it is not in the folder."""
@@ -191,6 +191,11 @@ def _unreadable(path: Path | str, error: OSError) -> InputError:
 
 def _overlap(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def mended(url: str) -> str:
+    """A file's URL without the marks of a badly joined base and path, such as a doubled slash."""
+    return re.sub(r"(?<=[^:/])//+", "/", rejoined(url))
 
 
 def is_html(name: str) -> bool:

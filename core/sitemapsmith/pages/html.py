@@ -11,7 +11,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.cleaning.urls import normalise, without_signatures
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.content import Content, Selector, main_content
 from sitemapsmith.pages.html_limits import within_limits
@@ -86,17 +86,17 @@ class Html:
     @property
     def redirect(self) -> str | None:
         """The other page that a meta refresh leads to."""
-        if "refresh" not in self._metas:
-            return None
-        for meta in self._head.css("meta[http-equiv=refresh i]")[:_MOST_REFRESHES]:
-            if found := _REFRESH.match(meta.attrs.sget("content")):
-                # In <noscript> it is a notice for a few visitors, unless a script goes there too.
-                fallback = meta.parent is not None and meta.parent.tag == "noscript"
-                if fallback and not self._tree.scripts_contain(found[1]):
-                    continue
-                target = self.resolve(found[1])
+        for reference, is_in_noscript in self._refreshes():
+            # In <noscript> it is a notice for a few visitors, unless a script goes there too.
+            if not is_in_noscript or self._tree.scripts_contain(reference):
+                target = self.resolve(reference)
                 return None if target == self.url else target
         return None
+
+    @property
+    def refresh_targets(self) -> list[str]:
+        """Where the meta refreshes lead, with those that only some visitors follow."""
+        return [url for reference, _ in self._refreshes() if (url := self.resolve(reference))]
 
     @property
     def alternates(self) -> dict[str, str]:
@@ -175,8 +175,9 @@ class Html:
 
     @property
     def images(self) -> list[str]:
-        """The URLs of the images in the main content, each once."""
-        return list(dict.fromkeys(filter(None, map(self.resolve, self.content.images))))
+        """The URLs of the images in the main content, each once, less those that will expire."""
+        urls = dict.fromkeys(filter(None, map(self.resolve, self.content.images)))
+        return [url for url in urls if without_signatures(url) == url]
 
     @cached_property
     def content(self) -> Content:
@@ -263,6 +264,13 @@ class Html:
             elif isinstance(thing, dict):
                 things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
         return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
+
+    def _refreshes(self) -> Iterator[tuple[str, bool]]:
+        """The reference in each meta refresh, and whether that stands in a noscript element."""
+        if "refresh" in self._metas:
+            for meta in self._head.css("meta[http-equiv=refresh i]")[:_MOST_REFRESHES]:
+                if found := _REFRESH.match(meta.attrs.sget("content")):
+                    yield found[1], meta.parent is not None and meta.parent.tag == "noscript"
 
     def _mentions(self, word: bytes) -> bool:
         """Whether a word is anywhere in the page. If it is not, the page need not be parsed."""

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from pathspec import GitIgnoreSpec
 
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section
+from sitemapsmith.cleaning.urls import rejoined
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import quoted
 from sitemapsmith.pages.non_pages import EMPTY_LISTING, TOP
@@ -124,6 +125,8 @@ class Inclusion:
             return f"it is outside {self._base_url}"
         if len(url) > MAX_LOC_LENGTH:
             return f"its URL has over {MAX_LOC_LENGTH:,} characters"
+        if rejoined(url) != url:
+            return "its URL has a doubled slash, or the site's address twice"
         if _NOT_FOUND.fullmatch(self.path(url)):
             return "it is the 404 page"
         return ""
@@ -139,7 +142,7 @@ class Inclusion:
         if page.canonical and unquote(page.canonical) != unquote(page.url):
             reason = f"its canonical URL is {page.canonical}"
             return Omission("duplicate", reason, "another URL is canonical")
-        if getattr(page, "is_untranslated", False):
+        if page.is_untranslated:
             return Omission("duplicate", "it is an untranslated copy")
         return None
 
@@ -161,7 +164,7 @@ class Inclusion:
 
     def _is_empty_listing(self, page: Page, path: str) -> bool:
         """Whether a listing shows nothing, or only hidden pages. A home page is listed even so."""
-        if not page.is_listing or _HOME.fullmatch(path):
+        if not page.is_listing or page.generator_date or _HOME.fullmatch(path):
             return False
         return all(self._why_hidden(item, self.path(item.url)) for item in page.shows)
 

@@ -13,7 +13,7 @@ from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import Inclusion, Omission
 from sitemapsmith.writing.shards import Shard, stage
-from sitemapsmith.writing.staging import stage_entries as stage_entries
+from sitemapsmith.writing.staging import stage_entries
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class FlatFile:
             self._features.update(features)
 
     def pages_for_theme(
-        self, listed: Sequence[Page], left_out: Mapping[Page, Omission] = {}
+        self, listed: Sequence[Page], left_out: Mapping[Page, Omission]
     ) -> list[Page]:
         """The pages that the file must hold for the theme, or none if the listed ones will do."""
         if not self._is_for_theme:

@@ -159,4 +159,4 @@ def test_zensical(project):
 
     dates = {"": noon("2021-01-01"), "changes/": noon("2022-01-01")}
     assert listed(site, base=BASE + "docs/") == dates
-    assert "docs/hidden/" in (site / "sitemap.xml").read_text()  # for instant navigation
+    assert "hidden" not in (site / "sitemap.xml").read_text()

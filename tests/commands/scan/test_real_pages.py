@@ -78,7 +78,8 @@ def test_a_mike_alias_is_listed_unless_it_holds_redirects(tmp_path, alias_type, 
         page = html(head=f'<link rel="canonical" href="{BASE}latest/{path}">')
         files[f"2.0/{path}index.html"] = page
         if alias_type != "symlink":
-            alias = page if alias_type == "copy" else redirect(f"2.0/{path}")
+            stub = f'<noscript><meta http-equiv="refresh" content="1; url=/2.0/{path}"></noscript>'
+            alias = page if alias_type == "copy" else html(head=stub)
             files[f"latest/{path}index.html"] = alias
     write(tmp_path, files | {"index.html": redirect("latest/")})
     if alias_type == "symlink":

@@ -177,18 +177,24 @@ def test_a_page_whose_url_is_too_long_does_not_cost_a_theme_its_flat_file(tmp_pa
     assert list(dates(tmp_path / "sitemap.xml")) == [BASE]
 
 
-def test_the_flat_file_keeps_the_pages_of_a_theme_that_reads_it(tmp_path):
-    pages = {"index.html": html(INSTANT), "hidden/index.html": html(INSTANT, NOINDEX)}
+def test_the_flat_file_of_a_theme_that_reads_it_keeps_copies_but_no_hidden_page(tmp_path):
+    pages = {
+        "index.html": html(INSTANT),
+        "old/index.html": html(INSTANT, canonical("")),
+        "hidden/index.html": html(INSTANT, NOINDEX),
+        "old/hidden/index.html": html(INSTANT, canonical("hidden/")),
+        "old/staff/index.html": html(INSTANT, canonical("")),
+    }
     write(tmp_path, {**pages, "404.html": html(INSTANT), "demo.html": html(), "a.pdf": "%PDF"})
 
-    result = scan(tmp_path, "--include", "*.pdf", "--max-urls", "1")
+    def flat(*flags):
+        scan(tmp_path, "--exclude", "staff/", *flags)
+        return {url.removeprefix(BASE) for url in dates(tmp_path / "sitemap.xml")}
 
-    assert list(dates(tmp_path / "sitemap.xml")) == [BASE, BASE + "hidden/"]
+    assert flat("--include", "*.pdf", "--max-urls", "1") == {"", "old/"}
     assert list(listed(tmp_path)) == ["", "a.pdf", "demo.html"]
-    assert "the theme reads it for instant navigation" in result.stderr
-
-    scan(tmp_path, "--flat", "listed")
-    assert list(dates(tmp_path / "sitemap.xml")) == [BASE, BASE + "demo.html"]
+    assert flat("--flat", "listed") == {"", "demo.html"}
+    assert flat("--flat", "all") == {name.removesuffix("index.html") for name in pages}
 
 
 def test_a_site_too_big_for_one_file_gets_the_index_in_its_place(tmp_path):

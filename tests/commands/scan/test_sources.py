@@ -24,8 +24,8 @@ def source_of(tmp_path, sources, pages, folders=("",)):
     write(tmp_path / "in", sources)
     built = BuiltFolder(write(tmp_path / "in/_site", pages), BASE)
     finder = Sources([tmp_path / "in" / f for f in folders], built, list(built.names()))
-    source = finder.find(next(iter(pages)))
-    return source and source.path.relative_to(tmp_path / "in").as_posix()
+    source = finder.find(next(iter(pages))).path
+    return source and source.relative_to(tmp_path / "in").as_posix()
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,7 @@ def source_of(tmp_path, sources, pages, folders=("",)):
         ("_posts/2020-01-02-a.md", "", "news/2020/01/02/a.html"),
         ("_posts/2020-01-02-a.md", yaml("title: It's  Here"), "blog/a/index.html"),
         ("posts/a.md", yaml("title: It's here"), "2020/its-here/index.html"),
+        ("posts/a.md", yaml("date: 2020-01-02") + "\n# It's *here* {#top}", "b/its-here.html"),
     ],
 )
 def test_a_source_is_found_behind_its_permalink(tmp_path, name, text, page):
@@ -88,6 +89,29 @@ def test_a_source_is_found_behind_its_permalink(tmp_path, name, text, page):
     ],
 )
 def test_namesakes_are_told_apart_or_else_not_used(tmp_path, sources, pages, expected):
+    assert source_of(tmp_path, sources, pages) == expected
+
+
+OLD, NEW = "Tides rise twice a day.", "Tides rise twice a day, and most of all at full moon."
+
+
+@pytest.mark.parametrize(
+    ("unreleased", "page", "expected"),
+    [
+        (NEW, "docs/intro.html", "versioned_docs/v1/intro.md"),
+        (NEW, "docs/next/intro.html", "docs/intro.md"),
+        (OLD, "docs/intro.html", None),
+        (OLD, "docs/next/intro.html", None),
+    ],
+)
+def test_the_versions_of_a_page_are_told_apart_by_their_text(tmp_path, unreleased, page, expected):
+    texts = {"docs/intro.html": OLD, "docs/next/intro.html": unreleased}
+    pages = {name: titled("Intro") + texts[name] for name in (page, *texts)}
+    sources = {
+        "docs/intro.md": f"# Intro\n{unreleased}",
+        "versioned_docs/v1/intro.md": f"# Intro\n{OLD}",
+    }
+
     assert source_of(tmp_path, sources, pages) == expected
 
 
@@ -130,6 +154,34 @@ def test_front_matter_leaves_a_page_out(tmp_path, text):
     scan(tmp_path, text)
 
     assert list(listed(tmp_path / "out")) == ["b.html"]
+
+
+def test_a_source_that_is_in_doubt_gives_no_date_but_still_hides_its_page(tmp_path):
+    write(tmp_path, {"in/_drafts/a.md": yaml("lastmod: 2021-01-01")})
+
+    scan(tmp_path, yaml("lastmod: 2020-01-01"))
+    assert listed(tmp_path / "out")["a.html"] is None
+
+    scan(tmp_path, yaml("private: true"))
+    assert "a.html" not in listed(tmp_path / "out")
+
+
+def test_meta_yml_counts_as_front_matter_for_the_pages_below_it(tmp_path):
+    sources = {
+        ".meta.yml": "sitemap: {priority: 0.2}",
+        "a.md": yaml("sitemap: {changefreq: daily}"),
+        "staff/.meta.yml": "sitemap: false",
+        "staff/deep/b.md": "",
+        "staff/c.md": yaml("sitemap: true"),
+        "staff/d.md": yaml("sitemap: {priority: 1}"),
+    }
+    pages = {name.replace(".md", ".html"): html() for name in sources if name.endswith(".md")}
+    site = write(tmp_path / "out", pages)
+
+    scan_folder(site, base_url=BASE, source_dir=write(tmp_path / "in", sources))
+
+    assert listed(site, "priority") == {"a.html": "0.2", "staff/c.html": None}
+    assert listed(site, "changefreq")["a.html"] == "daily"
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-"""Reads a source's YAML or TOML front matter, and puts Hugo's and Jekyll's keys in our words."""
+"""Reads a source's YAML or TOML front matter, and translates Hugo's and Jekyll's keys to ours."""
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from sitemapsmith.errors import FileError
 MAX_CHARACTERS = 1_000_000
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(
+    r"^#[ \t]+([^\n{]+)", re.MULTILINE
+)  # without attributes, as in "# Title {#id}"
 _LONGEST_FOR_LIBYAML = 4_000  # it is ten times as fast, but deep nesting overflows its stack
 _KEPT = (
     *("title", "slug", "url", "permalink"),  # these tell which page the file is the source of
@@ -26,18 +30,48 @@ _SYNONYMS = {
 _YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
 
 
-def read_front_matter(path: Path) -> dict[str, Any]:
-    """The keys that bear on a sitemap. Raises `FileError` if they cannot be read."""
+def read_text(path: Path) -> str:
+    """The start of a source file, up to the limit."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(MAX_CHARACTERS)
+
+
+def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that bear on a sitemap, laid over `inherited`. The title may be the heading's."""
+    with _reading(path):
+        text = read_text(path)
+        block = _BLOCK.match(text)
+        own = block and (tomllib.loads(block[2]) if block[1] == "+++" else _yaml(block[2]))
+    meta = _laid_over(inherited, _translated(_filled(own)))
+    if "title" not in meta and (heading := _HEADING.search(text, block.end() if block else 0)):
+        meta["title"] = heading[1]
+    return meta
+
+
+def read_folder_meta(path: Path, inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for a `.meta.yml`, which Material and Zensical apply to every page below it."""
+    with _reading(path):
+        return _laid_over(inherited, _translated(_filled(_yaml(read_text(path)))))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            block = _BLOCK.match(file.read(MAX_CHARACTERS))
-        if block is None:
-            return {}
-        meta = tomllib.loads(block[2]) if block[1] == "+++" else _yaml(block[2])
+        yield
     except (OSError, ValueError, RecursionError) as error:
         problem = f"its front matter is ignored, as it cannot be read: {error}"
         raise FileError("front-matter-invalid", problem, str(path)) from None
-    return _in_our_words(_filled(meta))
+
+
+def _laid_over(inherited: Mapping[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Merge two sets of keys. Labels under `sitemap` do not undo an inherited `sitemap: false`."""
+    meta = {**inherited, **own}
+    if isinstance(own.get("sitemap"), Mapping) and (outer := inherited.get("sitemap")) is not None:
+        if isinstance(outer, Mapping):
+            meta["sitemap"] = {**outer, **own["sitemap"]}
+        elif str(outer).lower() in _NO:
+            meta["sitemap"] = False
+    return meta
 
 
 def _yaml(text: str) -> object:
@@ -51,7 +85,7 @@ def _yaml(text: str) -> object:
         raise ValueError(" ".join(str(error).split())[:200]) from None
 
 
-def _in_our_words(meta: dict[str, Any]) -> dict[str, Any]:
+def _translated(meta: dict[str, Any]) -> dict[str, Any]:
     meta = _filled(meta.get("params")) | meta  # where Hugo keeps the keys that it does not know
     if (published := str(meta.get("published")).lower()) in _YES + _NO:
         del meta["published"]

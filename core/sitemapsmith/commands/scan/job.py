@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning.urls import path_reference
-from sitemapsmith.commands.scan.address import settled_address
-from sitemapsmith.commands.scan.pages import PageReader
-from sitemapsmith.commands.scan.stale import note_stale, remove_stale
-from sitemapsmith.commands.scan.survey import survey_folder
-from sitemapsmith.errors import ConfigError
+from sitemapsmith.commands.scan.address import site_address
+from sitemapsmith.commands.scan.pages import OMITTED_BY_GENERATOR, PageReader
+from sitemapsmith.commands.scan.replacing import Replacement
+from sitemapsmith.commands.scan.sitemaps import Survey
+from sitemapsmith.errors import ConfigError, InputError
+from sitemapsmith.messages import counted
 from sitemapsmith.options.keywords import ScanOptions
 from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.options.site import SiteSettings
@@ -23,6 +24,8 @@ from sitemapsmith.site.build import Site
 from sitemapsmith.storage.stores import Folder
 
 log = logging.getLogger(__name__)
+
+_FLAT = "sitemap.xml"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,44 +57,71 @@ def scan_folder(
             raise ConfigError(f"{path} is not a folder", code="not-a-folder")
     destination = root if destination is None else destination
 
-    base_url, survey = settings.base_url, None
-    if not base_url:
-        survey = survey_folder(root, settings)
-        base_url = settled_address(root, survey.names, survey.evidence.base_url)
-        log.info("the files put the site at %s; if it is not, pass %s", base_url, "`base_url`")
+    survey = Survey(root, settings)
+    base_url = settings.base_url or site_address(root, survey.names, survey.record.base_url)
+    if not settings.base_url:
+        log.info("the files put the site at %s; if it is not, pass `base_url`", base_url)
     whole = BuiltFolder(root, base_url, drop_html=settings.drop_html)
-    built = default_version(whole) or whole
-    if survey is None or built is not whole:
-        survey = survey_folder(built.path, settings)
-    reader = PageReader(built, survey, settings)
-
     given = settings.given_for(SiteSettings) | {"base_url": base_url}
-    place, flat_name = _place(destination, given)
-    site_options = _implied(whole, place, flat_name) | {"date_sources": reader.date_sources} | given
-    if built is not whole:
-        log.info("this is a mike deployment, so the sitemap lists %s", built.base_url)
-        if settings.flat == "auto":
-            site_options["flat"] = "listed"  # the theme reads each version's own file
-    site = Site(built, SiteSettings(**site_options))
-    reader.fill(site)
+    place, only_file = _place(destination, given)
+    site_options = _implied(whole, place, only_file) | given
 
-    published = site.publish(destination)
-    files = published.files
-    if place == built.path.resolve() and flat_name in ("", "sitemap.xml"):
-        survey.evidence.save(built.path, site.listed)
-        files += remove_stale(survey.sitemaps, site, published)
-    elif built is whole:
-        note_stale(survey.sitemaps, built)
+    sitemaps = survey.sitemaps
+    if version := default_version(whole):
+        log.info("this is a mike deployment, so the sitemap lists %s", version.base_url)
+        # Each version keeps its own sitemap, which is the one that the theme reads.
+        sitemaps = [sitemap for sitemap in sitemaps if not sitemap.folder]
+        survey = Survey(version.path, settings)
+        if settings.flat == "auto":
+            site_options["flat"] = "listed"
+    site = Site(version or whole, SiteSettings(**site_options), project=Path(settings.project))
+    reader = PageReader(site, survey, settings)
+    reader.add_pages()
+    site.choose()
+    if not settings.force:
+        _refuse_hiding_most(site)
+
+    is_in_place = place == root.resolve()
+    if sitemaps and not (is_in_place and only_file in ("", _FLAT)):
+        log.info(
+            "%s is still there and may contradict ours; delete it before you deploy, or write "
+            "into that folder",
+            root / sitemaps[0].name,
+        )
+    replacement = Replacement(sitemaps if is_in_place else (), whole, site, only_file)
+    flat_stays = replacement.keeps_all and any(s.name.startswith(_FLAT) for s in sitemaps)
+    published = site.publish(destination, flat_name="" if flat_stays else _FLAT)
+    removed = []
+    if is_in_place and not version and only_file in ("", _FLAT):
+        if not (settings.dry_run or replacement.keeps_all):
+            survey.record.save(site)
+        removed = replacement.remove_leftovers(published.files)
     site.save_fingerprints()
-    reader.note_missing_sources(site.listed)
+    reader.warn_of_missing_sources()
     return ScanResult(
         urls=published.urls,
-        files=files,
+        files=(*published.files, *removed),
         submit=published.submit,
         left_out=len(site.left_out),
         undated=sum(page.lastmod is None for page in site.listed),
         omissions=by_cause(site.left_out),
     )
+
+
+def _refuse_hiding_most(site: Site) -> None:
+    """A sitemap that lacks most of the pages is more likely old or partial than meant to."""
+    hidden = [
+        page
+        for page, omission in site.left_out.items()
+        if omission.reason == OMITTED_BY_GENERATOR and page.canonical in (None, page.url)
+    ]
+    if len(hidden) > len(site.listed):
+        raise InputError(
+            f"the generator's sitemap lists {counted(len(site.listed), 'page')} and leaves out "
+            f"{len(hidden):,}, such as {hidden[0].name}, so nothing was written; pass "
+            "`include='*.html'` to list them, or `exclude` them or pass `force` to leave them out",
+            code="sitemap-hides-most",
+        )
 
 
 def _place(destination: Destination, options: dict[str, object]) -> tuple[Path | None, str]:

@@ -1,133 +1,147 @@
 """Makes a `Page` of each built file, from its HTML, its source and its generator's sitemap."""
 
 import logging
-from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
 
-from sitemapsmith.cleaning.dates import DateParser, now, w3c
+from sitemapsmith.cleaning.dates import DateParser, now
+from sitemapsmith.commands.scan.generator import is_build_time
+from sitemapsmith.commands.scan.record import GeneratorEntry
+from sitemapsmith.commands.scan.sitemaps import Survey
 from sitemapsmith.commands.scan.sources import Sources, is_listing
-from sitemapsmith.commands.scan.survey import Survey
-from sitemapsmith.dating.dates import crowd_one_minute
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.dating.sources import Markup
-from sitemapsmith.messages import counted
+from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.scan import ScanSettings
-from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.folder import is_html, mended
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.site.build import Site
 
 log = logging.getLogger(__name__)
 
+OMITTED_BY_GENERATOR = "its generator's sitemap leaves it out"
+_W3C = DateParser()
+
 
 class PageReader:
-    """Reads the files of a built folder. With no generator, each is its own source."""
+    """Gives the files of a built folder to `site`. With no generator, each is its own source."""
 
-    def __init__(self, built: BuiltFolder, survey: Survey, settings: ScanSettings) -> None:
-        self._built = built
+    def __init__(self, site: Site, survey: Survey, settings: ScanSettings) -> None:
+        self._site = site
+        self._built = site.folder
         self._names = survey.names
-        self._generator = survey.generator
-        self._evidence = survey.evidence
+        self._record = survey.record
+        self._generator = survey.record.generator
         self._dates = DateParser(settings.timezone, settings.date_format)
-        self._folders = list(map(Path, settings.source_dir)) if survey.generator else []
-        self._sources = Sources(self._folders, built, self._names) if self._folders else None
-        self.date_sources = settings.date_sources
-        is_in_git = any(map(_is_in_git, self._folders))
-        self._git_knows_edits = is_in_git and {"git", "date"}.issubset(self.date_sources)
-        if survey.generator and not self._folders:
-            message = "the files' times are a build's; %s or %s gives pages true dates"
-            log.info(message, "`source_dir`", "`track`")
-        elif not (is_in_git or "date_sources" in settings.given) and self._has_fresh_copies():
-            log.info("the sources are a fresh copy without git, so their times are not used")
-            self.date_sources = [source for source in self.date_sources if source != "mtime"]
+        self._date_sources = settings.date_sources
+        folders = [] if self._generator is None else list(map(Path, settings.source_dir))
+        self._sources = Sources(folders, self._built, self._names) if folders else None
+        is_in_git = any(map(_is_in_git, folders or [self._built.path]))
+        self._has_history = is_in_git and "git" in settings.date_sources
+        if folders:
+            site.follow(Markup.guessed(folders))
+        elif self._generator is not None:
+            log.info("the files' times are a build's; `source_dir` or `track` gives true dates")
 
-    def fill(self, site: Site) -> None:
+    def add_pages(self) -> None:
         """Give every file to the site."""
-        if self._folders:
-            site.follow(Markup.guessed(self._folders))
         for name in self._names:
-            page = self._page(name)
             if not is_html(name):
-                site.add_static(page, wanted=name in self._evidence.listed)
+                if name in self._record.entries or self._site.settings.include:
+                    self._site.add_static(self._page(name), wanted=name in self._record.entries)
                 continue
+            page = self._page(name)
             known_images = page.images
-            html = site.add(page)
+            html = self._site.add(page)
             page.images = list(dict.fromkeys([*known_images, *page.images]))
             page.alternates = {**html.alternates, **page.alternates}
             self._add_dates(page, html)
-        self._respell_alternates(site.pages)
+        self._respell_alternates()
 
-    def note_missing_sources(self, listed: Sequence[Page]) -> None:
-        """Warn if the source folders explain few of the pages."""
+    def warn_of_missing_sources(self) -> None:
+        """Warn if the source folders explain few of the listed pages."""
         if self._sources is None:
             return
-        pages = [page for page in listed if is_html(page.name) and not is_listing(page.name)]
+        pages = [p for p in self._site.listed if is_html(p.name) and not is_listing(p.name)]
         lacking = [page for page in pages if page.source is None]
         found = len(pages) - len(lacking)
-        sources = len(self._sources.texts)
         # Generators add pages of their own, so a quarter will do where most sources have a page.
-        if found < len(pages) / 4 or found < min(len(pages), sources) / 2:
-            log.warning(
-                "%s has the source of only %d of %s, and none for %s; name each folder that "
-                "holds sources, or use %s",
-                "`source_dir`",
-                found,
-                counted(len(pages), "page"),
-                lacking[0].name,
+        if found < len(pages) / 4 or found < min(len(pages), self._sources.count) / 2:
+            warn(
+                "sources-missing",
+                f"`source_dir` has the source of only {found} of {counted(len(pages), 'page')}, "
+                f"and none for {lacking[0].name}; name each folder that holds sources, or use "
                 "`track`",
             )
 
     def _page(self, name: str) -> Page:
         page = self._built.page(name)
-        self._evidence.prepare(page, self._built.base_url)
-        if self._built.drop_html:
-            page.url = self._built.url(name)
-        if "meta" not in self.date_sources:
-            page.no_older_than = None
         if self._generator is None:
             page.source = page.file
-        elif self._sources and (source := self._sources.find(name)):
-            page.source, page.meta = source.path, source.meta
+        elif self._sources:
+            page.source, page.meta = self._sources.find(name)
+        if entry := self._record.entries.get(name):
+            self._apply(entry, page)
+        elif self._record.omits(name):
+            page.unless_included = OMITTED_BY_GENERATOR
         return page
 
-    def _respell_alternates(self, pages: Sequence[Page]) -> None:
-        """A link to de/index.html is one to the page that we list as de/."""
+    def _apply(self, entry: GeneratorEntry, page: Page) -> None:
+        """Set what the generator's sitemap said. Rules and front matter may yet overrule it."""
+        base_url = self._built.base_url
+        page.fixed_alternates = any(not url.startswith("./") for url in entry.alternates.values())
+        entry = entry.with_urls(lambda url: base_url + url[2:] if url.startswith("./") else url)
+        if entry.url and not self._built.drop_html:
+            page.url = entry.url
+        page.changefreq, page.priority = entry.changefreq, entry.priority
+        page.images, page.alternates = entry.images, entry.alternates
+        page.videos, page.news = entry.videos, entry.news
+        if entry.lastmod and "meta" in self._date_sources:
+            page.generator_date = _W3C.parse(entry.lastmod)
+            # Hugo and Zola date a section by the pages that it lists.
+            page.is_listing = page.source is not None and page.source.name.startswith("_index.")
+
+    def _respell_alternates(self) -> None:
+        """Make a link to de/index.html lead to the page that we list as de/."""
+        pages = self._site.pages
         linked = {url for page in pages for url in page.alternates.values()}
         if others := linked.difference(page.url for page in pages):
             urls = {page.file: page.url for page in pages}
-            ours = {url: urls.get(self._built.find(url), url) for url in others if "?" not in url}
+            find = self._built.find
+            ours = {url: urls.get(find(mended(url)), url) for url in others if "?" not in url}
             for page in pages:
                 page.alternates = {code: ours.get(u, u) for code, u in page.alternates.items()}
 
     def _add_dates(self, page: Page, html: Html) -> None:
-        """Join the dates in a page's HTML with those that its front matter has given it."""
-        stated, written = page.modified, page.published
+        """Take the dates in a page's HTML, where its front matter has none and they are true."""
+        written_change, written_start = page.modified, page.published
         page.read_dates(html, self._dates)
-        shown = page.published
-        if shown and not written and self._is_build_time(shown, page):
-            page.published = None
-        # Where the author gives no date of change, templates repeat that of publication.
-        if page.modified == shown and (
-            page.published is None or (page.source and self._git_knows_edits)
-        ):
-            page.modified = None
-        page.published = page.published or written
-        if stated or page.modified:  # which outranks every other date
-            page.modified = _latest(stated, page.modified, page.no_older_than)
+        changed, published = page.modified, page.published
+        if changed and (self._is_false(changed, page) or self._is_a_repeat(page)):
+            changed = None
+        # A shallow clone's day may well be the day on which a post was published.
+        if isinstance(published, datetime) and self._is_false(published, page):
+            published = None
+        page.published = published or written_start
+        page.modified = written_change or (changed and _latest(changed, page.generator_date))
 
-    def _is_build_time(self, when: date, page: Page) -> bool:
+    def _is_false(self, when: date, page: Page) -> bool:
+        """Whether a date in a page is the build's time, or a shallow clone's."""
         if self._generator is None:
             return False
-        is_known = w3c(when) in self._evidence.build_times and isinstance(when, datetime)
-        return is_known or self._generator.has_stamped(when, self._built.path / page.name)
+        file = self._built.path / page.name
+        return when in self._record.false_dates or is_build_time(self._generator, when, file)
 
-    def _has_fresh_copies(self) -> bool:
-        """Whether the sources' times are only a copy's, and would outrank the sitemap's dates."""
-        if not self._sources:
+    def _is_a_repeat(self, page: Page) -> bool:
+        """Whether a page's date of change only repeats what its source's history knows better.
+
+        Where the author gives none, templates print the date of publication, and Hugo its own.
+        """
+        if not (self._generator is not None and page.source and self._has_history):
             return False
-        is_dated = any(said.lastmod for said in self._evidence.listed.values())
-        return is_dated and crowd_one_minute(path.stat().st_mtime for path in self._sources.texts)
+        is_publication = page.modified == page.published and "date" in self._date_sources
+        return is_publication or self._generator.startswith("hugo")
 
 
 def _latest(*dates: date | None) -> date | None:

@@ -1,167 +1,169 @@
-"""Decides which of the sitemaps in a folder its build wrote, and takes their evidence."""
+"""Reads the sitemaps that are in a built folder already, and matches their URLs to its files."""
 
+import filecmp
 import logging
-import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
-from pathlib import Path, PurePosixPath
-from statistics import median_low
+from pathlib import Path
+from typing import TypeVar
 
+from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.dates import DateParser, w3c
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority
-from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.cleaning.urls import normalise, rejoined, without_signatures
 from sitemapsmith.commands.scan.address import NOWHERE, address_of
-from sitemapsmith.commands.scan.evidence import RECORD_NAME, Evidence, Testimony, hashed
-from sitemapsmith.commands.scan.generator import Generator
-from sitemapsmith.commands.scan.sitemap_files import FoundSitemap, find_sitemaps, original_of
+from sitemapsmith.commands.scan.generator import build_dates, find_generator, shallow_clone_dates
+from sitemapsmith.commands.scan.record import GeneratorEntry, Record, checksum
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.git import read_history
-from sitemapsmith.errors import EntryError
-from sitemapsmith.messages import counted
+from sitemapsmith.entry import FIELDS
+from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.options.scan import ScanSettings
-from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.folder import BuiltFolder, mended
+from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.place import Member
 from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.walk import HARMLESS, walk
 
 log = logging.getLogger(__name__)
 
-_LONGEST_WRITING = 300  # seconds, from a build's sitemap to most of its pages
-_SHORTEST_PAUSE = 0.5  # seconds, between two builds
-_CLOCK_STEP = 2  # seconds, on the coarsest file systems
+T = TypeVar("T")
+
+_USUAL_NAME = re.compile(r"(?:.*/)?sitemap(?:[-_]index|-0)?\.xml(?:\.gz)?")
+# Our marker, or the start of a flat file of version 1, which has none.
+_OURS = re.compile(
+    rb"<!-- sitemapsmith |\A<\?xml version='1.0' encoding='UTF-8'\?>\n(?:<\?.*\n)?"
+    rb'<urlset xmlns="\S+" xmlns:image="\S+" xmlns:news="\S+" xmlns:video="\S+" xmlns:xhtml='
+)
+# The folders whose files a generator copies into the site as they are.
+_STATIC_FOLDERS = ("static", "public", "assets", "_extra", "*/static", "*/public", "*/_extra")
 
 
-class GeneratorSitemaps:
-    """The sitemaps among the files `names` in `root`. Those that the build wrote are `trusted`."""
+@dataclass
+class FoundSitemap:
+    """A sitemap that we did not write, together with the files that it lists if it is an index."""
 
-    def __init__(
-        self, root: Path, names: Sequence[str], generator: Generator, settings: ScanSettings
-    ) -> None:
-        self.trusted: list[FoundSitemap] = []
+    name: str
+    files: dict[str, list[RawEntry]] = field(default_factory=dict)  # by name
+    errors: list[FileError] = field(default_factory=list)
+    base_url: str = ""  # of its folder when it was written, if it lists any of the pages
+    pages: dict[str, str] = field(default_factory=dict)  # the file for each loc that has one
+    media_errors: dict[str, EntryError] = field(default_factory=dict)  # in videos or news, by loc
+    is_generated: bool = False  # the build wrote it, and did not just copy it
+
+    @property
+    def folder(self) -> str:
+        """Its folder in the site: "" or a name that ends in a slash."""
+        return self.name[: self.name.rfind("/") + 1]
+
+    @property
+    def site_url(self) -> str:
+        """Where the whole site was served when it was written."""
+        return self.base_url.removesuffix(self.folder)
+
+    @property
+    def entries(self) -> list[RawEntry]:
+        """Those of all its files."""
+        return [entry for entries in self.files.values() for entry in entries]
+
+
+class Survey:
+    """What a folder holds: the `names` of its files, others' `sitemaps`, and their `record`."""
+
+    def __init__(self, root: Path, settings: ScanSettings) -> None:
+        built = BuiltFolder(root, NOWHERE)
+        self.names = list(built.names())
         self._root = root
-        self._names = set(names)
-        self._generator = generator
+        self._names = set(self.names)
         self._source_dirs = list(map(Path, settings.source_dir))
         self._dates = DateParser(settings.timezone)
+        self.sitemaps = _find_sitemaps(root, self.names, settings.extra_sitemaps)
 
-        found = find_sitemaps(root, names)
-        self._folders = {sitemap.folder for sitemap in found}
-        is_rebuilt = any(not (sitemap.folder or sitemap.is_ours) for sitemap in found)
-        self.evidence = Evidence() if is_rebuilt else self._recorded()
-        for sitemap in found:
-            if sitemap.is_ours:
-                continue
-            if doubt := self._take(sitemap):
-                log.info("%s is not taken as the build's own: %s", sitemap.name, doubt)
-            else:
-                self.trusted.append(sitemap)
+        is_new_build = any(not sitemap.folder for sitemap in self.sitemaps)
+        self.record = record = Record() if is_new_build else Record.load(root, self._names)
+        record.generator = find_generator(built, self._source_dirs, record.generator)
+        if record.generator is not None:
+            record.false_dates |= shallow_clone_dates(self._source_dirs or [root])
+        # A site within this one may have been built again since the last scan.
+        rebuilt = tuple(sitemap.folder for sitemap in self.sitemaps)
+        record.entries = {n: e for n, e in record.entries.items() if not n.startswith(rebuilt)}
+        record.hides |= dict.fromkeys(rebuilt, False)
+        for sitemap in self.sitemaps:
+            self._match_to_files(sitemap)
+            if sitemap.base_url:
+                self._record(sitemap)
 
-    def _recorded(self) -> Evidence:
-        """What an earlier scan of this build kept."""
-        path = self._root / RECORD_NAME
-        if not path.is_file():
-            return Evidence()
-        evidence = Evidence.load(self._root)
-        times = self._times(evidence.listed.keys() & self._names)
-        return Evidence() if _is_older(path.stat().st_mtime, times) else evidence
+    def _match_to_files(self, sitemap: FoundSitemap) -> None:
+        urls = {entry.loc: mended(_url(entry.loc, NOWHERE)) for entry in sitemap.entries}
+        urls = {loc: url for loc, url in urls.items() if url and "?" not in url}
+        sitemap.base_url = address_of(self._root / sitemap.folder, list(urls.values()))
+        if sitemap.base_url:
+            folder = BuiltFolder(self._root / sitemap.folder, sitemap.base_url)
+            names = {loc: self._name_of(folder.find(url)) for loc, url in urls.items()}
+            sitemap.pages = {loc: name for loc, name in names.items() if name}
 
-    def _take(self, sitemap: FoundSitemap) -> str:
-        """Add a sitemap's evidence, or say why it has none."""
-        if original := original_of(self._root, sitemap.name, self._source_dirs):
-            return f"it is a copy of {original}"
-        entries = (entry for entries in sitemap.files.values() for entry in entries)
-        by_url = {url: entry for entry in entries if (url := _url(entry.loc, NOWHERE))}
-        base_url = address_of(self._root / sitemap.folder, list(by_url))
-        if not base_url:
-            return "it lists none of the pages"
-        folder = BuiltFolder(self._root / sitemap.folder, base_url)
-        urls = {url: self._name_of(folder.find(url)) for url in by_url if "?" not in url}
-        by_name = {name: url for url, name in urls.items() if name}
-        times = self._times(by_name)
-        if _is_older(sitemap.written, times):
-            return "it is older than the pages"
-
-        if dead := [url for url in by_url if not urls.get(url)]:
-            message = "%s lists %s with no file here, which we leave out, such as %s"
-            log.info(message, sitemap.name, counted(len(dead), "URL"), by_url[dead[0]].loc)
-        _mark_irreplaceable(sitemap, {by_url[url].loc for url in dead})
-        if not sitemap.folder:
-            self.evidence.base_url = base_url
-        self._list({name: (url, by_url[url]) for name, url in by_name.items()}, sitemap, base_url)
-        if sitemap.is_whole:
-            # After an incremental build, sphinx-sitemap lists only the pages that it rewrote.
-            is_sphinx = (folder.path / ".buildinfo").exists()
-            start = min(times) - _SHORTEST_PAUSE if times and is_sphinx else -math.inf
-            self._omit(sitemap, start, end=max([sitemap.written, *times]) + _CLOCK_STEP)
-        return ""
-
-    def _list(
-        self, entries: dict[str, tuple[str, RawEntry]], sitemap: FoundSitemap, base_url: str
-    ) -> None:
-        # The site may be served elsewhere than it was built for, so URLs on it become relative.
-        site_url = base_url.removesuffix(sitemap.folder)
+    def _record(self, sitemap: FoundSitemap) -> None:
+        """Take a sitemap's entries. Only one that the build wrote whole hides the other pages."""
+        record, original = self.record, self._original_of(sitemap.name)
+        if original:
+            log.info("%s is a copy of %s, so it hides and dates no page", sitemap.name, original)
+        elif record.generator is not None:
+            sitemap.is_generated = True
+            record.hides[sitemap.folder] |= not sitemap.errors
+            record.base_url = record.base_url if sitemap.folder else sitemap.base_url
 
         @cache  # each translation is named by all the others
         def portable(reference: str) -> str:
-            url = _url(reference, base_url)
-            for base, folder in ((base_url, sitemap.folder), (site_url, "")):
+            url = _url(reference, sitemap.base_url)
+            for base, folder in ((sitemap.base_url, sitemap.folder), (sitemap.site_url, "")):
                 if url.startswith(base):
                     return f"./{folder}{url.removeprefix(base)}"
             return url
 
-        dates = self._true_dates({name: e.lastmod for name, (_, e) in entries.items()}, sitemap)
-        for name, (url, entry) in entries.items():
-            links = entry.extensions.get("link", ())
-            self.evidence.omitted.discard(hashed(name))
-            self.evidence.listed[name] = Testimony(
-                url=portable(url),
-                lastmod=dates.get(name, ""),
-                changefreq=_if_valid(clean_changefreq, entry.changefreq),
-                priority=_if_valid(clean_priority, entry.priority),
-                images=list(filter(None, map(portable, entry.extensions.get("image", ())))),
-                alternates={k["hreflang"]: href for k in links if (href := portable(k["href"]))},
-            )
+        dates = {} if original else self._true_dates(sitemap)
+        cleaner = Cleaner(base_url=sitemap.base_url)
+        for raw in sitemap.entries:
+            if name := sitemap.pages.get(raw.loc):
+                entry = _entry(raw)
+                if error := _media_error(entry, cleaner):
+                    sitemap.media_errors[raw.loc] = error
+                    entry = entry._replace(videos=(), news=None)
+                if when := dates.get(raw.loc):
+                    entry = entry._replace(lastmod=w3c(when), checksum=checksum(self._root / name))
+                record.entries[name] = _merged(entry.with_urls(portable), record.entries.get(name))
 
-    def _true_dates(self, lastmods: dict[str, str], sitemap: FoundSitemap) -> dict[str, str]:
-        """By file, the dates that are neither the build's nor a placeholder."""
+    def _true_dates(self, sitemap: FoundSitemap) -> dict[str, date]:
+        """By loc, the dates that are not a placeholder's, the build's or a shallow clone's."""
         dates = {}
-        for name, text in lastmods.items():
+        for entry in sitemap.entries:
             with suppress(EntryError):
-                if (when := self._dates.parse(text)) and when.year > 1970:
-                    dates[name] = when
-        builds = self._generator.build_dates(list(dates.values()), sitemap.written)
-        self.evidence.build_times.update(map(w3c, builds))
+                when = self._dates.parse(entry.lastmod)
+                if when and when.year > 1970 and entry.loc in sitemap.pages:
+                    dates[entry.loc] = when
+        false, generator = self.record.false_dates, self.record.generator or ""
+        false |= build_dates(generator, list(dates.values()), self._root / sitemap.name)
         return {
-            name: w3c(when)
-            for name, when in dates.items()
-            if when not in builds
-            # Jekyll dates a copied file by its mtime, which is only that of the checkout.
-            and moment(when).timestamp() != int((self._root / name).stat().st_mtime)
+            loc: when
+            for loc, when in dates.items()
+            if when not in false
+            # Jekyll dates a file that it copies by its mtime, which is only that of the checkout.
+            and moment(when).timestamp() != int((self._root / sitemap.pages[loc]).stat().st_mtime)
         }
 
-    def _omit(self, sitemap: FoundSitemap, start: float, end: float) -> None:
-        """Note the pages that a sitemap leaves out, though they were written in this time."""
-        pages = {
-            self._root / name: name
-            for name in self._names - self.evidence.listed.keys()
-            if is_html(name)
-            and self._nearest_folder(name) == sitemap.folder
-            and start <= (self._root / name).stat().st_mtime <= end
-        }
-        # In a checkout, the files' times say nothing of which came first.
-        histories = read_history([*sitemap.files, *pages]) if pages else {}
-        own = [histories.get(file) for file in sitemap.files]
-        is_committed = all(history and not history.edited for history in own)
-        commits = [history.changed for history in own if history and history.changed]
-        for path, name in pages.items():
-            changed = histories[path].changed if path in histories else None
-            if not is_committed or (changed and commits and changed <= max(commits)):
-                self.evidence.omitted.add(hashed(name))
-
-    def _nearest_folder(self, name: str) -> str | None:
-        """The nearest folder above a page that has a sitemap, as one site may hold another."""
-        folders = (f"{parent}/".removeprefix("./") for parent in PurePosixPath(name).parents)
-        return next((folder for folder in folders if folder in self._folders), None)
+    def _original_of(self, name: str) -> Path | None:
+        """The file in the sources that the build copied to `name`, if there is one."""
+        folders, root = list(self._source_dirs), self._root.resolve()
+        if root.name == "_site":  # Jekyll's sources lie around it
+            folders.append(root.parent)
+        for project in sorted({folder.resolve().parent for folder in (root, *self._source_dirs)}):
+            found = (folder for pattern in _STATIC_FOLDERS for folder in project.glob(pattern))
+            # A folder with a home page is another build, whose sitemap may well be the same.
+            folders += [folder for folder in found if not (folder / "index.html").exists()]
+        return next((f / name for f in folders if _is_copy(f / name, root / name)), None)
 
     def _name_of(self, file: Path | None) -> str:
         name = file.relative_to(self._root).as_posix() if file else ""
@@ -169,24 +171,87 @@ class GeneratorSitemaps:
             name = Path(os.path.relpath(file.resolve(), self._root.resolve())).as_posix()
         return name if name in self._names else ""
 
-    def _times(self, names: Iterable[str]) -> list[float]:
-        return [(self._root / name).stat().st_mtime for name in names if is_html(name)]
+
+def _find_sitemaps(root: Path, names: Collection[str], extra: Sequence[str]) -> list[FoundSitemap]:
+    """Others' sitemaps. An index is read before the files that it may list."""
+    found: list[FoundSitemap] = []
+    seen: set[str] = set()
+    usual = filter(_USUAL_NAME.fullmatch, names)
+    for name in sorted(usual, key=lambda name: (name.count("/"), "-0." in name, name)):
+        if name not in seen and (sitemap := _read_unless_ours(root, name, extra)):
+            found.append(sitemap)
+            seen.update(sitemap.files)
+    return found
 
 
-def _mark_irreplaceable(sitemap: FoundSitemap, without_file: set[str]) -> None:
-    """Find its files that have videos or news, or mostly pages that a server makes."""
-    for file, entries in sitemap.files.items():
-        has_more = any(entry.extensions.keys() & {"video", "news"} for entry in entries)
-        if has_more or 2 * sum(entry.loc in without_file for entry in entries) > len(entries):
-            sitemap.irreplaceable.append(file)
+def _read_unless_ours(root: Path, name: str, extra: Sequence[str]) -> FoundSitemap | None:
+    def is_served_elsewhere(member: Member) -> bool:
+        """Whether a listed file is not in the folder, and our index is to list it too."""
+        return bool(member.refusal) and any(member.url == _url(url, member.url) for url in extra)
+
+    sitemap = FoundSitemap(name, {name: []})
+    if (root / name).stat().st_size == 0:
+        return sitemap
+    for file in walk(Disk(root / name), sitemap.errors.append, skip=is_served_elsewhere):
+        if _OURS.search(file.reader.head):
+            return None
+        entries = sitemap.files[Path(file.member.name).relative_to(root).as_posix()] = []
+        for batch in () if file.reader.is_index else file.batches:
+            for entry in batch:
+                entry.element = None  # which would keep its whole tree in memory
+            entries += batch
+    sitemap.errors = [error for error in sitemap.errors if error.code not in HARMLESS]
+    return sitemap
 
 
-def _is_older(written: float, page_times: Sequence[float]) -> bool:
-    return bool(page_times) and written < median_low(page_times) - _LONGEST_WRITING
+def _entry(raw: RawEntry) -> GeneratorEntry:
+    """An entry as it is written, without its date, and without labels that are not valid."""
+    more = raw.extensions
+    return GeneratorEntry(
+        url=mended(raw.loc),
+        changefreq=_if_valid(clean_changefreq, raw.changefreq),
+        priority=_if_valid(clean_priority, raw.priority),
+        images=[url for url in more.get("image", ()) if without_signatures(url) == url],
+        alternates={link["hreflang"]: link["href"] for link in more.get("link", ())},
+        videos=more.get("video", ()),
+        news=more.get("news", [None])[0],
+    )
+
+
+def _merged(entry: GeneratorEntry, earlier: GeneratorEntry | None) -> GeneratorEntry:
+    """One entry for a page that two files list, such as a sitemap of pages and one of videos."""
+    if earlier is None:
+        return entry
+    filled = {key: value for key, value in entry._asdict().items() if value}
+    filled["images"] = _union(earlier.images, entry.images)
+    filled["videos"] = _union(earlier.videos, entry.videos)
+    return earlier._replace(**filled)
+
+
+def _union(first: Sequence[T], second: Sequence[T]) -> list[T]:
+    return [*first, *(item for item in second if item not in first)]
+
+
+def _media_error(entry: GeneratorEntry, cleaner: Cleaner) -> EntryError | None:
+    """Why an entry's videos or news cannot be published, if they cannot."""
+    if entry.videos or entry.news:
+        values = {"loc": "./", "videos": entry.videos, "news": entry.news}
+        try:
+            cleaner.clean(list(map(values.get, FIELDS)))
+        except EntryError as error:
+            return error
+    return None
+
+
+def _is_copy(one: Path, other: Path) -> bool:
+    try:
+        return not one.samefile(other) and filecmp.cmp(one, other, shallow=False)
+    except OSError:
+        return False
 
 
 def _url(reference: str, base: str) -> str:
-    return _if_valid(lambda text: normalise(text, base), reference)
+    return _if_valid(lambda text: rejoined(normalise(rejoined(text), base)), reference)
 
 
 def _if_valid(clean: Callable[[str], str], text: str) -> str:

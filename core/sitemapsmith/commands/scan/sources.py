@@ -1,28 +1,26 @@
 """Finds the file that a built page came from, without knowing its generator's settings.
 
 Most sources say where their page is, by their own path or in their front matter. For the rest, a
-permalink pattern has moved the page. Its URL still ends in the source's name, and the page shows
-the source's title.
+permalink pattern has moved the page, whose URL then ends in the source's name or title. Where
+several sources have that name, the page's text, language and date tell them apart.
 """
 
-import logging
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.commands.scan.front_matter import read_front_matter
+from sitemapsmith.commands.scan.front_matter import read_folder_meta, read_front_matter, read_text
 from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
-
-log = logging.getLogger(__name__)
 
 # In falling precedence, where two files could be one page's source.
 _SUFFIXES = ("md", "markdown", "mdx", "rst", "adoc", "qmd", "ipynb", "org", "txt", "html", "htm")
@@ -31,7 +29,9 @@ _THEME_FOLDERS = {"_includes", "_layouts", "_templates"}
 _DATE_OR_NUMBER = re.compile(r"(?:(\d{4}-\d\d-\d\d)|\d+)[-_.](?=.)")
 _LANGUAGE = re.compile(r"([a-z]{2})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl))?", re.IGNORECASE)
 _LISTING_FOLDERS = {"tag", "tags", "category", "categories", "author", "authors", "series", "page"}
+_HIDING_KEYS = ("sitemap", "private", "noindex", "robots")
 _MOST_NAMESAKES = 200
+_FEW_WORDS = 2  # by which two sources may differ without the text telling them apart
 
 
 @dataclass(eq=False, slots=True)
@@ -47,16 +47,20 @@ class SourceFile:
     places: Sequence[str] = ()  # where it says that its page is, with no suffix
 
 
-class _Fit(NamedTuple):
-    """The signs that a file is a page's source, the weightiest first."""
+class Match(NamedTuple):
+    """A page's source, which is None if several files fit equally well, and its front matter."""
 
-    is_plausible: bool
-    has_language: bool
-    has_route: bool  # the URL has all of its path, apart from a language and `_posts` or the like
-    has_day: bool
-    has_title: bool
-    shared_folders: int
-    has_year: bool
+    path: Path | None = None
+    meta: Mapping[str, Any] = {}
+
+
+class _Signs(NamedTuple):
+    """What a page has in common with a source, the weightiest first."""
+
+    language: bool
+    day: bool
+    title: bool
+    year: bool
     is_no_draft: bool
 
 
@@ -68,40 +72,36 @@ class Sources:
         self._pages = {_stem(name): name for name in names if is_html(name)}
         self._by_file_name: dict[str, SourceFile] = {}
         self._by_place: dict[str, SourceFile] = {}
-        self._by_route: defaultdict[str, list[SourceFile]] = defaultdict(list)
         self._by_name: defaultdict[str, list[SourceFile]] = defaultdict(list)
-        self._is_placed = cache(self._has_own_page)
+        self._has_own_page = cache(self._is_at_its_place)
+        self._words_of = lru_cache(_MOST_NAMESAKES)(lambda path: _words(read_text(path)))
 
         files = {folder: _files_in(folder, built.path) for folder in folders}
         stems = [_stem(name) for names in files.values() for name in names if _is_text(name)]
         self._own_codes = _own_codes([*stems, *(folder.name for folder in folders)], self._pages)
+        self.count = len(stems)
 
         texts: list[tuple[str, SourceFile]] = []
         for folder in folders:
             # Hugo's languages may each have a folder, such as content/de or content.de.
             language = folder.name.rpartition(".")[2]
             prefix = f"{language}/" if len(folders) > 1 and self._is_language(language) else ""
+            folder_meta = _FolderMeta(folder)
             for name in files[folder]:
                 source = SourceFile(folder / name)
-                name = prefix + name
-                self._by_file_name.setdefault(name, source)
+                self._by_file_name.setdefault(prefix + name, source)
                 if _is_text(name):
-                    self._index(source, _stem(name))
-                    texts.append((_stem(name), source))
-        self.texts = [source.path for _, source in texts]
+                    _read_meta(source, folder_meta[name.rpartition("/")[0]])
+                    texts.append((stem := _stem(prefix + name), source))
+                    self._index(source, stem)
         for stem, source in texts:  # a generator need not heed `slug` or `url`
             self._by_place.setdefault(_as_index(stem), source)
 
-    def find(self, name: str) -> SourceFile | None:
-        """The source of a built file, if it is clear which that is."""
-        source = self._by_file_name.get(name)
-        if source is None and is_html(name):
-            stem = _stem(name)
-            source = self._by_place.get(stem) or self._by_place.get(stem.removesuffix("/index"))
-            source = source or self._likeliest(name)
-        if source and source.problem:
-            log.warning("%s", source.problem)
-        return source
+    def find(self, name: str) -> Match:
+        """The source of a built file."""
+        if source := self._by_file_name.get(name):
+            return _taken(source)
+        return self._match(name) if is_html(name) else Match()
 
     def _is_language(self, text: str) -> bool:
         return text in self._own_codes or _is_standard_code(text)
@@ -110,40 +110,90 @@ class Sources:
         _describe(source, stem, self._is_language)
         for place in source.places:
             self._by_place.setdefault(place, source)
-        self._by_route[_route([*source.folders, source.name])].append(source)
-        for name in {_letters(source.name), _letters(source.meta.get("title", ""))} - {""}:
+        route = "/" + _route([*source.folders, source.name])
+        for name in {route, _letters(source.name), _letters(source.meta.get("title", ""))} - {""}:
             self._by_name[name].append(source)
 
-    def _likeliest(self, name: str) -> SourceFile | None:
-        """Of the sources whose own page is not where they say, the one that fits this page best."""
-        steps = [step for step in _stem(name).split("/") if step != "index"]
+    def _match(self, name: str) -> Match:
+        """Choose between the source that names this page and those whose page is elsewhere."""
+        stem = _stem(name)
+        placed = self._by_place.get(stem) or self._by_place.get(stem.removesuffix("/index"))
+        steps = [step for step in stem.split("/") if step != "index"]
         language = steps.pop(0) if steps and self._is_language(steps[0]) else ""
-        route = _route(steps)
-        namesakes = self._by_route.get(route, [])
-        if steps and not is_listing(name):
-            last = _DATE_OR_NUMBER.sub("", steps[-1], 1)
-            for spelling in {_letters(steps[-1]), _letters(last)}:
-                others = self._by_name.get(spelling, [])
-                namesakes = namesakes + (others if len(others) <= _MOST_NAMESAKES else [])
-        candidates = [
+        namesakes = [
             source
-            for source in dict.fromkeys(namesakes)
-            if not (language and source.language not in ("", language))
-            and not self._is_placed(source)
+            for source in self._namesakes(name, steps)
+            if source is not placed
+            and (placed is None or placed.path.suffix == source.path.suffix)
+            and not (language and source.language not in ("", language))
         ]
-        if not candidates:
-            return None
-        html = self._built.read(self._built.page(name))
-        fits = {source: _fit(source, steps, language, html) for source in candidates}
-        first, *rest = sorted(fits, key=fits.__getitem__, reverse=True)
-        is_clear = not (rest and fits[rest[0]] == fits[first])
-        return first if is_clear and fits[first].is_plausible else None
+        moved = [source for source in namesakes if not self._has_own_page(source)]
+        if moved:
+            html = self._built.read(self._built.page(name))
+            moved = [source for source in moved if _may_fit(source, steps, language, html, placed)]
+        if not moved:
+            return _taken(placed) if placed else Match()
+        # A moved source may have taken the place of a namesake, as in a site with versions.
+        # That one's page is then elsewhere too.
+        names = {(source.name, source.language) for source in moved}
+        displaced = [s for s in namesakes if (s.name, s.language) in names and s not in moved]
+        candidates = self._closest([*filter(None, [placed]), *moved, *displaced], html)
+        signs = {source: _signs(source, steps, language, html) for source in candidates}
+        first, *rest = sorted(signs, key=signs.__getitem__, reverse=True)
+        tied = [source for source in rest if signs[source] == signs[first]]
+        match = Match() if tied else _taken(first)
+        # In doubt, a hidden page stays hidden.
+        doubtful = filter(None, [first, *tied, placed])
+        hiding = {key: s.meta[key] for s in doubtful for key in _HIDING_KEYS if key in s.meta}
+        return match._replace(meta=hiding | dict(match.meta))
 
-    def _has_own_page(self, source: SourceFile) -> bool:
+    def _namesakes(self, name: str, steps: Sequence[str]) -> Iterable[SourceFile]:
+        """The sources that have the page's path, or the last step of it as their name or title."""
+        keys = ["/" + _route(steps)]
+        if steps and not is_listing(name):
+            keys += [_letters(steps[-1]), _letters(_DATE_OR_NUMBER.sub("", steps[-1], 1))]
+        groups = (self._by_name.get(key, ()) for key in keys)
+        return dict.fromkeys(s for group in groups if len(group) <= _MOST_NAMESAKES for s in group)
+
+    def _closest(self, sources: list[SourceFile], html: Html) -> list[SourceFile]:
+        """The sources whose words are nearest to the page's, give or take a few."""
+        if len(sources) == 1:
+            return sources
+        content = html.content
+        shown = _words(" ".join([content.title, content.text, *content.links, *content.images]))
+        distances = {source: len(shown ^ self._words_of(source.path)) for source in sources}
+        least = min(distances.values())
+        return [source for source in sources if distances[source] <= least + _FEW_WORDS]
+
+    def _is_at_its_place(self, source: SourceFile) -> bool:
         """Whether there is a page, and not only a redirect, where a source says."""
         stems = (stem for place in source.places for stem in (place, f"{place}/index"))
         pages = (self._built.page(self._pages[stem]) for stem in stems if stem in self._pages)
         return any(not self._built.read(page).redirect for page in pages)
+
+
+class _FolderMeta(dict[str, Mapping[str, Any]]):
+    """What the `.meta.yml` files say for each folder below `top`, by that folder's name."""
+
+    def __init__(self, top: Path) -> None:
+        self._top = top
+
+    def __missing__(self, name: str) -> Mapping[str, Any]:
+        meta = self[name.rpartition("/")[0]] if name else {}
+        if (file := self._top / name / ".meta.yml").is_file():
+            try:
+                meta = read_folder_meta(file, meta)
+            except FileError as error:
+                warn(error.code, str(error))
+        self[name] = meta
+        return meta
+
+
+def _taken(source: SourceFile) -> Match:
+    """The match for a source. Only now that it has a page do its faults matter."""
+    if source.problem:
+        warn("front-matter-invalid", source.problem)
+    return Match(source.path, source.meta)
 
 
 def is_listing(name: str) -> bool:
@@ -173,12 +223,15 @@ def _own_codes(sources: Iterable[str], pages: Iterable[str]) -> set[str]:
     return {_suffix(stem) for stem in sources if "." in stem} & (moved - stayed)
 
 
-def _describe(source: SourceFile, stem: str, is_language: Callable[[str], bool]) -> None:
-    """Fill in what a source's path and front matter say."""
+def _read_meta(source: SourceFile, inherited: Mapping[str, Any]) -> None:
     try:
-        source.meta = read_front_matter(source.path)
+        source.meta = read_front_matter(source.path, inherited)
     except FileError as error:
-        source.problem = str(error)
+        source.meta, source.problem = dict(inherited), str(error)
+
+
+def _describe(source: SourceFile, stem: str, is_language: Callable[[str], bool]) -> None:
+    """Fill in where a source's path and front matter put its page."""
     *folders, file = stem.split("/")
     plain, _, suffix = file.rpartition(".")
     if plain and is_language(suffix):
@@ -207,29 +260,38 @@ def _describe(source: SourceFile, stem: str, is_language: Callable[[str], bool])
     source.places = [*places, *(p.removeprefix("_") for p in places if p.startswith("_"))]
 
 
-def _fit(source: SourceFile, steps: Sequence[str], language: str, html: Html) -> _Fit:
-    """How well a source fits the page whose URL has these steps after that of its `language`."""
-    title = _letters(source.meta.get("title", ""))
-    has_title = bool(title) and title in _letters(html.title + html.heading)
-    day = str(source.meta.get("date", "none"))[:10]
-    has_day = day in "-".join(steps)
-    own_steps = [step for step in (*source.folders, source.name) if not step.startswith("_")]
-    has_route = _route(own_steps) == _route(steps)
+def _may_fit(
+    source: SourceFile, steps: Sequence[str], language: str, html: Html, placed: SourceFile | None
+) -> bool:
+    """Whether a source whose page has moved may be that of the page whose URL has these steps."""
     spoken = language or html.language
     # A folder such as blog/ml/ may be a topic, and then the URL has it too.
-    is_foreign = spoken[:2] != source.language[:2] and source.language not in ("", *steps)
-    is_untitled_post = not title and "date" in source.meta
-    has_sign = has_title or has_day or has_route or is_untitled_post
-    return _Fit(
-        is_plausible=has_sign and not (spoken and is_foreign),
-        has_language=f"{spoken}-".startswith(f"{source.language}-") and bool(spoken),
-        has_route=has_route,
-        has_day=has_day,
-        has_title=has_title,
-        shared_folders=len({folder.lstrip("_") for folder in source.folders}.intersection(steps)),
-        has_year=day[:4] in steps,
+    if spoken and spoken[:2] != source.language[:2] and source.language not in ("", *steps):
+        return False
+    signs = _signs(source, steps, language, html)
+    own_steps = [step for step in (*source.folders, source.name) if not step.startswith("_")]
+    is_untitled_post = "title" not in source.meta and "date" in source.meta
+    is_twin = placed is not None and placed.meta.get("title") == source.meta.get("title")
+    has_route = _route(own_steps) == _route(steps)
+    return signs.title or signs.day or has_route or is_untitled_post or is_twin
+
+
+def _signs(source: SourceFile, steps: Sequence[str], language: str, html: Html) -> _Signs:
+    """Compare a source with the page whose URL has these steps after that of its `language`."""
+    title = _letters(source.meta.get("title", ""))
+    written = source.meta.get("date", "none")
+    day = str(written.get("created") if isinstance(written, Mapping) else written)[:10]
+    return _Signs(
+        language=f"{language or html.language or '?'}-".startswith(f"{source.language}-"),
+        day=day in "-".join(steps),
+        title=bool(title) and title in _letters(html.title + html.heading),
+        year=day[:4] in steps,
         is_no_draft=str(source.meta.get("draft")).lower() != "true",
     )
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _is_standard_code(text: str) -> bool:

@@ -1,14 +1,16 @@
-"""A sitemap that the build left in its folder is evidence. Each build here has a day."""
+"""What `scan` takes from the sitemaps that are in a folder, and what becomes of them."""
 
+import hashlib
 import json
 import os
-from datetime import datetime
+import shutil
+from datetime import UTC, datetime
 
 import pytest
 
 from sitemapsmith import ConfigError, InputError, scan_folder
 from tests.projects import Repository, hreflangs, html, listed, noon, touch, write
-from tests.support import BASE, parse, run
+from tests.support import BASE, ROOT, dates, parse, run
 
 BUILT = "2024-06-01"
 HUGO, JEKYLL, MKDOCS, OTHER = "Hugo 0.1", "Jekyll v4", "mkdocs-1.6.1", "Astro v5"
@@ -38,7 +40,7 @@ def links(**urls):
 
 def build(folder, pages, files, generator=HUGO, day=BUILT):
     home = {"index.html": html(head=f'<meta name="generator" content="{generator}">')}
-    files = {**home, **{f"{path}index.html": html() for path in pages}, **files}
+    files = {**{f"{path}index.html": html() for path in pages}, **home, **files}
     for name in files:
         touch(write(folder, {name: files[name]}) / name, day)
     return folder
@@ -53,7 +55,7 @@ def everything(folder):
 def multilingual(tmp_path):
     both = links(en=BASE + "a/", de=BASE + "de/a/")
     more = f"<priority>0.3</priority><i:image><i:loc>{BASE}a.png</i:loc></i:image>"
-    english = {"": "2021-01-01", "a/": both + more, "cv.pdf": "2022-01-01", "gone/": ""}
+    english = {"": "2021-01-01", "a/": both + more, "cv.pdf": "2022-01-01"}
     files = {
         "sitemap.xml": index(BASE + "en/sitemap.xml", BASE + "de/sitemap.xml"),
         "en/sitemap.xml": urlset(english),
@@ -79,13 +81,12 @@ def test_no_page_has_less_than_the_generator_gave_it(multilingual):
     assert listed(multilingual, "priority")["a/"] == "0.3"
     assert flat.findtext(".//{*}image/{*}loc") == BASE + "a.png"
     assert f"{BASE}secret/ (its generator's sitemap leaves it out)" in result.stdout
-    assert f"1 URL with no file here, which we leave out, such as {BASE}gone/" in result.stderr
 
 
 def test_a_url_with_no_file_is_quoted_as_the_sitemap_has_it(tmp_path):
     build(tmp_path, ["a/"], {"sitemap.xml": urlset({"": "", "a/": "", "gone/": ""}, base="/")})
 
-    assert "such as /gone/" in run("scan", tmp_path, "--base-url", BASE).stderr
+    assert 'such as "/gone/"' in run("scan", tmp_path, "--base-url", BASE).stderr
 
 
 def test_a_language_code_that_engines_do_not_know_is_named_once(tmp_path):
@@ -120,23 +121,65 @@ def test_a_second_scan_gives_the_same_files(multilingual, monkeypatch, flags):
     assert everything(multilingual) == before
 
 
-def test_no_file_names_a_page_that_is_left_out(multilingual):
+def test_no_file_names_a_page_that_is_left_out_or_helps_to_guess_it(multilingual):
     scan_folder(multilingual, exclude="de/")
 
+    hashed = hashlib.sha256(b"secret/index.html").hexdigest()[:8].encode()
     for data, _ in everything(multilingual).values():
-        assert b"secret" not in data
-        assert b"de/a" not in data
+        assert not any(text in data for text in (b"secret", hashed, b"de/a"))
 
 
-def test_later_scans_still_heed_their_options_and_see_new_pages(multilingual):
-    scan_folder(multilingual, exclude="/a/")
-    write(multilingual, {"new/index.html": html()})
-
+def test_later_scans_keep_a_hidden_page_out_unless_it_is_included(multilingual):
+    scan_folder(multilingual, exclude="secret/")
     scan_folder(multilingual)
-    assert list(listed(multilingual)) == ["", "a/", "cv.pdf", "de/a/", "new/"]
+    assert "secret/" not in listed(multilingual)
 
     scan_folder(multilingual, include=["secret/"])
     assert "secret/" in listed(multilingual)
+
+    scan_folder(multilingual)
+    assert "secret/" not in listed(multilingual)
+
+
+def test_later_scans_list_other_pages_if_the_generator_hid_none(multilingual):
+    shutil.rmtree(multilingual / "secret")
+    scan_folder(write(multilingual, {"404.html": html()}), exclude="/a/")
+
+    scan_folder(write(multilingual, {"new/index.html": html()}))
+
+    assert list(listed(multilingual)) == ["", "a/", "cv.pdf", "de/a/", "new/"]
+
+
+def test_a_kept_date_goes_once_its_file_has_changed(multilingual):
+    scan_folder(multilingual)
+
+    scan_folder(write(multilingual, {"cv.pdf": "%PDF 2"}))
+
+    assert (listed(multilingual)[""], listed(multilingual)["cv.pdf"]) == ("2021-01-01", None)
+
+
+def test_a_record_in_format_1_opens_whole(multilingual):
+    scan_folder(multilingual)
+    expected = (multilingual / "sitemap.xml").read_bytes()
+    record = multilingual / ".sitemapsmith-scan.json"
+    shutil.copy(ROOT / "tests/fixtures/scan-record-v1.json", record)
+
+    for _ in range(2):
+        scan_folder(multilingual)
+
+        assert (multilingual / "sitemap.xml").read_bytes() == expected
+        assert json.loads(record.read_bytes())["format"] == 2
+
+
+def test_a_dry_run_reports_the_same_files_and_changes_nothing(multilingual):
+    before = everything(multilingual.parent)
+    options = {"track": multilingual.parent / "dates.txt"}
+
+    planned = scan_folder(multilingual, dry_run=True, **options)
+
+    assert everything(multilingual.parent) == before
+    done = scan_folder(multilingual, **options)
+    assert [(f.name, f.status) for f in planned.files] == [(f.name, f.status) for f in done.files]
 
 
 def test_a_new_build_replaces_what_was_kept_of_the_last(multilingual):
@@ -194,14 +237,6 @@ def test_a_translation_on_another_host_stays(tmp_path):
     assert hreflangs(parse(tmp_path / "sitemap.xml")) == {"": both}
 
 
-def old(site):
-    touch(site / "sitemap.xml", "2024-05-01")
-
-
-def page_added_later(site):
-    touch(site / "new/index.html", "2024-06-02")
-
-
 def copied_by_the_build(site):
     write(site.parent, {"src/static/sitemap.xml": (site / "sitemap.xml").read_bytes()})
 
@@ -214,18 +249,6 @@ def cut_short(site):
     touch(write(site, {"sitemap.xml": urlset({"": "", "a/": ""})[:-5]}) / "sitemap.xml", BUILT)
 
 
-def committed_before_the_page(site):
-    repository = Repository(site.parent)
-    (site / "new/index.html").unlink()
-    repository.commit("2021-01-01")
-    touch(write(site, {"new/index.html": html()}) / "new/index.html", BUILT)
-    repository.commit("2022-01-01")
-
-
-def sphinx_rewrote_only_the_others(site):
-    touch(write(site, {".buildinfo": ""}) / "new/index.html", "2024-05-31")
-
-
 def page_has_its_own_sitemap(site):
     touch(write(site, {"new/sitemap.xml": urlset({"new/": ""})}) / "new/sitemap.xml", BUILT)
 
@@ -233,13 +256,9 @@ def page_has_its_own_sitemap(site):
 @pytest.mark.parametrize(
     "change",
     [
-        old,
-        page_added_later,
         copied_by_the_build,
         site_written_by_hand,
         cut_short,
-        committed_before_the_page,
-        sphinx_rewrote_only_the_others,
         page_has_its_own_sitemap,
     ],
 )
@@ -253,6 +272,66 @@ def test_only_a_sitemap_that_the_build_wrote_hides_a_page(tmp_path, change):
 
     assert pages_after(id) == ["", "a/"]
     assert pages_after(change) == ["", "a/", "new/"]
+
+
+@pytest.mark.parametrize("name", ["sitemap.xml", "index.html", "secret/index.html"])
+@pytest.mark.parametrize("day", ["2020-01-01", "2026-01-01"])
+def test_no_files_time_changes_which_pages_are_listed(multilingual, name, day):
+    touch(multilingual / name, day)
+
+    for _ in range(2):
+        scan_folder(multilingual)
+
+        assert list(listed(multilingual)) == ["", "a/", "cv.pdf", "de/a/"]
+        touch(multilingual / ".sitemapsmith-scan.json", day)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--include", "*.html"], ["", "a/", "b/"]),
+        (["--exclude", "a/", "--exclude", "b/"], [""]),
+        (["--force"], [""]),
+    ],
+)
+def test_a_sitemap_that_hides_most_pages_stops_the_scan(tmp_path, flags, expected):
+    before = everything(build(tmp_path, ["a/", "b/"], {"sitemap.xml": urlset({"": ""})}))
+
+    assert "lists 1 page and leaves out 2" in run("scan", tmp_path, exit_code=1).output
+    assert everything(tmp_path) == before
+
+    run("scan", tmp_path, *flags)
+    assert list(listed(tmp_path)) == expected
+
+
+def test_a_site_within_the_site_may_hide_a_page_in_its_next_build(tmp_path):
+    pages = ["docs/", "docs/a/", "docs/b/"]
+    for public in (pages, pages[:2]):
+        build(tmp_path, pages, {"docs/sitemap.xml": urlset(dict.fromkeys(public, ""))})
+
+        scan_folder(tmp_path, base_url=BASE)
+
+        assert list(listed(tmp_path)) == ["", *public]
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ["/", "/a/", "/b/c/"],
+        ["", "/a/", "b//c/"],
+        [BASE, f"{BASE}a/", "example.com/b/c/"],
+    ],
+)
+@pytest.mark.parametrize("in_canonical_links", [False, True])
+def test_badly_joined_urls_are_mended(tmp_path, urls, in_canonical_links):
+    files = {"sitemap.xml": urlset(dict.fromkeys(urls, ""))}
+    if in_canonical_links:
+        names = ["index.html", "a/index.html", "b/c/index.html"]
+        files = {name: canonical(BASE + url) for name, url in zip(names, urls, strict=True)}
+
+    scan_folder(build(tmp_path, ["a/", "b/c/"], files))
+
+    assert list(dates(tmp_path / "sitemap.xml")) == [BASE, f"{BASE}a/", f"{BASE}b/c/"]
 
 
 def test_a_hand_written_index_keeps_its_files(tmp_path):
@@ -273,22 +352,98 @@ def test_a_backup_of_the_generators_sitemap_is_not_its_original(multilingual):
     assert "secret/" not in listed(multilingual)
 
 
-def test_files_that_say_more_than_ours_are_not_deleted(tmp_path, caplog):
-    video = (
-        '<video xmlns="http://www.google.com/schemas/sitemap-video/1.1"><title>A</title></video>'
-    )
+def video(description="About tides"):
+    return f"""<video xmlns="http://www.google.com/schemas/sitemap-video/1.1">
+        <thumbnail_loc>{BASE}t.jpg</thumbnail_loc><title>Tides</title>
+        <description>{description}</description><content_loc>{BASE}v.mp4</content_loc></video>"""
+
+
+@pytest.mark.parametrize("generator", [HUGO, "Dreamweaver"])
+def test_videos_and_news_are_carried_over(tmp_path, schema, generator):
+    news = f"""<news xmlns="http://www.google.com/schemas/sitemap-news/0.9">
+        <publication><name>Tides</name><language>en</language></publication>
+        <publication_date>{datetime.now(UTC):%Y-%m-%d}</publication_date><title>A</title></news>"""
     files = {
-        "pages.xml": urlset({"": ""}),
-        "videos.xml": urlset({"": video}),
-        "shop.xml": urlset({"shop/1": "", "shop/2": ""}),
-        "wanted.xml": urlset({"": ""}),
+        "pages.xml": urlset({"": "", "a/": "<priority>0.2</priority>"}),
+        "media.xml": urlset({"": news, "a/": video()}),
     }
-    build(tmp_path, [], files | {"sitemap.xml": index(*(BASE + name for name in files))})
+    files["sitemap.xml"] = index(*(BASE + name for name in files))
+    build(tmp_path, ["a/"], files, generator)
 
-    scan_folder(tmp_path, extra_sitemaps=["wanted.xml"])
+    for _ in range(2):
+        scan_folder(tmp_path, base_url=BASE)
 
-    assert [name for name in files if not (tmp_path / name).exists()] == ["pages.xml"]
-    assert caplog.text.count("it stays, so pass it as `extra_sitemaps`") == 2
+        flat = parse(tmp_path / "sitemap.xml")
+        assert flat.findtext(".//{*}video/{*}content_loc") == BASE + "v.mp4"
+        assert flat.findtext(".//{*}news/{*}title") == "A"
+        assert listed(tmp_path, "priority")["a/"] == "0.2"
+        schema.assertValid(flat)
+    assert (tmp_path / "media.xml").exists() == (generator != HUGO)
+
+
+SHOP = urlset({"": "", "shop/1": "", "?page=2": ""})
+
+
+@pytest.mark.parametrize("generator", [HUGO, "Dreamweaver"])
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"sitemap.xml": SHOP}, "sitemap.xml lists 2 URLs with no file here"),
+        ({"sitemap.xml": index(BASE + "all.xml"), "all.xml": SHOP}, "all.xml lists 2 URLs"),
+        ({"shop/sitemap.xml": SHOP}, "shop/sitemap.xml lists 3 URLs"),
+        ({"sitemap.xml": urlset({"": video("")})}, "has a bad entry"),
+        ({"sitemap.xml": urlset({"": ""})[:-5]}, "cannot be read whole"),
+        ({"sitemap.xml": index("https://shop.example/s.xml")}, "cannot be read whole"),
+    ],
+)
+def test_a_sitemap_that_ours_cannot_replace_stays(tmp_path, generator, files, message):
+    build(tmp_path, [], files, generator)
+
+    for _ in range(2):
+        assert message in run("scan", tmp_path, "--base-url", BASE).stderr
+
+        assert {name: (tmp_path / name).read_text() for name in files} == files
+        assert list(listed(tmp_path)) == [""]
+
+
+@pytest.mark.parametrize(
+    "options", [{"force": True}, {"exclude": ["shop/", "*page=*"]}, {"extra_sitemaps": ["all.xml"]}]
+)
+def test_the_user_can_say_what_becomes_of_urls_with_no_file(tmp_path, caplog, options):
+    build(tmp_path, [], {"sitemap.xml": index(BASE + "all.xml"), "all.xml": SHOP})
+
+    scan_folder(tmp_path, **options)
+
+    assert list(dates(tmp_path / "sitemap.xml")) == [BASE]
+    assert (tmp_path / "all.xml").exists() == ("extra_sitemaps" in options)
+    assert "stays" not in caplog.text
+
+
+def test_an_index_may_be_replaced_if_ours_lists_the_same_other_sitemaps(tmp_path):
+    shop = "https://shop.example/s.xml"
+    files = {"sitemap.xml": index(BASE + "a.xml", shop), "a.xml": urlset({"": ""})}
+
+    scan_folder(build(tmp_path, [], files), extra_sitemaps=[shop])
+
+    assert list(dates(tmp_path / "sitemap.xml")) == [BASE]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "advice"),
+    [
+        ("sitemap-0.xml", [], "--shard-name"),
+        ("sitemap_index.xml", [], "--index-name"),
+        ("sitemap.xml", ["-o", "sitemap.xml"], "--output"),
+    ],
+)
+def test_the_scan_stops_if_it_needs_the_name_of_such_a_file(
+    tmp_path, monkeypatch, name, flags, advice
+):
+    monkeypatch.chdir(tmp_path)
+    before = everything(build(tmp_path, [], {name: SHOP}))
+
+    assert advice in run("scan", ".", *flags, exit_code=2).output
+    assert everything(tmp_path) == before
 
 
 def test_a_page_may_be_listed_through_a_linked_folder(tmp_path):
@@ -320,7 +475,9 @@ EARLIER, MOMENTS_AGO = "2021-01-01T08:00:00Z", f"{BUILT}T11:58:00Z"
         (MKDOCS, ["2020-01-01"] * 2, []),  # SOURCE_DATE_EPOCH
         (OTHER, [EARLIER] * 5, []),  # the files were copied long after the build
         (OTHER, [BUILT, "2020-01-01"], [BUILT, "2020-01-01"]),
-        (JEKYLL, [MOMENTS_AGO, EARLIER], [EARLIER]),
+        (OTHER, [MOMENTS_AGO, EARLIER], [EARLIER]),
+        (OTHER, ["2022-01-01T08:00:00Z", EARLIER], ["2022-01-01T08:00:00Z", EARLIER]),
+        (JEKYLL, ["2022-01-01T08:00:00Z", EARLIER], [EARLIER]),  # copied long after the build
         (HUGO, [MOMENTS_AGO, EARLIER], [MOMENTS_AGO, EARLIER]),  # the commit that started CI
         (HUGO, [EARLIER] * 5, [EARLIER] * 5),  # one post and its listings
         (HUGO, [MOMENTS_AGO] * 5, []),
@@ -336,34 +493,60 @@ def test_its_dates_count_unless_they_are_only_the_builds(tmp_path, generator, la
 
 
 def test_a_copied_files_mtime_is_no_date(tmp_path):
-    files = {"sitemap.xml": urlset({"": EARLIER, "a.pdf": noon("2023-01-01")}), "a.pdf": "%PDF"}
-    touch(build(tmp_path, [], files, JEKYLL) / "a.pdf", "2023-01-01")
+    files = {"sitemap.xml": urlset({"": EARLIER, "a.pdf": noon("2020-01-01")}), "a.pdf": "%PDF"}
+    touch(build(tmp_path, [], files, OTHER) / "a.pdf", "2020-01-01")
 
     scan_folder(tmp_path)
 
     assert listed(tmp_path) == {"": EARLIER, "a.pdf": None}
 
 
-def test_the_builds_time_in_a_jekyll_page_is_no_date(tmp_path):
+@pytest.mark.parametrize("generator", [JEKYLL, OTHER])
+def test_the_builds_time_in_a_page_is_no_date(tmp_path, generator):
     def page(when):
         data = json.dumps({"datePublished": when, "dateModified": when})
         return html(head=f'<script type="application/ld+json">{data}</script>')
 
-    build(tmp_path, [], {"doc.html": page(MOMENTS_AGO), "post.html": page(EARLIER)}, JEKYLL)
+    build(tmp_path, [], {"doc.html": page(MOMENTS_AGO), "post.html": page(EARLIER)}, generator)
     scan_folder(tmp_path, base_url=BASE)
 
     assert listed(tmp_path) == {"": None, "doc.html": None, "post.html": EARLIER}
 
 
-def test_the_later_of_the_sitemaps_date_and_the_sources_counts(tmp_path):
-    stated = "---\nlastmod: 2020-01-01\n---\n"
-    Repository(tmp_path).commit("2022-01-01", {"in/a.md": "", "in/b.md": "", "in/c.md": stated})
-    pages = {"a/": "2021-01-01", "b/": "2023-01-01", "c/": "2021-01-01"}
-    site = build(tmp_path / "out", pages, {"sitemap.xml": urlset(pages)})
+def test_its_date_counts_only_where_it_knows_more_than_the_sources_history(tmp_path):
+    sources = {"in/a.md": "", "in/b/_index.md": "", "in/c/_index.md": ""}
+    Repository(tmp_path).commit("2022-01-01", sources)
+    pages = {"a/": "2023-01-01", "b/": "2023-02-01", "c/": "2021-01-01", "tags/x/": "2020-01-01"}
+    files = {"a/index.html": html(head=modified("2023-01-01")), "sitemap.xml": urlset(pages)}
+    site = build(tmp_path / "out", pages, files)
 
     scan_folder(site, source_dir=tmp_path / "in")
 
-    assert listed(site) == pages | {"a/": noon("2022-01-01")}
+    assert listed(site) == pages | dict.fromkeys(["a/", "c/"], noon("2022-01-01"))
+
+
+def modified(when):
+    return f'<meta property="article:modified_time" content="{when}">'
+
+
+@pytest.mark.parametrize("last", [noon("2023-01-01"), "2023-01-01T13:00:00+01:00", "2023-01-01"])
+@pytest.mark.parametrize("has_sources", [False, True])
+def test_a_shallow_clones_last_commit_is_no_date(tmp_path, last, has_sources):
+    origin = Repository(tmp_path / "origin")
+    origin.commit("2021-01-01", {"in/_index.md": "", "in/a.md": ""})
+    origin.commit("2023-01-01", {"README.md": ""})
+    clone = origin.clone(tmp_path / "clone", "--depth=1")
+    pages = {"": last, "a/": last, "b/": "2020-01-01"}
+    files = {"sitemap.xml": urlset(pages), "a/index.html": html(head=modified(last))}
+    site = build(clone.path / "public", pages, files)
+    options = {"source_dir": [clone.path / "in"] * has_sources, "fetch_history": False}
+
+    scan_folder(site, **options)
+    assert listed(site) == {"": None, "a/": None, "b/": "2020-01-01"}
+
+    clone.git("fetch", "--unshallow")
+    scan_folder(site, **options)
+    assert listed(site)["a/"] == (noon("2021-01-01") if has_sources else None)
 
 
 def test_the_times_of_a_fresh_copy_do_not_replace_the_sitemaps_dates(tmp_path):
@@ -394,7 +577,7 @@ def test_the_canonical_links_settle_the_base_url(tmp_path):
     ("urls", "problem"),
     [
         (["/a.html", "b.html"], "do not say where they are served"),
-        ([BASE + "a.html", "https://b.example/b.html"], "and at https://b.example/"),
+        ([BASE + "a.html", "https://b.example/b.html"], "at https://b.example/ and at"),
         (["http://localhost:4000/a.html"], "a preview's address"),
     ],
 )

@@ -1,0 +1,126 @@
+"""Decides which of a folder's own sitemaps ours may replace, and removes those."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sitemapsmith.cleaning.urls import normalise, path_reference
+from sitemapsmith.commands.scan.sitemaps import FoundSitemap
+from sitemapsmith.errors import ConfigError
+from sitemapsmith.messages import counted, quoted, warn
+from sitemapsmith.pages.folder import BuiltFolder
+from sitemapsmith.pages.rules import Inclusion
+from sitemapsmith.publishing.result import PublishedFile
+from sitemapsmith.publishing.robots import RobotsEdit
+from sitemapsmith.site.build import Site
+from sitemapsmith.storage.stores import Folder, writing_to
+from sitemapsmith.web.robots import Robots
+
+log = logging.getLogger(__name__)
+
+
+class Replacement:
+    """The fate of the `sitemaps` in the folder that a site's own are written to.
+
+    A sitemap stays, with all the files that it lists, if it holds anything that ours would lack.
+    `flat_name` is the one file that is to be written, if there is to be no index.
+    """
+
+    def __init__(
+        self, sitemaps: Sequence[FoundSitemap], folder: BuiltFolder, site: Site, flat_name: str
+    ) -> None:
+        self._folder = folder
+        self._settings = settings = site.settings
+        self._extra = {normalise(url, folder.base_url) for url in settings.extra_sitemaps}
+        self._sections = {page.section for page in site.listed}
+        self._flat_name = flat_name
+        kept = []
+        for sitemap in sitemaps:
+            loss = "" if settings.force else self._loss(sitemap)
+            self._refuse_overwriting(sitemap, loss)
+            if loss and not flat_name:
+                warn("sitemap-kept", f"{sitemap.name} stays as it is, since {loss}")
+            if loss or self._is_extra(sitemap.name):
+                kept.append(sitemap)
+        # While one stays at the top, the next scan reads them all again, as after a new build.
+        self.keeps_all = any(not sitemap.folder for sitemap in kept)
+        self._replaced = [] if self.keeps_all else [s for s in sitemaps if s not in kept]
+
+    def remove_leftovers(self, ours: Iterable[PublishedFile]) -> list[PublishedFile]:
+        """Delete the build's files that ours have not overwritten, and their robots.txt lines."""
+        leftovers = {
+            name
+            for sitemap in self._replaced
+            if sitemap.is_generated and not self._is_read_by_theme(sitemap)
+            for name in sitemap.files
+            if not self._is_extra(name)
+        }
+        names = sorted(leftovers.difference(file.name for file in ours))
+        if not self._settings.dry_run:
+            self._drop_from_robots(names)
+            for name in names:
+                with writing_to(self._folder.path / name):
+                    (self._folder.path / name).unlink(missing_ok=True)
+        return [PublishedFile(name=name, kind="sitemap", status="removed") for name in names]
+
+    def _loss(self, sitemap: FoundSitemap) -> str:
+        """What would be lost with a sitemap and what to do about it, or "" if nothing would."""
+        if sitemap.errors:
+            return (
+                f"it cannot be read whole ({sitemap.errors[0]}); correct it, name what it lists "
+                "in `extra_sitemaps`, or pass `force` to replace it"
+            )
+        excludes = Inclusion(sitemap.site_url, self._settings.exclude).excludes
+        for name, entries in sitemap.files.items():
+            locs = [] if self._is_extra(name) else [entry.loc for entry in entries]
+            unknown = [loc for loc in locs if loc not in sitemap.pages and not excludes(loc)]
+            if unknown:
+                return (
+                    f"{name} lists {counted(len(unknown), 'URL')} with no file here, such as "
+                    f"{quoted(unknown[0])}; if a server makes those pages, name that file in "
+                    "`extra_sitemaps`, and if not, `exclude` them or pass `force`"
+                )
+            if error := next(filter(None, map(sitemap.media_errors.get, locs)), None):
+                return f"{name} has a bad entry ({error}); correct it, or pass `force` to drop that"
+        return ""
+
+    def _refuse_overwriting(self, sitemap: FoundSitemap, loss: str) -> None:
+        """Stop if a file that must stay has a name that we cannot do without."""
+        names = self._settings.names
+        for name in sitemap.files:
+            shard = names.parse_shard(name)
+            if self._flat_name:
+                option = "output" if name == self._flat_name else ""
+            elif shard and shard[0] in self._sections:
+                option = "shard_name"
+            else:
+                option = "index_name" if names.is_index(name) else ""
+            if option and (loss or self._is_extra(name)):
+                raise ConfigError(
+                    f"{name} must stay, so give ours another name with `{option}`: "
+                    f"{loss or '`extra_sitemaps` names it'}",
+                    code="output-taken",
+                )
+
+    def _url(self, name: str) -> str:
+        return self._folder.base_url + path_reference(name)
+
+    def _is_extra(self, name: str) -> bool:
+        return self._url(name) in self._extra
+
+    def _is_read_by_theme(self, sitemap: FoundSitemap) -> bool:
+        """Material and Zensical fetch the sitemap of each language that is built apart."""
+        home = self._folder.page(f"{sitemap.folder}index.html")
+        return bool(sitemap.folder) and self._folder.read(home).sitemap_features is not None
+
+    def _drop_from_robots(self, names: Sequence[str]) -> None:
+        folder, settings = self._folder, self._settings
+        path = Path(settings.robots_file) if settings.robots_file else folder.robots_file
+        if path is None:
+            return
+        gone = set(map(self._url, names)) & set(Robots.from_file(path, folder.base_url).sitemaps)
+        if gone and (settings.robots or settings.robots_file):
+            with RobotsEdit(Folder(folder.path), str(path), (), gone).saved_afterwards(folder.path):
+                log.debug("%s no longer names %s", path, ", ".join(sorted(gone)))
+        elif gone:
+            warn("robots-outdated", f"{path} names {min(gone)}, which is gone; remove that line")
