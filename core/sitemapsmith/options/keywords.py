@@ -117,6 +117,7 @@ class ScanOptions(SiteOptions, total=False):
     """The keywords of `ScanSettings`."""
 
     source_dir: PathName | Sequence[PathName] | None
+    project: PathName | None
     drop_html: bool | None
 
 
