@@ -78,6 +78,7 @@ class Crawler:
 
     async def explore(self) -> None:
         """Request all that can be reached, within the limits."""
+        _keep_freed_memory()
         while batch := self._next_batch():
             admitted = [found for found in batch if self._admit(found)]
             self._in_batch = len(admitted)
@@ -270,6 +271,15 @@ class Crawler:
             found.classify(*unfinished)
         if any(found.reason == unfinished[1] for found in self.frontier):
             self.stopped_early = with_option or limit
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each parsed page's memory to the system, only to ask for it again.
+
+    That costs a quarter of a crawl's time. As mallopt(3) says, glibc keeps twice as much free
+    memory as the largest block that has been freed, so we make one and free it.
+    """
+    bytes(4 * 2**20)
 
 
 def _is_listable(found: Found) -> bool:
