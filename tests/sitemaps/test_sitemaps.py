@@ -47,6 +47,36 @@ def test_extensions_are_kept_in_the_order_of_an_entry_s_fields():
     assert alternates == [{"hreflang": "de", "href": BASE + "de"}]
 
 
+@pytest.mark.parametrize("rel", ['rel="canonical"', ""])
+def test_a_link_that_is_no_alternate_does_not_become_one(rel):
+    other = link("de", "de").replace('rel="alternate"', rel)
+    entries = read(urlset(url("a", link("de", "de")), url("b", other), url("c", link("de", "de"))))
+    assert [bool(entry.extensions) for entry in entries] == [True, False, True]
+
+
+MARKUP = [
+    *(image(BASE + name) for name in "ab"),
+    image("<!-- cut -->" + BASE),
+    "<image:image/>",
+    f"<image:image/><image:loc>{BASE}</image:loc>",
+    link("de", "a"),
+    f'<xhtml:link href="{BASE}b" hreflang="fr" rel="alternate"/>',
+    f'<xhtml:link rel="next" hreflang="de" href="{BASE}c"/>',
+    video(),
+    video(tag="food", uploader="Ann"),
+    news(),
+    "<!-- a remark -->",
+]
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(st.sampled_from(MARKUP), max_size=3), min_size=2, max_size=6))
+def test_an_entry_is_read_the_same_whatever_forms_came_before_it(markups):
+    entries = [url(str(n), "".join(markup)) for n, markup in enumerate(markups)]
+    alone = [read(urlset(entry))[0].written() for entry in entries]
+    assert [entry.written() for entry in read(urlset(*entries))] == alone
+
+
 def test_an_index_entry_keeps_its_comment():
     reader = SitemapReader(io.BytesIO(index(shard("a", more="<!-- sha256:1 -->")).encode()), "i")
     assert (reader.kind, [entry.comment for entry in reader]) == ("sitemapindex", ["sha256:1"])

@@ -19,15 +19,17 @@ from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.entry import Change
 from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.masking import masked
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.diff import DiffSettings
 from sitemapsmith.options.keywords import DiffOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.protocol import MAX_BYTES
 from sitemapsmith.sitemaps.changes import LIST_START
+from sitemapsmith.sitemaps.forms import EXTENSIONS
 from sitemapsmith.sitemaps.local import Disk
 from sitemapsmith.sitemaps.place import Member, Place
-from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, RawEntry, normalised_locs
+from sitemapsmith.sitemaps.raw_entries import RawEntry, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.sitemaps.walk import locate, page_batches
 from sitemapsmith.storage.scratch import scratch_database
@@ -135,7 +137,7 @@ class _States:
     def _is_absent_extra(self, shard: Member) -> bool:
         """Another program's sitemap, which an index of ours lists, need not be in the build."""
         if shard.is_extra and shard.refusal and shard.url not in self._absent_extras:
-            log.info("%s is not part of the set, so its URLs are not compared", shard.url)
+            log.info("%s is not part of the set, so its URLs are not compared", masked(shard.url))
             self._absent_extras.add(shard.url)
         return shard.url in self._absent_extras
 
@@ -153,13 +155,19 @@ class _States:
                 warn("entry-skipped", f"skipped {reader.name}:{entry.line}: {problem}")
 
     def _extensions(self, entry: RawEntry) -> str:
-        """Their order is no change."""
-        written = entry.written()
-        values = [written.get(name) for name in EXTENSION_FIELDS]
-        text = _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
-        if self._keep_extensions:
-            return text
-        return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+        """An entry's extensions as a text that does not depend on their order."""
+        if not self._keep_extensions:
+            items = sorted(chain(*(map(_as_text, items) for items in entry.extensions.values())))
+            return hashlib.blake2b("\0".join(items).encode(), digest_size=8).hexdigest()
+        values = map(entry.written().get, EXTENSIONS.values())
+        return _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
+
+
+def _as_text(item: str | dict[str, Any]) -> str:
+    """An image's URL, or the fields of a video, an article or a link."""
+    if isinstance(item, str):
+        return item
+    return _SEPARATOR.join([f"{name} {item[name]}" for name in sorted(item)])
 
 
 _json = json.JSONEncoder(sort_keys=True).encode
@@ -197,8 +205,8 @@ def _values(state: str | None, in_detail: bool) -> dict[str, Any]:
     _, lastmod, changefreq, priority, extensions = (state or _SEPARATOR * 4).split(_SEPARATOR)
     values: dict[str, Any] = {"lastmod": lastmod, "changefreq": changefreq, "priority": priority}
     if in_detail:
-        each = json.loads(extensions) if extensions else [None] * len(EXTENSION_FIELDS)
-        values.update(zip(EXTENSION_FIELDS, each, strict=True))
+        each = json.loads(extensions) if extensions else [None] * len(EXTENSIONS)
+        values.update(zip(EXTENSIONS.values(), each, strict=True))
     else:
         values["extensions"] = extensions
     return {name: value or None for name, value in values.items()}
@@ -211,8 +219,8 @@ def _receiver(
     if changes is None or callable(changes):
         yield changes or (lambda _: None)
     elif changes == "-":
-        yield lambda change: sys.stdout.write(f"{change.to_json()}\n")
+        yield lambda change: sys.stdout.write(masked(f"{change.to_json()}\n"))
         sys.stdout.flush()
     else:
         with side_file(changes, "changes", LIST_START) as file:
-            yield lambda change: file.write(f"{change.to_json()}\n".encode())
+            yield lambda change: file.write(masked(f"{change.to_json()}\n").encode())

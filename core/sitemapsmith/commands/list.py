@@ -1,25 +1,18 @@
 """`list`: the entries of anyone's sitemaps, as they are written."""
 
-import json
 import os
-import re
 import sys
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Unpack
-from urllib.parse import quote
 
 from sitemapsmith.options.keywords import ListOptions
 from sitemapsmith.options.list import ListSettings
 from sitemapsmith.sitemaps.entries import Selection
-from sitemapsmith.sitemaps.raw_entries import EXTENSION_FIELDS, PLAIN_FIELDS, RawEntry
+from sitemapsmith.sitemaps.lists import FORMATS
 from sitemapsmith.storage.side_files import side_file
-from sitemapsmith.storage.spreadsheet import csv_lines
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,7 +38,7 @@ def list_sitemap(
     settings = ListSettings(**options)
     selection = Selection(where, settings)
     chosen = settings.format or _format_of(destination)
-    start, lines = _FORMATS[chosen]
+    start, lines = FORMATS[chosen]
     urls = 0
     files: set[str] = set()
     with ExitStack() as stack:
@@ -71,38 +64,3 @@ def list_sitemap(
 def _format_of(destination: object) -> str:
     suffix = Path(destination).suffix if isinstance(destination, str | os.PathLike) else ""
     return {".csv": "csv", ".jsonl": "jsonl"}.get(suffix.lower(), "txt")
-
-
-def _txt(entries: list[RawEntry], _file: str) -> bytes:
-    """Only what would break a line or steer a terminal is encoded."""
-    locs = (_CONTROL.sub(lambda found: quote(found[0]), entry.loc) for entry in entries)
-    return "".join(f"{loc}\n" for loc in locs).encode()
-
-
-def _csv(entries: list[RawEntry], file: str) -> bytes:
-    return csv_lines(
-        (entry.loc, entry.lastmod, entry.changefreq, entry.priority, *_json_cells(entry), file)
-        for entry in entries
-    )
-
-
-def _json_cells(entry: RawEntry) -> list[str]:
-    values = entry.written() if entry.extensions else {}
-    return [
-        json.dumps(values[field], ensure_ascii=False) if field in values else ""
-        for field in EXTENSION_FIELDS
-    ]
-
-
-def _jsonl(entries: list[RawEntry], file: str) -> bytes:
-    return "".join(
-        json.dumps(entry.written() | {"file": file}) + "\n" for entry in entries
-    ).encode()
-
-
-# How a file of each format starts, and its lines for a batch.
-_FORMATS: dict[str, tuple[bytes, Callable[[list[RawEntry], str], bytes]]] = {
-    "txt": (b"http", _txt),
-    "csv": (csv_lines([(*PLAIN_FIELDS, *EXTENSION_FIELDS, "file")]), _csv),
-    "jsonl": (b'{"loc"', _jsonl),
-}

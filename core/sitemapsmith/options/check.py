@@ -1,7 +1,7 @@
 """The options of `check`."""
 
 from sitemapsmith.options.base import Option
-from sitemapsmith.options.kinds import FILE, PERCENT, SWITCH, URL, WORDS, whole_number
+from sitemapsmith.options.kinds import FILE, PERCENT, SWITCH, TEXT, URL, WORDS, whole_number
 from sitemapsmith.options.web import WebSettings
 
 
@@ -15,13 +15,16 @@ class CheckSettings(WebSettings):
     min_dated = Option(PERCENT, "Fail if a smaller share of the URLs has a usable lastmod.")
     live = Option(SWITCH, "Request the listed pages from the site.", False)
     sample = Option(whole_number(1), "In a live check, request only this many pages.")
+    track = Option(FILE, "Record the live pages in this file, and test dates against the last run.")
+    selector = Option(TEXT, "The CSS selector of the main content, for `track`.", placeholder="CSS")
     findings = Option(FILE, "Write every finding, with its URL, to this .csv or .jsonl file.")
     report = Option(FILE, "Write an HTML report.")
 
     def check(self) -> None:
-        """Refuse a sample of nothing, and a file of findings whose name shows no format."""
+        """Refuse an option that needs another, and a findings file whose name shows no format."""
         super().check()
-        if self.sample and not self.live:
-            raise CheckSettings.sample.error("needs `live`")
+        for name, needed in (("sample", "live"), ("track", "live"), ("selector", "track")):
+            if getattr(self, name) and not getattr(self, needed):
+                raise CheckSettings.options[name].error(f"needs `{needed}`")
         if self.findings is not None and not self.findings.lower().endswith((".csv", ".jsonl")):
             raise CheckSettings.findings.error("must end in .csv or .jsonl")

@@ -18,7 +18,7 @@ from sitemapsmith.cleaning.labels import (
     clean_priority,
 )
 from sitemapsmith.cleaning.urls import Scope, normalise
-from sitemapsmith.entry import Entry, News, Video
+from sitemapsmith.entry import ReadEntry, ReadNews, ReadVideo
 from sitemapsmith.errors import EntryError, FileError, InputError
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import ReadOptions
@@ -45,7 +45,7 @@ def read_sitemap(
     return SitemapEntries(Selection(where, settings))
 
 
-class SitemapEntries(Iterator[Entry]):
+class SitemapEntries(Iterator[ReadEntry]):
     """An iterator of `Entry` objects, whose counts are final once it is exhausted.
 
     A value that cannot be read is None, and `unreadable` counts these by field. An entry whose
@@ -61,10 +61,10 @@ class SitemapEntries(Iterator[Entry]):
         self.errors = selection.errors
         self._entries = converter.entries(selection)
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[ReadEntry]:
         return self._entries  # which spares a loop one call for each entry
 
-    def __next__(self) -> Entry:
+    def __next__(self) -> ReadEntry:
         return next(self._entries)
 
     def close(self) -> None:
@@ -78,11 +78,11 @@ class Selection:
     def __init__(self, where: str | os.PathLike[str], settings: ReadSettings) -> None:
         self.errors: list[FileError] = []  # that `keep_going` went past
         self.old_shards = 0  # that `since` skipped
-        self.where = os.fspath(where)
         self._keep_going = settings.keep_going
         self._since = "" if settings.since is None else _written_date(settings.since)
         web = settings.given_for(WebSettings)
         self._place = locate(where, public_url=settings.public_url, **web)
+        self.where = str(self._place)
         self._files_with_strays: set[str] = set()
 
     def batches(self) -> Iterator[tuple[SitemapReader, list[RawEntry]]]:
@@ -140,7 +140,7 @@ class _Converter:
         self._dates = DateParser()
         self._any_site = Scope(None)
 
-    def entries(self, selection: Selection) -> Generator[Entry, None, None]:
+    def entries(self, selection: Selection) -> Generator[ReadEntry, None, None]:
         for _, batch in selection.batches():
             locs = self._counting_gaps(normalised_locs(batch), "loc")
             lastmods = self._lastmods([raw.lastmod for raw in batch])
@@ -150,7 +150,9 @@ class _Converter:
                 batch, locs, lastmods, changefreqs, priorities, strict=True
             ):
                 if loc:
-                    entry = Entry(loc, lastmod=lastmod, changefreq=changefreq, priority=priority)
+                    entry = ReadEntry(
+                        loc, lastmod=lastmod, changefreq=changefreq, priority=priority
+                    )
                     if raw.extensions:
                         self._extend(entry, raw)
                     yield entry
@@ -195,7 +197,7 @@ class _Converter:
         cleaned = self._dates.clean(written)
         return None if cleaned in PLACEHOLDERS else _typed_date(cleaned)
 
-    def _extend(self, entry: Entry, raw: RawEntry) -> None:
+    def _extend(self, entry: ReadEntry, raw: RawEntry) -> None:
         if images := raw.extensions.get("image"):
             entry.images = tuple(filter(None, self._links(images, "images")))
         if videos := raw.extensions.get("video"):
@@ -208,22 +210,22 @@ class _Converter:
             pairs = zip(links, hrefs, strict=True)
             entry.alternates = {link["hreflang"]: href for link, href in pairs if href} or None
 
-    def _video(self, written: Mapping[str, Any]) -> Video | None:
+    def _video(self, written: Mapping[str, Any]) -> ReadVideo | None:
         fields = {}
-        for name in Video.__slots__:
+        for name in ReadVideo.__slots__:
             convert = self._date if name.endswith("_date") else _VIDEO_FIELDS.get(name, str)
             if (value := self._value(written.get(name), f"video {name}", convert)) is not None:
                 fields[name] = value
         if "thumbnail_loc" not in fields or "title" not in fields:
             return None
-        return Video(**{"description": "", **fields})
+        return ReadVideo(**{"description": "", **fields})
 
-    def _news(self, articles: Sequence[Mapping[str, str]]) -> News | None:
+    def _news(self, articles: Sequence[Mapping[str, str]]) -> ReadNews | None:
         article = articles[0]
         if not (published := self._date(article.get("publication_date", ""))):
             return None
         texts = {name: article.get(name, "") for name in ("name", "language", "title")}
-        return News(publication_date=published, **texts)
+        return ReadNews(publication_date=published, **texts)
 
 
 def _attempt(convert: Callable[[Any], Any], written: Any) -> Any:

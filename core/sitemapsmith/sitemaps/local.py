@@ -119,7 +119,7 @@ class Disk(Place):
         url = ""
         if self.public_url and path.parent == self._folder:
             url = self.public_url + path_reference(path.name)
-        return Member(str(path), os.path.realpath(path), url, url)
+        return Member(str(path), os.path.realpath(path), url, url, may_be_list=path == self.path)
 
 
 class Copies(Disk):

@@ -42,6 +42,7 @@ class Member:
     listed_at: tuple[str, int] | None = None  # a file and line, unless the user named it
     refusal: tuple[str, str] | None = None  # a code and a problem, if it must not be opened
     is_extra: bool = False  # whether its index has it with the `EXTRA_MARK`
+    may_be_list: bool = False  # whether it may be the CSV or JSON Lines that `list` writes
     gzipped: bool | None = None  # unknown on the web, where a server may unzip on the way
 
     def child(self, shard: RawEntry, name: str, key: str, **more: Any) -> "Member":

@@ -1,37 +1,51 @@
-"""The entries of a sitemap as they are written, with extensions in the shapes of JSON input."""
+"""The entries of a sitemap or a feed as they are written, and the URLs that they stand for."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, repeat
+from datetime import UTC
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any
+from urllib.parse import urljoin
 
 from lxml import etree
 
+from sitemapsmith.cleaning.dates import w3c
 from sitemapsmith.cleaning.urls import Scope, normalise, origin
 from sitemapsmith.errors import EntryError, FileError
-from sitemapsmith.protocol import CHILDREN, RETIRED
+from sitemapsmith.sitemaps.forms import (
+    EXTENSIONS,
+    PLAIN_FIELDS,
+    Attributes,
+    Form,
+    local_name,
+    role_of,
+    text_of,
+)
 
-PLAIN_FIELDS = CHILDREN["url"]
-EXTENSION_FIELDS = ("images", "videos", "news", "alternates")
 MAX_TAG_NAMES = 1_000
 
+_MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
 _ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
+_DUBLIN_CORE_DATE = "{http://purl.org/dc/elements/1.1/}date"
+_tag_of = attrgetter("tag")
 
 
 @dataclass(slots=True)
 class RawEntry:
-    """One `<url>`, `<sitemap>` or line of text with its values as written, less padding."""
+    """One `<url>`, `<sitemap>` or line of a list. Its values are as written, without padding."""
 
     line: int
     loc: str
     lastmod: str = ""
     changefreq: str = ""
     priority: str = ""
-    tags: tuple[str, ...] = ()  # its own and its children's, in order, with their namespaces
-    element: etree._Element | None = None  # if it has anything but plain fields
     comment: str = ""
-    extensions: dict[str, list[Any]] = field(default_factory=dict)
+    extensions: dict[str, list[Any]] = field(default_factory=dict)  # by the element's name
+    form: Form | None = None  # if it is from an XML sitemap
+    element: Any = None
 
     def fields(self, section: str = "") -> tuple[Any, ...]:
         """The values in the order of `FIELDS`."""
@@ -43,11 +57,10 @@ class RawEntry:
     def written(self) -> dict[str, Any]:
         """The values that it has, by the names of `FIELDS`, in the shapes that JSON input takes."""
         plain = (self.loc, self.lastmod, self.changefreq, self.priority)
-        values = (*plain, *map(self.extensions.get, EXTENSIONS))
-        fields = zip((*PLAIN_FIELDS, *EXTENSION_FIELDS), values, strict=True)
-        written: dict[str, Any] = {name: value for name, value in fields if value}
-        if len(written.get("news", ())) == 1:
-            [written["news"]] = written["news"]
+        written: dict[str, Any] = {n: v for n, v in zip(PLAIN_FIELDS, plain, strict=True) if v}
+        for element, values in self.extensions.items():
+            is_one_article = element == "news" and len(values) == 1
+            written[EXTENSIONS[element]] = values[0] if is_one_article else values
         return written
 
 
@@ -63,14 +76,14 @@ def normalised_locs(entries: Sequence[RawEntry]) -> list[str]:
 
 
 def absolute_url(written: str) -> str:
-    """A normalised URL, or "" if the text is none."""
+    """A normalised URL, or "" if the text is no absolute URL."""
     with suppress(EntryError):
         return normalise(written)
     return ""
 
 
 class EntryReader:
-    """Turns the children of a file's root into entries.
+    """Turns the children of a sitemap's root into entries.
 
     An element that is out of place goes to `report`. Unless that raises, it is passed over.
     """
@@ -82,141 +95,122 @@ class EntryReader:
         self._name = name
         self._report = report
         self._wanted = "url" if local_name(root) == "urlset" else "sitemap"
-        self._plain = CHILDREN[self._wanted]
         self._namespace = etree.QName(root).namespace
-        self._roles: dict[object, str] = {etree.Comment: "comment"}
+        self._tags: set[object] = set()
+        self._forms: dict[tuple[object, ...], Form] = {}
+        self._sample_bytes = 0
 
     def entries(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
         """The entries among the root's first children, which start on these lines."""
-        if len(self._roles) > MAX_TAG_NAMES:  # libxml2 keeps each name for good
+        if len(self._tags) > MAX_TAG_NAMES:  # libxml2 never frees a name
             problem = f"the entries use over {MAX_TAG_NAMES:,} different tags"
             raise FileError("file-unsafe", problem, self._name, lines[0])
-        if entries := self._alike(elements, lines):
+        if entries := self._plain_entries(elements, lines):
             return entries
         for element, line in zip(elements, lines, strict=True):
-            if self._role(element.tag) == self._wanted:
-                entries.append(self._entry(element, line))
+            nodes = list(element.iter())
+            attributes = [node.items() for node in nodes]
+            if form := self._form(nodes, attributes):
+                for problem in form.strays:
+                    self._stray(problem, line)
+                values = form.values(nodes, attributes)
+                entries.append(RawEntry(line, *values, form=form, element=form.sample))
             elif not isinstance(element, etree._Comment):
                 problem = f"<{local_name(self._root)}> may hold only <{self._wanted}>"
                 self._stray(f"{problem}, not <{local_name(element)[:50]}>", line)
         return entries
 
-    def _alike(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
-        """A shortcut for the usual case: all have the same plain fields and nothing else.
+    def _form(self, nodes: list[etree._Element], attributes: list[Attributes]) -> Form | None:
+        """The form of the entry that has these nodes, or None if they are no entry."""
+        names = [pair if pair[0] == "rel" else pair[0] for pair in chain(*attributes)]
+        key = (*map(_tag_of, nodes), *map(len, nodes), *map(len, attributes), *names)
+        if form := self._forms.get(key):
+            return form
+        self._tags.update(map(_tag_of, nodes))
+        if role_of(nodes[0].tag, self._namespace) != self._wanted:
+            return None
+        if self._sample_bytes > _MAX_SAMPLE_BYTES:
+            self._forms, self._sample_bytes = {}, 0
+        self._sample_bytes += len(etree.tostring(nodes[0]))
+        form = self._forms[key] = Form(nodes[0], self._namespace)
+        return form
+
+    def _plain_entries(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
+        """A shortcut for the usual case, in which all have the same plain fields and no more.
 
         Asking an element for its tag costs more than parsing it, so lxml does the matching.
         """
-        first = elements[0]
-        roles = [self._role(child.tag) for child in first]
+        first = list(elements[0].iter())
+        form = self._form(first, [node.items() for node in first])
+        width, count = len(first), len(elements)
         if (
-            self._role(first.tag) != self._wanted
-            or len(set(roles).intersection(self._plain)) != len(roles)
-            or set(map(len, elements)) != {len(roles)}
+            form is None
+            or sum(name in form.fields for name in PLAIN_FIELDS) != width - 1
+            or set(map(len, elements)) != {width - 1}
             or _ANY_ATTRIBUTE(self._root)
         ):
             return []
-        tags = tuple(str(node.tag) for node in (first, *first))
-        width, count = len(tags), len(elements)
         nodes = list(islice(self._root.iterdescendants(), width * count))
         columns = [nodes[at::width] for at in range(width)]
         if columns[0] != elements or len(nodes[-1]):  # some field holds more than text
             return []
-        for tag, column in zip(tags, columns, strict=True):
-            if column != list(islice(self._root.iterdescendants(tag), count)):
+        for node, column in zip(first, columns, strict=True):
+            if column != list(islice(self._root.iterdescendants(str(node.tag)), count)):
                 return []
         texts: dict[str, Iterable[str]] = dict.fromkeys(PLAIN_FIELDS, repeat(""))
-        for role, column in zip(roles, columns[1:], strict=True):
-            texts[role] = [(node.text or "").strip() for node in column]
-        return list(map(RawEntry, lines, *texts.values(), repeat(tags)))
-
-    def _entry(self, element: etree._Element, line: int) -> RawEntry:
-        seen = set()
-        entry = RawEntry(line, "", element=element if element.keys() else None)
-        tags: list[Any] = [element.tag]
-        for child in element[:]:
-            role = self._role(tag := child.tag)
-            if role == "comment":
-                entry.comment = text_of(child)
-                continue
-            if role in seen:
-                self._stray(f"an entry has two <{role}>; keep one", line)
-                continue
-            if role in ("url", "sitemap"):
-                self._stray(f"an entry holds a <{role}>; close it first", line)
-                continue
-            if role in PLAIN_FIELDS:
-                if len(child) and not all(isinstance(node, etree._Comment) for node in child):
-                    self._stray(f"<{role}> may hold only text", line)
-                seen.add(role)
-                setattr(entry, role, text_of(child))
-            elif role in EXTENSIONS and (value := EXTENSIONS[role](child)) is not None:
-                entry.extensions.setdefault(role, []).append(value)
-            if role not in self._plain or child.keys():
-                entry.element = element
-            tags.append(tag)
-        entry.tags = tuple(tags)
-        return entry
-
-    def _role(self, tag: object) -> str:
-        """An element's local name, unless it is another vocabulary's namesake of a plain field."""
-        if tag not in self._roles:
-            namespace, _, name = str(tag).removeprefix("{").rpartition("}")
-            ours = namespace in ("", self._namespace) or "/schemas/sitemap/" in namespace
-            namesake = name == "comment" or (name in PLAIN_FIELDS and not ours)
-            self._roles[tag] = "" if namesake else name
-        return self._roles[tag]
+        for name, at in form.fields.items():
+            texts[name] = [(node.text or "").strip() for node in columns[at]]
+        no_extensions: list[dict[str, list[Any]]] = [{} for _ in lines]
+        return list(map(RawEntry, lines, *texts.values(), repeat(""), no_extensions, repeat(form)))
 
     def _stray(self, problem: str, line: int) -> None:
         self._report(FileError("xml-structure", problem, self._name, line))
 
 
-def local_name(element: etree._Element) -> str:
-    """An element's name without its namespace."""
-    return str(element.tag).rpartition("}")[2]
+def feed_entries(elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
+    """The pages among the children of an RSS or Atom feed. An item with no link is no page."""
+    entries = []
+    for element, line in zip(elements, lines, strict=True):
+        if element.tag == "item":
+            entries.append(RawEntry(line, _rss_link(element), _rss_date(element)))
+        elif local_name(element) == "entry":
+            date = _first(element, "{*}updated", "{*}modified", "{*}published")
+            entries.append(RawEntry(line, _atom_link(element), date))
+    return [entry for entry in entries if entry.loc]
 
 
-def text_of(element: etree._Element) -> str:
-    """An element's text without its padding."""
-    if len(element):  # a comment can cut the text in two
-        return str(element.xpath("string()")).strip()
-    return (element.text or "").strip()
+def _first(item: etree._Element, *tags: str) -> str:
+    """The text of the first of these tags that has any."""
+    texts = (text_of(child) for tag in tags for child in item.iterchildren(tag))
+    return next(filter(None, texts), "")
 
 
-def _image(element: etree._Element) -> str:
-    for loc in element.iterchildren("{*}loc"):
-        return text_of(loc)
+def _rss_link(item: etree._Element) -> str:
+    if link := _first(item, "link"):
+        return link
+    # A guid is a permalink unless it says otherwise, which many that are not forget to do.
+    guid = _first(item, "guid")
+    is_link = re.match("https?://", guid) and item.find("guid[@isPermaLink='false']") is None
+    return guid if is_link else ""
+
+
+def _rss_date(item: etree._Element) -> str:
+    """RSS spells dates as e-mail does. One that is not such a date stays as it is written."""
+    from email.utils import parsedate_to_datetime  # which is slow to load, and rarely needed
+
+    written = _first(item, "{*}updated", "pubDate", _DUBLIN_CORE_DATE)
+    with suppress(ValueError, OverflowError):
+        when = parsedate_to_datetime(written)
+        # "-0000" is UTC. The year 0001, which stands for no date, would be taken for 2001.
+        if (when.tzinfo or written.endswith("-0000")) and " 0001 " not in written:
+            return w3c(when.replace(tzinfo=when.tzinfo or UTC))
+    return written
+
+
+def _atom_link(entry: etree._Element) -> str:
+    for link in entry.iterchildren("{*}link"):
+        if link.get("rel", "alternate") == "alternate" and (href := link.get("href", "").strip()):
+            with suppress(ValueError):
+                return urljoin(link.base, href) if link.base else href  # of any xml:base
+            return href
     return ""
-
-
-def _video(element: etree._Element) -> dict[str, Any]:
-    video: dict[str, Any] = {}
-    for child in element.iterchildren("{*}*"):
-        name = local_name(child)
-        if name == "tag":
-            video.setdefault("tags", []).append(text_of(child))
-        elif name in ("restriction", "platform"):
-            video[name] = {child.get("relationship"): text_of(child).split()}
-        elif name == "uploader" and child.get("info"):
-            video.update(uploader=text_of(child), uploader_info=child.get("info"))
-        elif name not in RETIRED["video"]:
-            video[name] = text_of(child)
-    return video
-
-
-def _news(element: etree._Element) -> dict[str, str]:
-    fields = element.iter("{*}name", "{*}language", "{*}publication_date", "{*}title")
-    return {local_name(child): text_of(child) for child in fields}
-
-
-def _link(element: etree._Element) -> dict[str, str] | None:
-    code = element.get("hreflang")
-    return None if code is None else {"hreflang": code, "href": element.get("href", "").strip()}
-
-
-# By element name, in the order of `FIELDS`.
-EXTENSIONS: dict[str, Callable[[etree._Element], Any]] = {
-    "image": _image,
-    "video": _video,
-    "news": _news,
-    "link": _link,
-}

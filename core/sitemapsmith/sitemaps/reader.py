@@ -1,4 +1,4 @@
-"""The one sitemap reader: streams a urlset, an index, a feed or a text sitemap from anyone.
+"""The one sitemap reader: streams a urlset, an index, a feed or a list of URLs from anyone.
 
 It is lenient about form (namespace, encoding, padding, order) and checks no value. It never
 resolves an entity, and a malformed file is an error with a line, never a shorter list.
@@ -14,8 +14,9 @@ from lxml import etree
 
 from sitemapsmith.errors import FileError
 from sitemapsmith.protocol import MAX_ENTRY_BYTES
-from sitemapsmith.sitemaps.feeds import feed_entries
-from sitemapsmith.sitemaps.raw_entries import EntryReader, RawEntry, local_name
+from sitemapsmith.sitemaps.forms import local_name
+from sitemapsmith.sitemaps.lists import Blocks, format_of, read_list
+from sitemapsmith.sitemaps.raw_entries import EntryReader, RawEntry, feed_entries
 from sitemapsmith.storage.streams import reading, unzipped
 from sitemapsmith.storage.text import text_blocks
 
@@ -26,7 +27,7 @@ MAX_LOC_CHARACTERS = 65_536
 
 ROOT_TAG = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>]")
 
-Kind: TypeAlias = Literal["urlset", "sitemapindex", "feed", "text"]
+Kind: TypeAlias = Literal["urlset", "sitemapindex", "feed", "text", "list"]
 
 _KINDS: dict[str, Kind] = {
     "urlset": "urlset",
@@ -39,8 +40,10 @@ _CHUNK = 65_536
 _MAX_NAMESPACE = 200  # it is copied into the name of every element that uses it
 _MAX_PROLOGUE = 4 * _CHUNK
 _LAST_STORED_LINE = 65_534  # libxml2 keeps an element's line in 16 bits
+_BOM_BYTES = b"\xef\xbb\xbf\xff\xfe"
 _BOM_AND_BLANKS = re.compile(rb"(?:\xef\xbb\xbf)?(\s*)")
 _NOT_A_SITEMAP = "this is not a sitemap: its root must be <urlset>, <sitemapindex>, <rss> or <feed>"
+_TABLE = "this is a table or JSON, not a sitemap; make a sitemap of it with write"
 _PARSER_ADVICE = re.compile(r",( use| try| see) (XML_PARSE|xmlCtxt).*|, line \d+.*", re.DOTALL)
 
 _CODES = etree.ErrorTypes
@@ -56,7 +59,7 @@ _BAD_AMPERSAND = (
 
 def is_xml(head: bytes) -> bool:
     """Whether a file that starts with these bytes is markup, in any encoding that XML allows."""
-    return head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"<")
+    return head.lstrip(_BOM_BYTES + b"\0 \t\r\n").startswith(b"<")
 
 
 def _refuse(error: FileError) -> NoReturn:
@@ -67,6 +70,7 @@ class SitemapReader:
     """Iterates once over the entries in one file, gzipped or not.
 
     `on_stray` may take the error for an element that is out of place, so that reading goes on.
+    With `may_be_list`, the file may be the CSV or JSON Lines that `list` writes, of any size.
     """
 
     def __init__(
@@ -76,6 +80,7 @@ class SitemapReader:
         *,
         max_bytes: int = MAX_READ_BYTES,
         on_stray: Callable[[FileError], object] = _refuse,
+        may_be_list: bool = False,
     ) -> None:
         self.name = name
         self.kind: Kind = "text"
@@ -107,6 +112,13 @@ class SitemapReader:
             )
         elif ROOT_TAG.search(self.head):
             raise self._refusal("xml-malformed", "there is text before the XML; remove it")
+        else:
+            top = self.head.lstrip(_BOM_BYTES).replace(b"\0", b"")  # which makes UTF-16 legible
+            self._format = format_of(top.decode("latin-1"), name)
+            if self._format == "table" or (self._format != "txt" and not may_be_list):
+                raise self._refusal("not-a-sitemap", _TABLE)
+            if self._format != "txt":
+                self.kind, self._max_bytes = "list", MAX_READ_BYTES
 
     @property
     def is_index(self) -> bool:
@@ -118,7 +130,11 @@ class SitemapReader:
 
     def batches(self) -> Iterator[list[RawEntry]]:
         """The entries, some hundreds at a time."""
-        for batch in self._text_batches() if self.root is None else self._xml_batches():
+        if self.root is None:
+            batches = read_list(self._text_blocks(), self._format, self.name)
+        else:
+            batches = self._xml_batches()
+        for batch in batches:
             for entry in batch:
                 if len(entry.loc) > MAX_LOC_CHARACTERS:
                     self.line = entry.line
@@ -132,7 +148,7 @@ class SitemapReader:
         after = () if self.root is None else self.root.itersiblings(etree.Comment)
         return [(comment.text or "").strip() for comment in after]
 
-    def _text_batches(self) -> Iterator[list[RawEntry]]:
+    def _text_blocks(self) -> Blocks:
         blocks = text_blocks(self._stream, self.name, "utf-8")
         while True:
             with self._reading():
@@ -140,9 +156,7 @@ class SitemapReader:
             if not block:
                 return
             self._count(len(block.encode()))
-            if not block.isspace():
-                lines = enumerate(map(str.strip, block.split("\n")), self.line)
-                yield [RawEntry(number, loc) for number, loc in lines if loc]
+            yield self.line, block
 
     def _xml_batches(self) -> Iterator[list[RawEntry]]:
         previous = parent = self._parent

@@ -9,14 +9,14 @@ from typing import IO, TypeVar, Unpack
 
 from sitemapsmith.cleaning.urls import normalise, origin
 from sitemapsmith.errors import EntryError, InputError, as_config_error
+from sitemapsmith.masking import masked
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.sitemaps.place import USUAL_NAMES, Member, Place, without_flat_twins
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.reader import ROOT_TAG
-from sitemapsmith.web.client import Client, same_site
-from sitemapsmith.web.robots import Robots, fetch_robots
-from sitemapsmith.web.running import run
+from sitemapsmith.web.client import Client, run, same_site
+from sitemapsmith.web.robots import Robots
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Website(Place):
         self._robots: dict[str, Robots | None] = {}
 
     def __str__(self) -> str:
-        return self.url
+        return masked(self.url)
 
     def may_request(self, url: str) -> bool:
         """Whether a URL is on a site that the user named."""
@@ -66,7 +66,7 @@ class Website(Place):
                 url = shard.loc
                 refusal = ("shard-outside", f"{quoted(url)} is not a URL on the web")
             yield index.child(
-                shard, url, _key(url), url=url, root_url=index.root_url, refusal=refusal
+                shard, masked(url), _key(url), url=url, root_url=index.root_url, refusal=refusal
             )
 
     @contextmanager
@@ -79,7 +79,7 @@ class Website(Place):
             )
             if not response.ok:
                 raise member.fault("shard-missing", f"{member.url} gives: {response.outcome}")
-            yield replace(member, name=response.url, url=response.url), file
+            yield replace(member, name=masked(response.url), url=response.url), file
 
     def announced(self, site: str) -> list[str]:
         """What a site's robots.txt names."""
@@ -96,13 +96,16 @@ class Website(Place):
         return self._robots[site]
 
     def _root(self, url: str, listed_at: tuple[str, int] | None = None) -> Member:
-        return Member(url, _key(url), url, url, listed_at=listed_at, refusal=self._refusal(url))
+        refusal = self._refusal(url)
+        return Member(masked(url), _key(url), url, url, listed_at=listed_at, refusal=refusal)
 
     def _refusal(self, url: str) -> tuple[str, str] | None:
         if self.may_request(url):
             return None
-        problem = f"{quoted(url)} is on another site, so it is not requested; to allow that, pass "
-        return "shard-outside", problem + f"`public_url='{origin(url)}'`"
+        return "shard-outside", (
+            f"{quoted(url)} is on another site, so it is not requested; "
+            f"to allow that, pass `public_url='{origin(url)}'`"
+        )
 
     def _usual(self, robots: Robots) -> str:
         for url in (self.url + name for name in USUAL_NAMES):
@@ -128,7 +131,7 @@ class Website(Place):
         return response.ok and bool(ROOT_TAG.search(head) or _GZIP_OR_URL.match(head))
 
     def _fetch_robots(self, site: str) -> Robots:
-        return self._request(lambda: fetch_robots(self._client, site))
+        return self._request(lambda: self._client.robots(site))
 
     def _request(self, job: Callable[[], Awaitable[T]]) -> T:
         async def in_session() -> T:

@@ -124,7 +124,11 @@ class _Walker:
                 raise member.fault(*member.refusal)
             with self._place.open(member, self._max_bytes) as (member, stream):
                 reader = SitemapReader(
-                    stream, member.name, max_bytes=self._max_bytes, on_stray=self._report
+                    stream,
+                    member.name,
+                    max_bytes=self._max_bytes,
+                    on_stray=self._report,
+                    may_be_list=member.may_be_list,
                 )
                 batches = self._batches(reader, shards)
                 if reader.is_index:

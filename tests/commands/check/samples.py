@@ -100,7 +100,7 @@ def counts(result):
 
 @contextmanager
 def website():
-    """Serves `.files`: for each path a body, or a status, headers and a body."""
+    """Serves `.files`: for each path a body, a status with headers and a body, or a function."""
     site = SimpleNamespace(files={}, requests=[], headers=[])
 
     class Handler(BaseHTTPRequestHandler):
@@ -108,6 +108,7 @@ def website():
             site.requests.append(self.path[1:])
             site.headers.append(self.headers)
             answer = site.files.get(self.path[1:], (404, {}, ""))
+            answer = answer() if callable(answer) else answer
             status, headers, body = answer if isinstance(answer, tuple) else (200, {}, answer)
             body = body if isinstance(body, bytes) else body.encode()
             self.send_response(status)

@@ -64,7 +64,7 @@ def test_examples_name_the_page_since_a_minified_file_has_one_line(tmp_path):
     result = run("check", tmp_path, "--report", tmp_path / "report.html", exit_code=1)
     example = f'sitemap.xml:1: {BASE}a: priority "2"'
     assert example in result.stdout
-    assert f'{BASE}a: priority "2"' in html.parse(tmp_path / "report.html").getroot().text_content()
+    assert html.parse(tmp_path / "report.html").xpath("//details//a/text()") == [BASE + "a"]
 
 
 def test_stray_elements_do_not_end_a_file_s_check(tmp_path):

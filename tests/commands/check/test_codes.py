@@ -2,11 +2,15 @@
 
 import gzip
 import re
+from unittest import mock
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sitemapsmith import check_sitemap, protocol
 from sitemapsmith.commands.check.codes import CODES
+from sitemapsmith.commands.check.values import ValueRules
 from tests.commands.check.samples import (
     NOINDEX,
     atom,
@@ -155,6 +159,20 @@ SAMPLES = [
     ("url-out-of-scope", 3, second(url("a", base="http://example.com/"))),
     ("url-out-of-scope", 2, urlset(url(base="https://example.org/"), url("a"), url("b"))),
     ("url-duplicate", 3, second(url())),
+    ("url-duplicate", 3, second(url(more=news()))),
+    *(("url-badly-joined", 3, second(url(path))) for path in ("/post/", BASE + "post/")),
+    (
+        "url-signed",
+        3,
+        second(url("a", image(BASE + "a.jpg?X-Amz-Expires=9&amp;X-Amz-Signature=ab"))),
+    ),
+    (
+        "hreflang-mismatch",
+        3,
+        urlset(
+            url("en", link("en", "en") + link("de", "")), url("", link("fr", "en") + link("de", ""))
+        ),
+    ),
     *(
         ("date-invalid", 3, second(url("a", lastmod=date)))
         for date in (
@@ -232,7 +250,7 @@ SAMPLES = [
 LIVE_SAMPLES = [
     ("page-broken", {"": (410, {}, "")}),
     ("page-broken", {"": (500, {}, "")}),
-    ("page-redirect", {"": (301, {"Location": "/new"}, "")}),
+    ("page-redirect", {"": (301, {"Location": "/new"}, ""), "new": page()}),
     ("page-noindex", {"": page(NOINDEX)}),
     ("page-noindex", {"": (200, {"X-Robots-Tag": "noindex", "Content-Type": "image/png"}, "")}),
     ("page-canonical", {"": page('<link rel="canonical" href="/new">')}),
@@ -277,8 +295,54 @@ def test_an_article_s_name_and_language_need_their_publication(tmp_path):
     assert counts(check_sitemap(tmp_path)) == {"news-invalid": 1, "element-unknown": 2}
 
 
+def test_a_news_sitemap_may_repeat_an_ordinary_one_but_not_another_of_its_kind(tmp_path):
+    article = urlset(url("fresh", news()))
+    files = {"posts.xml": urlset(url("old"), url("fresh")), "news.xml": article}
+    save(tmp_path, {**files, "sitemap.xml": index(*map(shard, files))})
+    assert counts(check_sitemap(tmp_path)) == {}
+    files["more-news.xml"] = article
+    save(tmp_path, {**files, "sitemap.xml": index(*map(shard, files))})
+    assert counts(check_sitemap(tmp_path)) == {"url-duplicate": 1}
+
+
+def test_an_empty_lastmod_is_found_among_entries_that_have_one(tmp_path):
+    entries = (url(str(n), lastmod=date) for n, date in enumerate(("2026", "", "2025")))
+    [finding] = check_sitemap(save(tmp_path, {"sitemap.xml": urlset(*entries)})).findings
+    assert (finding.code, finding.count, finding.line) == ("date-invalid", 1, 3)
+
+
+EXTENSIONS = [
+    *(image(BASE + name) for name in ("a.jpg", "a b.jpg", "../a.jpg", "é.jpg")),
+    *(image(loc) for loc in ("", "/a.jpg")),
+    *(link(code, path) for code in ("en", "en_GB", "x-default") for path in ("0", "1", "a b")),
+    *(
+        news(date, code)
+        for date in ("2026-05-01", "2026-01-01", "1 May 2026")
+        for code in ("en", "EN_")
+    ),
+    "<news:news/>",
+    "<video:video/>",
+    video(),
+    *(video(duration=seconds) for seconds in ("60", "PT1M", "0")),
+    *(video(expiration_date=date) for date in ("2020", "2099-01-01", "1 May 2099")),
+    *(video(content_loc=loc) for loc in (BASE + "0", BASE + "a b", BASE + "a.html", "/a.mp4")),
+    *(video(title=title) for title in ("", "x" * 101)),
+]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.lists(st.sampled_from(EXTENSIONS), max_size=2), min_size=1, max_size=2))
+def test_checking_extensions_at_once_finds_the_same_as_one_by_one(tmp_path_factory, extensions):
+    entries = (url(str(n), "".join(markup)) for n, markup in enumerate(extensions))
+    folder = save(tmp_path_factory.mktemp("set"), {"sitemap.xml": urlset(*entries)})
+    at_once = check_sitemap(folder)
+    with mock.patch.object(ValueRules, "clean_at_once", return_value=None):
+        assert check_sitemap(folder) == at_once
+
+
 def test_every_code_has_a_sample():
     tested_apart = {"shard-location", "date-missing", "sitemap-missing"}
+    tested_apart |= {"date-mismatch", "date-bumped", "date-stale"}
     assert {sample[0] for sample in SAMPLES + LIVE_SAMPLES} | tested_apart == set(CODES)
 
 
@@ -310,6 +374,8 @@ def test_every_code_has_a_row_in_the_docs_under_its_severity():
             "a", link("en-gb", "a") + link("x-default", "a") + link("de", "", "https://a.example/")
         ),
         url("a", link("en", "a") + link("de", "b")) + url("b", link("en", "a") + link("de", "b")),
+        url("a", link("en", "a") + link("en-US", "a") + link("de", "b") + link("x-default", "b"))
+        + url("b", link("EN-us", "a") + link("x-default", "a") + link("de", "b")),
         url("a", f'<xhtml:link rel="alternate" media="handheld" href="{BASE}m/a"/>'),
     ],
     ids=lambda entry: entry[30:70],

@@ -155,3 +155,58 @@ def test_what_crawl_writes_passes_against_the_same_site(site, tmp_path):
     run("crawl", site.url, "-o", tmp_path)
     result = check_sitemap(tmp_path, live=True)
     assert (counts(result), result.requested) == ({}, 2)
+
+
+def to(path):
+    return 301, {"Location": path}, ""
+
+
+@pytest.mark.parametrize(
+    ("files", "code", "ending"),
+    [
+        ({"a": to("b"), "b": to("c"), "c": page()}, "page-redirect", "/c after 2 redirects"),
+        ({"a": to("gone")}, "page-broken", "/gone, which gives: 404 Not Found"),
+        ({"a": to("a")}, "page-broken", "/a"),
+        ({"a": to("b"), "b": to("c"), "c": to("b")}, "page-broken", "/b"),
+        ({"a" * n: to("a" * (n + 1)) for n in range(1, 30)}, "page-broken", "more redirects"),
+        ({"a": to("b"), "b": page(NOINDEX)}, "page-noindex", "noindex"),
+        ({"a": to("private")}, "page-blocked", "robots.txt blocks Googlebot and Bingbot"),
+    ],
+)
+def test_a_redirect_is_judged_by_where_it_ends(site, files, code, ending):
+    robots = "User-agent: *\nDisallow: /private"
+    site.files = {"sitemap.xml": listing(site, "a"), "robots.txt": robots, **files}
+    result = check_sitemap(site.url, live=True)
+    assert (counts(result), result.requested) == ({code: 1}, 1)
+    assert result.findings[0].examples[0].message.endswith(ending)
+    assert "private" not in site.requests
+
+
+def test_no_secret_of_the_user_s_reaches_any_output(site, tmp_path):
+    in_url, in_header = "url0Secret1Token2", "header0Secret1Token2"
+    site.files = {
+        f"sitemap.xml?token={in_url}": index(
+            shard(f"a.xml?token={in_url}", base=site.url),
+            shard(f"gone.xml?token={in_url}", base=site.url),
+        ),
+        f"a.xml?token={in_url}": urlset(
+            url(f"a?t={in_header}", image(f"{site.url}a b?t={in_url}"), base=site.url),
+            url("b", base=site.url),
+        ),
+        f"a?t={in_header}": page(),
+        "b": to(f"/login?t={in_header}"),
+    }
+    where = [f"{site.url}sitemap.xml?token={in_url}", "--header", f"X-Token: {in_header}"]
+    files = ["--report", tmp_path / "r.html", "--findings", tmp_path / "f.csv"]
+    empty = save(tmp_path, {"old.txt": site.url}) / "old.txt"
+    runs = [
+        run("check", *where, "--live", "--track", tmp_path / "t", *files, exit_code=1),
+        run("check", *where, "--live", "--json", exit_code=1),
+        run("list", *where, exit_code=1),
+        *(run("list", *where, "--keep-going", "--format", f) for f in ("txt", "csv", "jsonl")),
+        run("diff", empty, f"{site.url}a.xml?token={in_url}", *where[1:], "--fields"),
+    ]
+    outputs = [result.stdout + result.stderr for result in runs]
+    outputs += [path.read_text("utf-8") for path in tmp_path.iterdir() if path != empty]
+    outputs.append(repr(check_sitemap(where[0], live=True)))
+    assert all("***" in text and "Secret" not in text for text in outputs), outputs

@@ -218,9 +218,9 @@ entries = st.builds(
 def test_whatever_the_writer_writes_has_no_error(tmp_path_factory, rows, name, public_url):
     destination = tmp_path_factory.mktemp("set") / name
     sharding = {} if name else {"max_urls": 2, "max_shards": 1, "gzip": True}
-    write_sitemaps(rows, destination, public_url=public_url, **sharding)
+    written = write_sitemaps(rows, destination, public_url=public_url, **sharding)
     result = check_sitemap(destination)
-    assert (result.errors, result.urls) == (0, len(rows)), result.findings
+    assert (result.errors, result.urls) == (0, written.urls), result.findings
     assert not {"element-order", "element-unknown", "url-spelling"} & set(counts(result))
 
 

@@ -1,26 +1,40 @@
-"""What one run of `check` has found and read so far, over all its sets."""
+"""What one run of `check` has read and found so far, over all its sets."""
 
+import os
 import sqlite3
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from sitemapsmith.cleaning.urls import Scope
+from sitemapsmith.cleaning.urls import Scope, folder_of
 from sitemapsmith.commands.check.findings import CheckedFile, Findings
 from sitemapsmith.sitemaps.place import Place
 
-# `file` is a position in `Audit.files`. `urls` and `served` hold one set at a time.
+# `urls` has the columns of a `Listing`. It holds one set at a time, and so does `served`.
+# `codes` are hreflang codes in lower case: those that an entry gives to `href`, or to itself.
 SCHEMA = """
-CREATE TABLE urls (loc TEXT, file INTEGER, line INTEGER);
-CREATE TABLE feeds (file INTEGER PRIMARY KEY);
-CREATE TABLE links (page TEXT, href TEXT, file INTEGER, line INTEGER);
+CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
+CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
+CREATE TABLE links (number INTEGER, loc TEXT, file INTEGER, line INTEGER, href TEXT, codes TEXT);
+CREATE TABLE own_codes (loc TEXT PRIMARY KEY, codes TEXT) WITHOUT ROWID;
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
-_SAMPLE = """
-SELECT loc, file, line FROM urls WHERE rowid IN (
-    SELECT min(rowid) FROM urls WHERE (rowid - 1) * :size % :total < :size GROUP BY loc
+_EVEN_SAMPLE = """
+SELECT * FROM urls WHERE number IN (
+    SELECT min(number) FROM urls WHERE (number - :first) * :size % :total < :size GROUP BY loc
 )
 """
+
+
+class Listing(NamedTuple):
+    """Where a page is listed."""
+
+    number: int  # of its entry among all that the run has read, from 0
+    url: str
+    file: int  # a position in `Audit.files`
+    line: int
+    lastmod: str = ""  # as it is written, if it is usable
 
 
 @dataclass
@@ -32,10 +46,11 @@ class CheckedSet:
     first_file: int  # its position in `Audit.files`
     urls: int = 0
     days: Counter[str] = field(default_factory=Counter)  # URLs by the day of a usable lastmod
+    has_uniform_dates: bool = False  # whether they look like the date of a build
     is_whole: bool = True  # whether every URL has been read
     is_ours: bool = False  # whether Sitemapsmith wrote it
     has_pages: bool = False  # whether it is in a folder with the pages that it lists
-    left_out: set[str] = field(default_factory=set)  # the hashes of pages left out on purpose
+    left_out: int = 0  # pages that its index says were left out on purpose
     folders: list[tuple[str, int]] = field(default_factory=list)  # its URLs, for the report
 
 
@@ -50,6 +65,7 @@ class Audit:
     files: list[CheckedFile] = field(default_factory=list)
     pages: int = 0  # looked up in a folder
     requested: int = 0
+    sampled: list[int] = field(default_factory=list)  # the entries that `sample` chose
 
     @property
     def urls(self) -> int:
@@ -64,18 +80,26 @@ class Audit:
         self.sets.append(CheckedSet(place, scope, first_file=len(self.files)))
         return self.sets[-1]
 
-    def note(self, code: str, url: str, file: int, line: int, message: str) -> None:
-        """Note a fault in a row of the database."""
-        self.findings.add(code, self.files[file].name, line, message, url)
+    def note(self, code: str, listing: Listing, message: str) -> None:
+        """Note a fault of a listed page."""
+        number, url, file, line, _ = listing
+        self.findings.add(code, self.files[file].name, line, message, url, number)
 
     def note_of_set(self, code: str, checked: CheckedSet, message: str, count: int = 1) -> None:
         """Note a fault that belongs to no one entry, at the start of a set."""
         self.findings.add(code, self.files[checked.first_file].name, 1, message, count=count)
 
-    def sample(self, size: int | None = None) -> sqlite3.Cursor:
-        """The set's distinct URLs with file and line: all, or up to `size` spread evenly."""
-        [(total,)] = self.db.execute("SELECT coalesce(max(rowid), 1) FROM urls")
-        return self.db.execute(_SAMPLE, {"size": min(size or total, total), "total": total})
+    def listings(self, size: int | None = None) -> Iterator[Listing]:
+        """The set's distinct URLs in order: all of them, or up to `size` at even steps."""
+        [(first, last)] = self.db.execute("SELECT min(number), max(number) FROM urls")
+        total = 1 if first is None else last - first + 1
+        steps = {"first": first, "size": min(size or total, total), "total": total}
+        return map(Listing._make, self.db.execute(_EVEN_SAMPLE, steps))
+
+    def common_folder(self) -> str:
+        """The deepest folder that holds every URL of the set, or "" if it has none."""
+        [ends] = self.db.execute("SELECT coalesce(min(loc), ''), coalesce(max(loc), '') FROM urls")
+        return folder_of(os.path.commonprefix(ends))  # noqa: RUF071 - by character is meant
 
     def show_progress(self) -> None:
         """Tell the caller how far the run has come."""

@@ -1,7 +1,7 @@
 """Every finding's code, with its severity, its meaning and its fix.
 
-An error makes engines refuse a file or drop an entry. A warning costs trust, or depends on
-something that the files cannot show.
+An error makes search engines refuse a file or drop an entry. A warning is about something that they
+accept but may distrust, or that only the site's owner can judge.
 """
 
 from typing import Literal, NamedTuple, TypeAlias
@@ -92,7 +92,7 @@ _ERRORS = {
     ),
 }
 _WARNINGS = {
-    "file-name": ("The file's name belies its content", "Rename it to fit what it holds."),
+    "file-name": ("The file's name does not fit its content", "Rename it to fit what it holds."),
     "xml-leading-space": (
         "There is space before the XML declaration",
         "Remove it: strict parsers refuse the file.",
@@ -130,6 +130,18 @@ _WARNINGS = {
         "Nearly all dates are the same day",
         "Give each page the date of its own last change, or none; not the date of the build.",
     ),
+    "date-mismatch": (
+        "A page contradicts its date in the sitemap",
+        "Take lastmod from the same record as the date that the page gives.",
+    ),
+    "date-bumped": (
+        "A date moved although the page did not change",
+        "Move lastmod only when the page's main content changes, and not with each build.",
+    ),
+    "date-stale": (
+        "A page changed although its date did not move",
+        "Move lastmod whenever the page's main content changes.",
+    ),
     "date-index-stale": (
         "A shard is newer than its date in the index",
         "Move the index's date whenever the shard changes, or engines may not fetch it again.",
@@ -146,6 +158,10 @@ _WARNINGS = {
     "hreflang-one-way": (
         "An hreflang link is not returned",
         "List every version, each with links to all: engines ignore a one-way pair.",
+    ),
+    "hreflang-mismatch": (
+        "An hreflang link gives a page another language than the page gives itself",
+        "Use the same code for a page in every entry that links to it.",
     ),
     "page-redirect": ("A listed page redirects", "List the URL that it leads to."),
     "page-canonical": ("A listed page's canonical URL is another", "List the canonical URL."),

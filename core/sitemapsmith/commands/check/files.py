@@ -2,21 +2,22 @@
 
 import logging
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import count, repeat
 
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import instant, newest
-from sitemapsmith.cleaning.urls import Scope, folder_of, normalise, origin
+from sitemapsmith.cleaning.urls import Scope, folder_of, origin
 from sitemapsmith.commands.check.audit import Audit, CheckedSet
-from sitemapsmith.commands.check.findings import CheckedFile
+from sitemapsmith.commands.check.findings import CheckedFile, Fault
 from sitemapsmith.commands.check.markup import EntryRules, file_faults
-from sitemapsmith.commands.check.values import FIRST_DAY, ValueRules
-from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.commands.check.values import FIRST_DAY, ValueRules, label_faults
+from sitemapsmith.errors import FileError
 from sitemapsmith.messages import printable, quoted
 from sitemapsmith.publishing.index import INDEX_MARKER
-from sitemapsmith.site.left_out import recorded_hashes
+from sitemapsmith.site.left_out import recorded_count
 from sitemapsmith.sitemaps.place import Member
-from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url
 from sitemapsmith.sitemaps.walk import HARMLESS, SetFile, walk
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,9 @@ class _FileChecker:
         self._keep_all_links = keep_all_links
         self._values = ValueRules(self._note)
         self._name = ""  # of the file that is being checked
-        self._entry = RawEntry(1, "")  # and the entry
+        self._entry = RawEntry(1, "")  # the entry
+        self._number: int | None = None  # and its number, if it is a page's
+        self._first: int | None = None  # the number of its batch's first entry, likewise
         self._robots_seen: set[str] = set()
 
     def report(self, error: FileError) -> None:
@@ -62,43 +65,49 @@ class _FileChecker:
     def read(self, file: SetFile) -> None:
         """Check one file."""
         member, reader = file.member, file.reader
-        self._name, self._entry = member.name, RawEntry(reader.line, "")
+        self._name = member.name
+        self._at_file(reader.line)
         for fault in file_faults(member, reader):
             self._note(*fault)
         self._check_robots(member)
         rules = None if reader.root is None or reader.kind == "feed" else EntryRules(reader.root)
-        entries = articles = 0
-        latest = ""
+        first, entries, articles, latest = self._audit.urls, 0, 0, ""
         for batch in filter(None, file.batches):
-            if rules:
-                self._check_forms(rules, batch)
+            self._first = None if reader.is_index else first + entries
+            self._check_markup(rules, batch)
             dates = self._lastmods(batch)
             latest = newest([latest, *dates])
             if reader.is_index:
                 self._check_shards(member, batch)
             else:
-                self._check_pages(member, batch)
-                # Older dates count as the first day, which bounds the tally.
-                self._set.days.update(max(date[:10], FIRST_DAY) for date in dates if date)
+                self._check_pages(member, batch, dates)
             news = [entry for entry in batch if "news" in entry.extensions]
-            entries = self._count(entries, batch, protocol.MAX_URLS, "file-count")
-            articles = self._count(articles, news, protocol.MAX_NEWS, "news-count")
+            if reader.kind != "list":  # which no search engine reads
+                self._check_count(entries, batch, protocol.MAX_URLS, "file-count")
+                self._check_count(articles, news, protocol.MAX_NEWS, "news-count")
+            entries, articles = entries + len(batch), articles + len(news)
             self._audit.show_progress()
-            if entries > MAX_ENTRIES_READ:
+            if entries > MAX_ENTRIES_READ and reader.kind != "list":
                 problem = f"reading stops here, past {MAX_ENTRIES_READ:,} entries"
                 self.report(FileError("file-count", problem, member.name, reader.line))
                 break
         if reader.is_at_end and not entries:
             self._note("file-empty", "the file has no entries")
-        self._finish(file, entries, latest)
+        if member.name in self._audit.findings.failed_files:  # engines refuse all of its URLs
+            for number in range(first, self._audit.urls):
+                self._audit.findings.mark_faulty(number)
+        self._finish(file, entries, articles, latest)
 
-    def _finish(self, file: SetFile, entries: int, latest: str) -> None:
+    def _finish(self, file: SetFile, entries: int, articles: int, latest: str) -> None:
         member, reader = file.member, file.reader
-        if reader.kind == "feed":
-            self._audit.db.execute("INSERT INTO feeds VALUES (?)", (len(self._audit.files),))
+        purpose = "feed" if reader.kind == "feed" else "news" if 2 * articles >= entries else ""
+        self._audit.db.execute(
+            "INSERT INTO purposes VALUES (?, ?)", (len(self._audit.files), purpose)
+        )
         if member.listed_at is None:
             self._set.is_ours |= INDEX_MARKER.encode() in reader.head
-            self._set.left_out |= recorded_hashes(reader.closing_comments()) or set()
+            left_out = recorded_count(reader.closing_comments())
+            self._set.left_out = max(self._set.left_out, left_out)
         self._audit.files.append(
             CheckedFile(
                 name=printable(member.name),
@@ -110,14 +119,24 @@ class _FileChecker:
             )
         )
 
-    def _note(self, code: str, message: str) -> None:
-        self._audit.findings.add(code, self._name, self._entry.line, message, self._entry.loc)
+    def _each(self, batch: list[RawEntry]) -> Iterator[RawEntry]:
+        """A batch's entries. While one is handled, `_note` points to it."""
+        for at, entry in enumerate(batch):
+            self._entry, self._number = entry, None if self._first is None else self._first + at
+            yield entry
 
-    def _count(self, before: int, entries: list[RawEntry], limit: int, code: str) -> int:
+    def _at_file(self, line: int) -> None:
+        """Make `_note` point to the file as a whole."""
+        self._entry, self._number = RawEntry(line, ""), None
+
+    def _note(self, code: str, message: str) -> None:
+        entry = self._entry
+        self._audit.findings.add(code, self._name, entry.line, message, entry.loc, self._number)
+
+    def _check_count(self, before: int, entries: list[RawEntry], limit: int, code: str) -> None:
         if before <= limit < before + len(entries):
-            self._entry = entries[limit - before]
+            self._entry, self._number = entries[limit - before], None
             self._note(code, f"this is number {limit + 1:,} in the file")
-        return before + len(entries)
 
     def _check_robots(self, member: Member) -> None:
         if not (robots := self._set.place.robots(member.url)):
@@ -131,67 +150,80 @@ class _FileChecker:
                     message = f"{quoted(written)} is not an absolute URL"
                     self._audit.findings.add("robots-relative", robots.url, 1, message)
 
-    def _check_forms(self, rules: EntryRules, batch: list[RawEntry]) -> None:
-        for entry in batch:
-            for fault in rules.faults(entry):
-                self._entry = entry
-                self._note(*fault)
-        if stray := rules.stray_text():
+    def _check_markup(self, rules: EntryRules | None, batch: list[RawEntry]) -> None:
+        """Entries that differ only in their URLs and dates have the same faults, usually none."""
+        alike = {(e.form, not e.lastmod, e.changefreq, e.priority): e for e in batch}
+
+        def faults(entry: RawEntry) -> list[Fault]:
+            of_form = rules.faults(entry.form) if rules and entry.form else []
+            return [*of_form, *label_faults(entry)]
+
+        if any(map(faults, alike.values())):
+            for entry in self._each(batch):
+                for fault in faults(entry):
+                    self._note(*fault)
+        if rules and (stray := rules.stray_text()):
             message = f"the text {quoted(stray[1])} is in no field"
             self._audit.findings.add("xml-structure", self._name, stray[0], message)
 
     def _lastmods(self, batch: list[RawEntry]) -> list[str]:
         dates = [entry.lastmod for entry in batch]
-        if not self._values.are_plain_dates(dates):
-            for at, entry in enumerate(batch):
-                if entry.lastmod:
-                    self._entry = entry
-                    dates[at] = self._values.lastmod(entry.lastmod)
-        return dates
+        if self._values.are_plain_dates(dates):
+            return dates
+        return [e.lastmod and self._values.lastmod(e.lastmod) for e in self._each(batch)]
 
     def _check_shards(self, index: Member, batch: list[RawEntry]) -> None:
         home = folder_of(index.url)
-        for entry in batch:
-            self._entry = entry
+        for entry in self._each(batch):
             url = self._values.url(entry.loc)
             if url and home and origin(url) == origin(home) and not url.startswith(home):
                 self._note("shard-location", f"{quoted(url)} is not under {home}")
 
-    def _check_pages(self, member: Member, batch: list[RawEntry]) -> None:
+    def _check_pages(self, member: Member, batch: list[RawEntry], dates: list[str]) -> None:
+        file, first = len(self._audit.files), self._audit.urls
         self._set.urls += len(batch)
+        # Older dates count as the first day, which bounds the tally.
+        self._set.days.update(max(date[:10], FIRST_DAY) for date in dates if date)
         scope = self._set.scope = self._set.scope or self._likely_scope(batch)
         urls = [entry.loc for entry in batch]
         if not (scope and self._values.are_plain_urls(urls, scope)):
-            for at, entry in enumerate(batch):
-                self._entry = entry
-                urls[at] = self._values.url(entry.loc, scope=scope)
-        file = len(self._audit.files)
-        rows = [(url, file, entry.line) for url, entry in zip(urls, batch, strict=True) if url]
-        self._audit.db.executemany("INSERT INTO urls VALUES (?, ?, ?)", rows)
-        for url, entry in zip(urls, batch, strict=True):
-            if entry.extensions:
-                self._entry = entry
-                hrefs = self._values.extensions(url, entry.extensions)
-                if url and scope:
-                    wanted = "" if self._keep_all_links else scope.base_url
-                    links = [
-                        (url, h, file, entry.line) for h in sorted(hrefs) if h.startswith(wanted)
-                    ]
-                    self._audit.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?)", links)
+            urls = [self._values.url(entry.loc, scope=scope) for entry in self._each(batch)]
+        rows = [
+            (number, url, file, entry.line, date and entry.lastmod)
+            for number, url, entry, date in zip(count(first), urls, batch, dates)
+            if url
+        ]
+        self._audit.db.executemany("INSERT INTO urls VALUES (?, ?, ?, ?, ?)", rows)
+        if any(entry.extensions for entry in batch):
+            self._check_extensions(batch, urls)
         home = folder_of(member.url)
         if scope and home and not scope.base_url.startswith(home):
-            strays = [(url, line) for url, _, line in rows if not url.startswith(home)]
+            strays = [row for row in rows if not row[1].startswith(home)]
             if strays and member.root_url not in self._set.place.announced(scope.base_url):
-                for url, line in strays:
-                    message = f"{quoted(url)} is not under {home}"
-                    self._audit.findings.add("sitemap-location", self._name, line, message, url)
+                for number, url, _, line, _ in strays:
+                    problem = f"{quoted(url)} is not under {home}"
+                    self._audit.findings.add(
+                        "sitemap-location", self._name, line, problem, url, number
+                    )
+
+    def _check_extensions(self, batch: list[RawEntry], urls: list[str]) -> None:
+        """Check them, and save the hreflang links."""
+        wanted = self._set.scope.base_url if self._set.scope and not self._keep_all_links else ""
+        file, links, own_codes = len(self._audit.files), [], []
+        at_once = self._values.clean_at_once(urls, batch) or repeat(None)
+        for url, entry, cleaned in zip(urls, self._each(batch), at_once, strict=False):
+            linked = self._values.extensions(url, entry.extensions, cleaned)
+            for href, codes in linked.items() if url else ():
+                if href == url and codes:
+                    own_codes.append((url, codes))
+                elif href != url and href.startswith(wanted):
+                    links.append((self._number, url, file, entry.line, href, codes))
+        self._audit.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", links)
+        self._audit.db.executemany("INSERT OR IGNORE INTO own_codes VALUES (?, ?)", own_codes)
 
     def _likely_scope(self, batch: list[RawEntry]) -> Scope | None:
-        """The site that most of the first URLs are on: the very first may be the stray one."""
-        sites: Counter[str] = Counter()
-        for entry in batch:
-            with suppress(EntryError):
-                sites[origin(normalise(entry.loc))] += 1
+        """The site that most of the first URLs are on, since the very first may be a stray one."""
+        sites = Counter(origin(url) for entry in batch if (url := absolute_url(entry.loc)))
         return Scope(self._set.place.site(sites.most_common(1)[0][0])) if sites else None
 
     def _check_index_date(self, member: Member, latest: str) -> str | None:

@@ -1,29 +1,20 @@
-"""Rules about a file's form: its encoding and name, and its elements' namespaces and order.
-
-A fault is a code and a message.
-"""
+"""Rules about a file's markup: its encoding and name, and its elements' namespaces and order."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, TypeAlias
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from lxml import etree
 
 from sitemapsmith import protocol
-from sitemapsmith.cleaning.labels import clean_priority
-from sitemapsmith.errors import EntryError
+from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.messages import quoted
+from sitemapsmith.sitemaps.forms import Form, local_name, split_tag
 from sitemapsmith.sitemaps.place import Member
-from sitemapsmith.sitemaps.raw_entries import RawEntry, local_name
 from sitemapsmith.sitemaps.reader import SitemapReader
-from sitemapsmith.sitemaps.surplus import form_of, surplus_in
 
-Fault: TypeAlias = tuple[str, str]
-
-is_decimal = re.compile(r"\+?(\d+(\.\d*)?|\.\d+)", re.ASCII).fullmatch
-
-_MOST_FORMS = 1_024
 _MOST_FAULTS = 20  # for one entry
 _EXTENSION = "any extensions"
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([^"']*)""")
@@ -46,14 +37,14 @@ def file_faults(member: Member, reader: SitemapReader) -> Iterator[Fault]:
     name = member.name.lower()
     if member.gzipped is not None and member.gzipped != name.endswith(".gz"):
         yield "file-name", f"it is {'gzip with no' if member.gzipped else 'not gzip, despite'} .gz"
+    if b"\0" in reader.head[:4]:
+        yield "file-encoding", "it is UTF-16 or UTF-32"
     if reader.root is None:
         if name.endswith((".xml", ".xml.gz")) and reader.head.strip():
             yield "file-name", "it is plain text, not XML"
         return
     declared = _DECLARED_ENCODING.search(reader.head)
-    if b"\0" in reader.head[:4]:
-        yield "file-encoding", "it is UTF-16 or UTF-32"
-    elif declared and declared[1].lower() not in (b"utf-8", b"utf8", b"us-ascii"):
+    if declared and declared[1].lower() not in (b"utf-8", b"utf8", b"us-ascii"):
         yield "file-encoding", f"it is declared as {quoted(declared[1].decode('latin-1'))}"
     if reader.blanks and reader.blanks + b"<?xml " in reader.head:
         yield "xml-leading-space", "<?xml must be the first thing in the file"
@@ -71,7 +62,7 @@ class EntryRules:
         self._root = root
         self._has_stray_text = False
         self._root_namespace = etree.QName(root).namespace or ""
-        self._verdicts: dict[int, list[Fault]] = {}  # by hash, since a form may be huge
+        self._verdicts: WeakKeyDictionary[Form, list[Fault]] = WeakKeyDictionary()
 
     def stray_text(self) -> tuple[int, str] | None:
         """The line and the start of any text between the fields now in memory, once a file."""
@@ -80,24 +71,17 @@ class EntryRules:
         self._has_stray_text = True
         return found[0].getparent().sourceline, found[0].strip()
 
-    def faults(self, entry: RawEntry) -> list[Fault]:
-        """What is wrong with an entry's elements, changefreq and priority."""
-        inner = None if entry.element is None else form_of(entry.element)
-        form = hash((entry.tags, entry.changefreq, entry.priority, inner))
+    def faults(self, form: Form) -> list[Fault]:
+        """What is wrong with the elements of the entries that have this form."""
         if (faults := self._verdicts.get(form)) is None:
-            if len(self._verdicts) == _MOST_FORMS:
-                self._verdicts.clear()
-            found = chain(
-                self._outer_faults(entry.tags),
-                _label_faults(entry),
-                () if entry.element is None else _inner_faults(entry.element),
-            )
+            found = chain(self._outer_faults(form.sample), _inner_faults(form))
             faults = self._verdicts[form] = list(islice(found, _MOST_FAULTS))
         return faults
 
-    def _outer_faults(self, tags: Sequence[str]) -> Iterator[Fault]:
+    def _outer_faults(self, entry: etree._Element) -> Iterator[Fault]:
         names: list[str] = []
-        for namespace, name in map(_split, tags):
+        for element in (entry, *entry.iterchildren("{*}*")):
+            namespace, name = split_tag(element.tag)
             if name in _NAMESPACES and namespace != _NAMESPACES[name]:
                 yield _wrong_namespace(name, namespace, _NAMESPACES[name])
                 names.append(_EXTENSION)
@@ -111,24 +95,9 @@ class EntryRules:
         yield from _order_faults(names[0], names[1:], (*protocol.CHILDREN[names[0]], _EXTENSION))
 
 
-def _label_faults(entry: RawEntry) -> Iterator[Fault]:
-    own = _split(entry.tags[0])[0]
-    present = {name for namespace, name in map(_split, entry.tags) if namespace == own}
-    if "lastmod" in present and not entry.lastmod:
-        yield "date-invalid", "lastmod is empty"
-    if "changefreq" in present and entry.changefreq not in protocol.CHANGEFREQS:
-        yield "changefreq-invalid", f"changefreq {quoted(entry.changefreq)} is unknown"
-    try:
-        if "priority" in present and not (
-            clean_priority(entry.priority) and is_decimal(entry.priority)
-        ):
-            yield "priority-invalid", f"priority {quoted(entry.priority)} is not a plain decimal"
-    except EntryError as error:
-        yield error.code, error.problem
-
-
-def _inner_faults(entry: etree._Element) -> Iterator[Fault]:
-    for surplus in surplus_in(entry):
+def _inner_faults(form: Form) -> Iterator[Fault]:
+    entry = form.sample
+    for surplus in form.surplus:
         # A video's own check names a field that it does not have.
         is_video_field = surplus.parent.endswith("video") and not surplus.is_attribute
         if surplus.kind in _SURPLUS and not (is_video_field and surplus.kind == "unknown"):
@@ -145,9 +114,9 @@ def _inner_faults(entry: etree._Element) -> Iterator[Fault]:
 
 
 def _extension_faults(extension: etree._Element) -> Iterator[Fault]:
-    expected, parent = _split(str(extension.tag))
+    expected, parent = split_tag(extension.tag)
     names = []
-    for namespace, name in (_split(str(child.tag)) for child in extension.iterchildren("{*}*")):
+    for namespace, name in (split_tag(child.tag) for child in extension.iterchildren("{*}*")):
         if namespace == expected:
             names.append(name)
         elif name in protocol.CHILDREN[parent]:
@@ -167,8 +136,3 @@ def _order_faults(parent: str, names: Sequence[str], order: Sequence[str]) -> It
 def _wrong_namespace(name: str, found: str, expected: str) -> Fault:
     where = f"the namespace {quoted(found)}" if found else "no namespace"
     return "xml-namespace", f"<{name[:50]}> is in {where}, not in {expected}"
-
-
-def _split(tag: str) -> tuple[str, str]:
-    namespace, _, name = tag.removeprefix("{").rpartition("}")
-    return namespace, name

@@ -2,21 +2,20 @@
 
 import logging
 import os
-import sqlite3
 from dataclasses import replace
 from pathlib import Path
 
-from sitemapsmith.cleaning.urls import folder_of, origin, path_reference
+from sitemapsmith.cleaning.urls import origin, path_reference
 from sitemapsmith.commands.check.audit import Audit, CheckedSet
-from sitemapsmith.commands.check.markup import Fault
+from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.errors import InputError
 from sitemapsmith.messages import quoted
 from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.rules import Inclusion, is_blocked
-from sitemapsmith.site.left_out import is_expected, name_hash
+from sitemapsmith.pages.rules import Inclusion
+from sitemapsmith.site.left_out import is_expected
 from sitemapsmith.sitemaps.local import Disk, likely_addresses
-from sitemapsmith.web.robots import Robots
+from sitemapsmith.web.robots import Robots, robots_to_apply
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +42,10 @@ def check_folder(audit: Audit, checked: CheckedSet, disk: Disk, base_url: str | 
     else:
         folder = BuiltFolder(disk.path, disk.public_url or checked.scope.base_url)
         _note_unmatched(audit, checked, folder)
-        robots = _robots_without_pages(audit, folder, origin(checked.scope.base_url))
+        robots = None
+        if folder.base_url == origin(checked.scope.base_url):
+            urls = (listing.url for listing in audit.listings())
+            robots = robots_to_apply(folder.path / "robots.txt", folder.base_url, urls)
     if robots:
         _apply_robots(audit, checked, folder, robots)
 
@@ -56,16 +58,10 @@ def page_fault(inclusion: Inclusion, page: Page) -> Fault | None:
     return None
 
 
-def common_folder(db: sqlite3.Connection) -> str:
-    """The deepest folder that holds every URL, or "" if there are none."""
-    [ends] = db.execute("SELECT coalesce(min(loc), ''), coalesce(max(loc), '') FROM urls")
-    return folder_of(os.path.commonprefix(ends))  # noqa: RUF071 - by character is meant
-
-
 def _served_folder(audit: Audit, path: Path, base_url: str | None) -> BuiltFolder | None:
     """The folder, at the base URL under which it holds most of the pages, unless it holds none."""
     found = likely_addresses(
-        [url for url, _, _ in audit.sample(_TRIED_URLS)],
+        [listing.url for listing in audit.listings(_TRIED_URLS)],
         lambda base, url: base_url in (None, base) and BuiltFolder(path, base).find(url),
     )
     return BuiltFolder(path, found[0][0]) if found else None
@@ -85,16 +81,15 @@ def _note_unmatched(audit: Audit, checked: CheckedSet, folder: BuiltFolder) -> N
 
 def _judge_listed(audit: Audit, folder: BuiltFolder) -> None:
     inclusion = Inclusion(folder.base_url)
-    for url, file, line in audit.sample():
+    for listing in audit.listings():
         audit.pages += 1
-        if not (found := folder.find(url)):
-            message = f"it has no file in {folder.path}"
-            audit.note("page-missing", url, file, line, message)
+        if not (found := folder.find(listing.url)):
+            audit.note("page-missing", listing, f"it has no file in {folder.path}")
         elif is_html(found.name):
             audit.db.execute("INSERT OR IGNORE INTO served VALUES (?)", (_key(found),))
             folder.read(page := folder.page(found.relative_to(folder.path).as_posix()))
-            if fault := page_fault(inclusion, replace(page, url=url)):
-                audit.note(fault[0], url, file, line, fault[1])
+            if fault := page_fault(inclusion, replace(page, url=listing.url)):
+                audit.note(fault[0], listing, fault[1])
 
 
 def _find_unlisted(
@@ -105,18 +100,21 @@ def _find_unlisted(
             message = "part of the set was not read, so pages that it omits were not looked for"
             audit.note_of_set("folder-unchecked", checked, message)
         return
-    for name in filter(is_html, folder.names()):
-        path = folder.path / name
-        is_listed = audit.db.execute(
-            "SELECT 1 FROM served WHERE path = ?", (_key(path),)
-        ).fetchone()
-        if is_listed or name_hash(name) in checked.left_out:
-            continue
-        if is_expected(folder, name, robots):
-            url = folder.url(name)
-            audit.findings.add(
-                "page-unlisted", str(path), 1, f"{quoted(url)} is in no sitemap", url
-            )
+    is_served = "SELECT 1 FROM served WHERE path = ?"
+    unlisted = [
+        name
+        for name in filter(is_html, folder.names())
+        if not audit.db.execute(is_served, (_key(folder.path / name),)).fetchone()
+        and is_expected(folder, name, robots)
+    ]
+    if len(unlisted) <= checked.left_out:
+        return
+    # The index has only the number of pages that were left out, so any of these may be one.
+    doubt = f" (of {len(unlisted):,} such pages, {checked.left_out:,} left out on purpose)"
+    for name in unlisted:
+        url = folder.url(name)
+        message = f"{quoted(url)} is in no sitemap{doubt if checked.left_out else ''}"
+        audit.findings.add("page-unlisted", str(folder.path / name), 1, message, url)
 
 
 def _current_version(folder: BuiltFolder) -> BuiltFolder:
@@ -127,26 +125,14 @@ def _current_version(folder: BuiltFolder) -> BuiltFolder:
         return folder
 
 
-def _robots_without_pages(audit: Audit, folder: BuiltFolder, site: str) -> Robots | None:
-    """As `BuiltFolder.robots`, for a folder whose pages a program serves."""
-    path = folder.path / "robots.txt"
-    if folder.base_url != site or not path.is_file():
-        return None
-    robots = Robots.from_file(path, site + path.name)
-    if all(is_blocked(url, robots) for url, _, _ in audit.sample()):
-        log.info("%s blocks every page, as on a staging site, so it is not applied", path)
-        return None
-    return robots
-
-
 def _apply_robots(audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots: Robots) -> None:
     for file in audit.files[checked.first_file :]:
         url = folder.base_url + path_reference(Path(os.path.relpath(file.name, folder.path)))
-        if is_blocked(url, robots):
+        if robots.blocks(url):
             audit.findings.add("sitemap-blocked", file.name, 1, f"robots.txt blocks {quoted(url)}")
-    for url, at, line in audit.sample():
-        if is_blocked(url, robots):
-            audit.note("page-blocked", url, at, line, "robots.txt blocks it")
+    for listing in audit.listings():
+        if robots.blocks(listing.url):
+            audit.note("page-blocked", listing, "robots.txt blocks it")
 
 
 def _key(path: Path) -> bytes:

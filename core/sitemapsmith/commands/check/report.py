@@ -1,7 +1,9 @@
-"""The HTML report: one page with no script and no link out, built as a tree so text stays text."""
+"""The HTML report, for people who will not read a sitemap: one page that has no script.
+
+It is built as a tree, so that text from the sitemap stays text.
+"""
 
 import os
-import sqlite3
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -14,13 +16,22 @@ from lxml.builder import E
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import now
 from sitemapsmith.cleaning.urls import origin
-from sitemapsmith.commands.check.audit import CheckedSet
-from sitemapsmith.commands.check.findings import CheckedFile, CheckResult, Finding
-from sitemapsmith.commands.check.pages import common_folder
-from sitemapsmith.messages import file_size, printable
+from sitemapsmith.commands.check.audit import Audit, CheckedSet
+from sitemapsmith.commands.check.findings import (
+    MOST_IN_REPORT,
+    CheckedFile,
+    CheckResult,
+    DateTally,
+    Example,
+    Finding,
+)
+from sitemapsmith.masking import MASK
+from sitemapsmith.messages import counted, file_size, printable
 from sitemapsmith.options.check import CheckSettings
+from sitemapsmith.sitemaps.raw_entries import absolute_url
 from sitemapsmith.storage.side_files import check_side_file, side_file
 
+FIRST_FIXES = 3
 MOST_FILES = 500
 MOST_FOLDERS = 8
 
@@ -51,23 +62,28 @@ def check_report_path(path: str | os.PathLike[str]) -> None:
     check_side_file(path, "report", _START)
 
 
-def count_by_folder(db: sqlite3.Connection, *, with_host: bool) -> list[tuple[str, int]]:
+def count_by_folder(audit: Audit, *, with_host: bool) -> list[tuple[str, int]]:
     """The largest folders among a set's URLs."""
-    root = common_folder(db)
+    db, root = audit.db, audit.common_folder()
     if not root:
         return []
     rows = db.execute(_FOLDERS, {"start": len(root) + 1, "most": MOST_FOLDERS}).fetchall()
     start = root.partition("://")[2] if with_host else "/" + root.removeprefix(origin(root))
     folders = [(start + folder, urls) for folder, urls in rows]
-    [(total,)] = db.execute("SELECT max(rowid) FROM urls")
+    [(total,)] = db.execute("SELECT count(*) FROM urls")
     others = total - sum(urls for _, urls in folders)
     return [*folders, ("All others", others)] if others else folders
 
 
 def write_report(
-    path: str | os.PathLike[str], target: str, result: CheckResult, sets: Sequence[CheckedSet]
+    path: str,
+    result: CheckResult,
+    audit: Audit,
+    dates: DateTally | None,
+    findings_file: str | None,
 ) -> None:
     """Write the page. Its size does not grow with the number of URLs."""
+    target = printable(", ".join(str(checked.place) for checked in audit.sets))
     head = E.head(
         E.meta(charset="utf-8"),
         E.meta(name="viewport", content="width=device-width, initial-scale=1"),
@@ -76,15 +92,22 @@ def write_report(
             {"http-equiv": "Content-Security-Policy"},
             content="default-src 'none'; style-src 'unsafe-inline'",
         ),
-        E.title(f"Sitemap check: {printable(target)}"),
+        E.title(f"Sitemap check: {target}"),
         E.style(files(__package__).joinpath("report.css").read_text("utf-8")),
     )
-    findings = [_finding(finding) for finding in result.findings] or [E.p("None.")]
+    findings = sorted(result.findings, key=_urgency)
     main = E.main(
-        _verdict(printable(target), result),
-        E.section(E.h2("Findings"), *findings),
-        _chart("Page ages", _ages(sets)),
-        _chart("URLs by folder", [row for checked in sets for row in checked.folders]),
+        E.header(
+            E.h1("Sitemap check"),
+            E.p(target),
+            _faint(f"{result.verdict}. Checked {result.extent} on {now():%Y-%m-%d at %H:%M} UTC."),
+        ),
+        _share_card(result, audit),
+        _dates_card(dates),
+        _first_fixes(findings),
+        _chart("Page ages, according to the sitemap", _ages(audit.sets)),
+        _chart("URLs by folder", [row for checked in audit.sets for row in checked.folders]),
+        *(_finding(f, audit.findings.examples[f.code], findings_file) for f in findings),
         E.section(E.h2("Files"), *_files(result.files)),
     )
     page = E.html(head, E.body(main), lang="en")
@@ -92,31 +115,91 @@ def write_report(
         file.write(_START + etree.tostring(page, method="html", encoding="utf-8") + b"\n")
 
 
-def _verdict(target: str, result: CheckResult) -> etree._Element:
-    tone = "error" if not result.passed else "warning" if result.warnings else "good"
-    return E.header(
-        {"class": tone},
-        E.h1(result.verdict),
-        E.p(E.code(target)),
-        E.p({"class": "faint"}, f"Checked {result.extent} on {now():%Y-%m-%d at %H:%M} UTC."),
-    )
+def _urgency(finding: Finding) -> tuple[bool, bool, int]:
+    """Errors come first, and of those the ones that cost a whole file. Dates lead the warnings."""
+    if finding.severity == "error":
+        return False, finding.examples[0].url is not None, -finding.count
+    return True, not finding.code.startswith("date-"), -finding.count
 
 
-def _finding(finding: Finding) -> etree._Element:
-    examples = [
-        E.li(E.code({"class": "faint"}, f"{example.file}:{example.line}"), " ", example.text)
-        for example in finding.examples
+def _share_card(result: CheckResult, audit: Audit) -> etree._Element:
+    """After a live check of a sample, only the sample can show the state of the site."""
+    total, clean = result.urls, result.clean_urls
+    detail = f"{clean:,} of {counted(total, 'URL')}."
+    if audit.sampled:
+        total = len(audit.sampled)
+        clean = total - audit.findings.count_faulty(audit.sampled)
+        detail = f"{clean:,} of a sample of {total:,}, out of {counted(result.urls, 'URL')}."
+    if not (result.requested or result.pages):
+        detail += " Only the sitemap was checked, and not the pages."
+    tone = "error" if result.errors else "warning" if result.warnings else "good"
+    if not total:
+        return _card(tone, "No URL could be read", "The findings below say why.")
+    per_mille = 1_000 * clean // total  # rounded down, so that 100% means all
+    return _card(tone, f"{per_mille / 10:g}% of the URLs have no finding", detail)
+
+
+def _dates_card(dates: DateTally | None) -> etree._Element:
+    if dates is None:
+        return _card("", "The dates are untested", "Only a check of the live pages tests them.")
+    why = "Search engines ignore a site's dates once these prove false."
+    return _card(*dates.judgement(), f"{dates.evidence()} {why}")
+
+
+def _card(tone: str, headline: str, detail: str) -> etree._Element:
+    return E.section({"class": f"card half {tone}"}, E.h2(headline), E.p(detail))
+
+
+def _first_fixes(findings: Sequence[Finding]) -> etree._Element:
+    """The most urgent findings with their fixes, and a link to each of the others."""
+    items = [
+        E.li(
+            {"class": finding.severity},
+            E.a(finding.title, href=f"#{finding.code}"),
+            " ",
+            _badge(finding),
+            E.p(finding.fix) if rank < FIRST_FIXES else "",
+        )
+        for rank, finding in enumerate(findings)
     ]
-    return E.details(
-        {"class": finding.severity, **({"open": ""} if finding.severity == "error" else {})},
-        E.summary(
-            E.b(finding.severity.title()),
-            f" {finding.title} ",
-            E.code({"class": "faint"}, f"{finding.code} \N{MULTIPLICATION SIGN}{finding.count:,}"),
-        ),
-        E.ul(*examples),
-        E.p(E.b("Fix: "), finding.fix),
+    body = E.ol(*items) if items else E.p("Nothing was found.")
+    return E.section({"class": "fixes"}, E.h2("What to fix first"), body)
+
+
+def _finding(
+    finding: Finding, examples: Sequence[Example], findings_file: str | None
+) -> etree._Element:
+    details = E.details(
+        {"open": ""},
+        E.summary(E.h2(finding.title), " ", _badge(finding)),
+        E.p(E.b("Fix: "), finding.fix, " ", E.code({"class": "faint"}, finding.code)),
+        E.ol(*map(_example, examples)),
     )
+    if len(examples) == MOST_IN_REPORT < finding.count:
+        where = "A check with --findings FILE.csv lists them all"
+        if findings_file:
+            where = f"{printable(Path(findings_file).name)} lists them all"
+        details.append(E.p(f"There are {finding.count - len(examples):,} more. {where}."))
+    return E.section({"class": f"finding {finding.severity}", "id": finding.code}, details)
+
+
+def _badge(finding: Finding) -> etree._Element:
+    return E.b({"class": "badge"}, counted(finding.count, finding.severity))
+
+
+def _example(example: Example) -> etree._Element:
+    """The page comes first, as a link if it is a URL on the web."""
+    page: etree._Element | str = example.url or ""
+    message = example.message.replace("`", "")
+    if example.url and MASK not in example.url and (href := absolute_url(example.url)):
+        page = E.a(example.url, href=href, rel="noreferrer")
+        message = message.replace(f'"{example.url}"', "it")
+    place = E.span({"class": "faint"}, f"{example.file}, line {example.line:,}")
+    return E.li(page, E.p(message, " ", place))
+
+
+def _faint(text: str) -> etree._Element:
+    return E.p({"class": "faint"}, text)
 
 
 def _ages(sets: Sequence[CheckedSet]) -> list[tuple[str, int]]:
@@ -147,7 +230,9 @@ def _files(checked: Sequence[CheckedFile]) -> Iterator[etree._Element]:
     rows = (_file(file, file.name[start:] or file.name) for file in shown)
     yield E.table({"class": "files"}, E.thead(heads), E.tbody(*rows))
     if len(checked) > MOST_FILES:
-        yield E.p({"class": "faint"}, f"And {len(checked) - MOST_FILES:,} more, as the JSON lists.")
+        yield _faint(
+            f"There are {len(checked) - MOST_FILES:,} more. A check with --json lists them."
+        )
 
 
 def _file(file: CheckedFile, name: str) -> etree._Element:

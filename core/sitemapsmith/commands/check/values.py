@@ -5,25 +5,25 @@ would refuse or repair is a fault.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import DateParser, instant, now, readable
-from sitemapsmith.cleaning.extensions import (
-    clean_alternates,
-    clean_images,
-    clean_news,
-    clean_videos,
-)
+from sitemapsmith.cleaning.extensions import ExtensionCleaner
+from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.cleaning.locales import clean_hreflang
 from sitemapsmith.cleaning.urls import Scope
-from sitemapsmith.commands.check.markup import Fault, is_decimal
+from sitemapsmith.commands.check.findings import Fault
+from sitemapsmith.entry import Extensions
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
-from sitemapsmith.writing.news import NewsClock
+from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url
+from sitemapsmith.writing.clock import Clock
 
 FIRST_DAY = "1970-01-01"
 
@@ -34,14 +34,17 @@ _TWICE_ESCAPED = re.compile("%25[0-9A-F]{2}|&amp;")
 _W3C = re.compile(
     r"\d{4}(-\d\d(-\d\d(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?)?)?", re.ASCII
 ).fullmatch
+_is_decimal = re.compile(r"\+?(\d+(\.\d*)?|\.\d+)", re.ASCII).fullmatch
 _YES_OR_NO = ("yes or no", re.compile("yes|no", re.IGNORECASE).fullmatch)
 _VIDEO_FORMS: dict[str, tuple[str, Callable[[str], object]]] = {
     "duration": ("whole seconds", str.isdecimal),
     "view_count": ("a whole number", str.isdecimal),
-    "rating": ("a plain decimal", is_decimal),
+    "rating": ("a plain decimal", _is_decimal),
     **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _YES_OR_NO),
 }
 _VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
+_VIDEO_DATES = ("expiration_date", "publication_date")
+_NO_EXTENSIONS = Extensions((), (), None, {})
 _WATCH_PAGE = re.compile(
     r"[^?]*\.html?(\?|$)|https?://(www\.|m\.)?(youtube\.com/watch|youtu\.be/|vimeo\.com/\d+$)"
 ).match
@@ -55,9 +58,10 @@ class ValueRules:
     def __init__(self, report: Callable[[str, str], None]) -> None:
         self.now = now()
         self._report = report
-        self._news_clock = NewsClock()
+        self._clock = Clock()
         self._dates = DateParser()
         self._links = Scope(None)
+        self._cleaner = ExtensionCleaner(self._links, self._dates)
         self._surely_past = (self.now - timedelta(days=1)).date().isoformat()
 
     def url(self, written: str, label: str = "", scope: Scope | None = None) -> str:
@@ -72,7 +76,9 @@ class ValueRules:
             if scope and error.code == "url-out-of-scope":
                 error.problem = f"{quoted(written)} is not under {scope.base_url}"
             self._report(error.code, label + error.problem)
-            return ""
+            # Engines do request these, so the page is still looked up.
+            url = absolute_url(written) if error.code in ("url-badly-joined", "url-signed") else ""
+            return url if scope and url.startswith(scope.base_url) else ""
         if url not in (written, written + "/"):
             plain = written.partition("#")[0]
             advice = f"{label}{quoted(written)} should be {quoted(url)}"
@@ -126,62 +132,90 @@ class ValueRules:
         except EntryError:
             return False
 
-    def extensions(self, page: str, extensions: dict[str, list[Any]]) -> set[str]:
-        """Check a page's extensions, and give the URLs of its translations."""
-        if images := extensions.get("image"):
-            urls = [url for image in images if (url := self.url(image, "image: "))]
-            if len(urls) > protocol.MAX_IMAGES:
-                self._attempt(clean_images, urls, self._links)
-        for video in extensions.get("video", ()):
-            self._video(video, page)
-        if news := extensions.get("news"):
-            self._news(news)
-        return self._alternates(extensions["link"], page) if "link" in extensions else set()
+    def clean_at_once(self, pages: list[str], entries: list[RawEntry]) -> list[Extensions] | None:
+        """The entries' cleaned videos and articles, if these and all the URLs are valid.
 
-    def _video(self, video: dict[str, Any], page: str) -> None:
-        urls = [self.url(video[f], f"video {f}: ") for f in _VIDEO_URLS if video.get(f)]
-        dates = [
-            self.date(video[field], f"video {field}")
-            for field in ("expiration_date", "publication_date")
-            if field in video
-        ]
+        That is the usual case, and much quicker to tell for many entries than for each.
+        """
+        videos = [entry.extensions.get("video") for entry in entries]
+        news = [entry.extensions.get("news") for entry in entries]
+        urls = [url for entry in entries for url in entry.extensions.get("image", ())]
+        urls += [link["href"] for entry in entries for link in entry.extensions.get("link", ())]
+        for video in chain(*filter(None, videos)):
+            urls += filter(None, map(video.get, _VIDEO_URLS))
+        articles = [found[0] if found and len(found) == 1 else found for found in news]
+        nothing = [None] * len(entries)
+        with suppress(EntryError):
+            if list(self._links.links(urls)) == urls:
+                cleaned = self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
+                return [extensions or _NO_EXTENSIONS for extensions in cleaned]
+        return None
+
+    def extensions(
+        self, page: str, written: dict[str, list[Any]], cleaned: Extensions | None
+    ) -> dict[str, str]:
+        """Check a page's extensions, and give the hreflang codes of each URL that it links to.
+
+        `cleaned` is what `clean_at_once` gave for the page, if anything.
+        """
+        if images := written.get("image"):
+            urls = images if cleaned else [url for i in images if (url := self.url(i, "image: "))]
+            if len(urls) > protocol.MAX_IMAGES:
+                self._attempt(self._cleaner.images, urls)
+        for video in written.get("video", ()):
+            self._video(video, page, is_valid=cleaned is not None)
+        if news := written.get("news"):
+            self._news(news, cleaned.news if cleaned else None)
+        if links := written.get("link"):
+            urls = [k["href"] if cleaned else self.url(k["href"], "hreflang: ") for k in links]
+            return self._alternates(links, urls, page)
+        return {}
+
+    def _video(self, video: dict[str, Any], page: str, *, is_valid: bool) -> None:
+        fields = () if is_valid else _VIDEO_URLS
+        urls = [self.url(video[field], f"video {field}: ") for field in fields if video.get(field)]
+        dates = {f: self.date(video[f], f"video {f}") for f in _VIDEO_DATES if f in video}
         if _WATCH_PAGE(content := video.get("content_loc", "")):
             self._report("video-location", f"content_loc {quoted(content)} seems to be a page")
-        expires = self.w3c_date(video.get("expiration_date", ""))
+        expires = dates.get("expiration_date")
         if expires and instant(expires if "T" in expires else expires + "T23:59:59Z") < self.now:
             self._report("video-expired", f"the video expired on {expires}")
         if len(title := video.get("title", "")) > protocol.MAX_VIDEO_TITLE:
             self._report("video-title", f"the title {quoted(title)} has {len(title)} characters")
             video = {**video, "title": title[: protocol.MAX_VIDEO_TITLE]}
-        if all(urls + dates) and self._attempt(
-            clean_videos, [video], page, self._links, self._dates
-        ):
+        if not (all(urls) and all(dates.values())):
+            return
+        if is_valid or self._attempt(self._cleaner.videos, [video], page):
             for field, (form, fits) in _VIDEO_FORMS.items():
                 if field in video and not fits(video[field]):
                     problem = f"video {field} {quoted(video[field])} must be {form}"
                     self._report("video-invalid", problem)
 
-    def _news(self, articles: list[dict[str, str]]) -> None:
+    def _news(self, articles: list[dict[str, str]], cleaned: Mapping[str, Any] | None) -> None:
         written = articles[0].get("publication_date")
         if written and not self.date(written, "news publication_date"):
             return
-        if news := self._attempt(clean_news, articles, self._dates):
-            if news.language != articles[0]["language"].lower():
-                self._report("news-invalid", f"news language must be written {news.language}")
-            if self._news_clock.is_stale(news):
+        if news := cleaned or self._attempt(self._cleaner.news, articles):
+            if news["language"] != articles[0]["language"].lower():
+                self._report("news-invalid", f"news language must be written {news['language']}")
+            if self._clock.is_stale(news):
                 self._report("news-old", f"the article is from {written}")
 
-    def _alternates(self, links: list[dict[str, str]], page: str) -> set[str]:
-        urls = [self.url(link["href"], "hreflang: ") for link in links]
-        faults = [fault for link in links for fault in _hreflang_faults(link["hreflang"][:99])]
-        for fault in faults:
+    def _alternates(
+        self, links: list[dict[str, str]], urls: list[str], page: str
+    ) -> dict[str, str]:
+        codes, faults = zip(*[_hreflang(link["hreflang"][:99]) for link in links], strict=True)
+        for fault in filter(None, faults):
             self._report(*fault)
-        repeats = len({link["hreflang"].lower() for link in links}) < len(links)
-        if repeats and all(urls) and not faults:
-            self._attempt(clean_alternates, links, self._links)
+        if len(set(codes)) < len(codes) and all(urls) and not any(faults):
+            self._attempt(self._cleaner.alternates, links)
         if page and all(urls) and page not in urls:
             self._report("hreflang-no-self", f"no hreflang link of {quoted(page)} leads to itself")
-        return set(urls) - {"", page}
+        languages = dict.fromkeys(filter(None, urls), "")
+        for url, code, fault in zip(urls, codes, faults, strict=True):
+            if url and not fault and code != "x-default":
+                languages[url] += f" {code}" if languages[url] else code
+        return languages
 
     def _attempt(self, check: Callable[..., Any], *arguments: object) -> Any:
         try:
@@ -191,12 +225,34 @@ class ValueRules:
             return None
 
 
+def label_faults(entry: RawEntry) -> Iterator[Fault]:
+    """What is wrong with an entry's changefreq and priority, or is empty although it is there."""
+    elements = entry.form.fields if entry.form else ()
+    changefreq, priority = entry.changefreq, entry.priority
+    if "lastmod" in elements and not entry.lastmod:
+        yield "date-invalid", "lastmod is empty"
+    if (changefreq or "changefreq" in elements) and changefreq not in protocol.CHANGEFREQS:
+        yield "changefreq-invalid", f"changefreq {quoted(changefreq)} is unknown"
+    if (priority or "priority" in elements) and (problem := _priority_problem(priority[:200])):
+        yield "priority-invalid", problem
+
+
 @lru_cache(maxsize=512)
-def _hreflang_faults(written: str) -> list[Fault]:
+def _hreflang(written: str) -> tuple[str, Fault | None]:
+    """An hreflang code in lower case, and what is wrong with it."""
     try:
         code = clean_hreflang(written)
+        problem = f"should be {code}" if code.lower() != written.lower() else ""
+    except EntryError:
+        problem = "is not a code that engines know"
+    fault = "hreflang-invalid", f"hreflang {quoted(written)} {problem}"
+    return written.lower(), fault if problem else None
+
+
+@lru_cache(maxsize=128)
+def _priority_problem(written: str) -> str:
+    try:
+        is_plain = clean_priority(written) and _is_decimal(written)
     except EntryError as error:
-        return [(error.code, f"hreflang {quoted(written)} is not a code that engines know")]
-    if code.lower() != written.lower():
-        return [("hreflang-invalid", f"hreflang {quoted(written)} should be {code}")]
-    return []
+        return error.problem
+    return "" if is_plain else f"priority {quoted(written)} is not a plain decimal"

@@ -2,7 +2,7 @@
 
 import logging
 
-from sitemapsmith.commands.check.audit import Audit, CheckedSet
+from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
 from sitemapsmith.messages import counted, quoted
 
 log = logging.getLogger(__name__)
@@ -11,27 +11,35 @@ MAX_INDEXES = 500  # that Google takes from one site
 UNIFORM_SHARE = 0.9
 UNIFORM_FEWEST = 10  # a handful of pages may well be from one day
 
-# Each later entry of a URL, with its first. A feed is meant to repeat a sitemap's newest pages.
+# Each later entry of a URL, with its first. A feed or a news sitemap is meant to repeat the newest
+# pages, so only files with the same purpose are compared, and feeds not at all.
 _DUPLICATES = """
 WITH repeated AS (
-    SELECT loc, min(rowid) AS first, file, line FROM urls WHERE file NOT IN feeds
-    GROUP BY loc HAVING count(*) > 1
+    SELECT loc, purpose, min(number) AS first, file, line FROM urls CROSS JOIN purposes USING (file)
+    WHERE purpose != 'feed' GROUP BY loc, purpose HAVING count(*) > 1
 )
-SELECT loc, urls.file, urls.line, repeated.file, repeated.line
-FROM urls CROSS JOIN repeated USING (loc) WHERE urls.rowid > first AND urls.file NOT IN feeds
+SELECT repeated.file, repeated.line, number, loc, urls.file, urls.line
+FROM urls CROSS JOIN purposes USING (file) CROSS JOIN repeated USING (loc, purpose)
+WHERE number > first ORDER BY number
 """
-# A pair of pages whose links all run in the same direction.
+# The pairs of pages whose links all run in the same direction.
 _ONE_WAY_LINKS = """
-SELECT page, href, file, line FROM links
-GROUP BY min(page, href), max(page, href) HAVING min(page < href) = max(page < href)
+SELECT href, number, loc, file, line FROM links WHERE rowid IN (
+    SELECT rowid FROM links
+    GROUP BY min(loc, href), max(loc, href) HAVING min(loc < href) = max(loc < href)
+)
+"""
+_OTHER_CODES = """
+SELECT href, links.codes, own.codes, number, links.loc, file, line
+FROM links CROSS JOIN own_codes AS own ON own.loc = href WHERE links.codes != own.codes
 """
 
 
 def check_whole(audit: Audit, checked: CheckedSet, min_dated: float | None) -> None:
     """Look for repeated URLs, dates that are too few or all alike, and too many indexes."""
-    for url, file, line, first_file, first_line in audit.db.execute(_DUPLICATES):
-        first = f"{audit.files[first_file].name}:{first_line}"
-        audit.note("url-duplicate", url, file, line, f"{quoted(url)} is also at {first}")
+    for first_file, first_line, *columns in audit.db.execute(_DUPLICATES):
+        listing, first = Listing(*columns), f"{audit.files[first_file].name}:{first_line}"
+        audit.note("url-duplicate", listing, f"{quoted(listing.url)} is also at {first}")
 
     dated = checked.days.total()
     if min_dated and 100 * dated < min_dated * checked.urls:
@@ -43,6 +51,7 @@ def check_whole(audit: Audit, checked: CheckedSet, min_dated: float | None) -> N
             if checked.is_ours and checked.has_pages:
                 log.info("%s", message)  # the plugins and `scan` give no page the build's date
             else:
+                checked.has_uniform_dates = True
                 audit.note_of_set("date-uniform", checked, message)
 
     indexes = [file for file in audit.files[checked.first_file :] if file.kind == "index"]
@@ -52,11 +61,17 @@ def check_whole(audit: Audit, checked: CheckedSet, min_dated: float | None) -> N
 
 
 def check_hreflang(audit: Audit) -> None:
-    """Find the links that are not returned, by pages of the sites whose sets were read whole."""
+    """Find the links that are not returned, or that get a page's language wrong."""
     scopes = [(checked.scope.base_url, checked.is_whole) for checked in audit.sets if checked.scope]
     sites = tuple(base_url for base_url, _ in scopes)
     partly_read = tuple(base_url for base_url, is_whole in scopes if not is_whole)
-    for page, href, file, line in audit.db.execute(_ONE_WAY_LINKS):
+    for href, number, url, file, line in audit.db.execute(_ONE_WAY_LINKS):
         if href.startswith(sites) and not href.startswith(partly_read):
-            message = f"{quoted(page)} links to {quoted(href)}, and no entry links back"
-            audit.note("hreflang-one-way", page, file, line, message)
+            message = f"it links to {href}, and no entry links back"
+            audit.findings.add(
+                "hreflang-one-way", audit.files[file].name, line, message, url, number
+            )
+    for href, given, own, *columns in audit.db.execute(_OTHER_CODES):
+        if given and set(given.split()).isdisjoint(own.split()):
+            message = f"it calls {href} {quoted(given)}, but that page calls itself {quoted(own)}"
+            audit.note("hreflang-mismatch", Listing(*columns), message)
