@@ -175,6 +175,8 @@ class CheckOptions(WebOptions, total=False):
     min_dated: float | None
     live: bool | None
     sample: int | None
+    track: PathName | None
+    selector: str | None
     findings: PathName | None
     report: PathName | None
 
