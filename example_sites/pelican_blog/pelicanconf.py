@@ -7,5 +7,5 @@ PATH = "content"
 TIMEZONE = "Europe/Dublin"
 DEFAULT_PAGINATION = 2
 
-# `SITEMAP = {}` is enough. This leaves out the author pages, which repeat the index.
+# The plugin needs no setting. This one leaves out the author pages, which repeat the index.
 SITEMAP = {"exclude": ["^author"]}

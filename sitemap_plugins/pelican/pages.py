@@ -22,6 +22,7 @@ from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.build import Site
+from sitemapsmith.site.shown_dates import PLACEHOLDER
 
 log = logging.getLogger("sitemapsmith")  # which the plugin relays
 
@@ -48,7 +49,9 @@ class Collector:
         site.follow(_markup(settings))
 
     def take_static_files(self, generator: Any) -> None:
-        """Take a site's static files. This comes before any of its pages."""
+        """Take a site's static files. This comes before any of its pages is rendered."""
+        if self._config.site.show_dates:
+            generator.context["last_updated"] = PLACEHOLDER
         base_url = folder_url(generator.settings["SITEURL"], "SITEURL")
         folder = BuiltFolder(Path(generator.output_path), base_url)
         subsite = _Subsite(folder, Templates(generator), generator)

@@ -466,6 +466,24 @@ def test_a_note_is_printed_without_verbose(tmp_path, capsys, flags, is_printed):
     assert ('do not know the hreflang "gr"' in capsys.readouterr().out) == is_printed
 
 
+def test_a_template_shows_the_sitemaps_date_in_the_pages_language(tmp_path):
+    line = "<footer>Last updated: {{ last_updated }}</footer>"
+    page = f'<html lang="{{{{ article.lang }}}}"><title>T</title>{{{{ article.content }}}}{line}'
+    files = {
+        "content/a.md": content("A", "2018-01-01", modified="2019-03-04 12:00", lang="fr"),
+        "theme/templates/article.html": page,
+        "theme/templates/page.html": html("{{ page.content }}" + line),
+        "content/pages/undated.md": content("Undated"),
+    }
+    options = {"show_dates": True, "date_sources": ["meta"]}
+
+    pelican_build(pelican_project(tmp_path, files, THEME="theme", SITEMAP=options, **NO_LISTINGS))
+
+    assert listed(tmp_path / "output")["a-fr.html"] == noon("2019-03-04")
+    assert "<footer>Last updated: 4 mars 2019<" in (tmp_path / "output/a-fr.html").read_text()
+    assert "<footer></footer>" in (tmp_path / "output/pages/undated.html").read_text()
+
+
 def test_a_page_is_as_new_as_its_own_templates_and_includes_but_not_the_shared_ones(tmp_path):
     child = '{% extends "base.html" %}{% block content %}{% include "PART" %}{% endblock %}'
     files = {
