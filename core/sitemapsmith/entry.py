@@ -158,7 +158,7 @@ class Extensions(NamedTuple):
 
     images: Sequence[str]
     videos: Sequence[Mapping[str, Any]]  # each with only the fields that it has, in schema order
-    news: News | None
+    news: Mapping[str, Any] | None
     alternates: Mapping[str, str]
 
 

@@ -10,6 +10,7 @@ from django.conf import settings as django_settings
 from django.utils.module_loading import import_string
 
 from sitemapsmith.cleaning.labels import clean_section
+from sitemapsmith.cleaning.urls import rejoined
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.sync import SyncSettings
@@ -56,6 +57,7 @@ class SiteConfig:
         if not isinstance(options["output"], str | os.PathLike):
             raise ConfigError(f"output must be a path or a URL, not {quoted(options['output'])}")
 
+        options["base_url"] = rejoined(str(options["base_url"]))
         self._sitemaps = options.pop("sitemaps")
         self.output: str = os.fspath(options.pop("output"))
         self.settings = declared(**{k: value for k, value in options.items() if value is not None})

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 from urllib.parse import SplitResult
 
@@ -15,10 +14,8 @@ from django.utils import translation
 
 from sitemap_plugins.django.entries import Section
 from sitemapsmith.cleaning.urls import normalise
-from sitemapsmith.entry import Entry
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.inputs.objects import object_rows
-from sitemapsmith.inputs.source import Batch, Source, in_batches
+from sitemapsmith.inputs.source import Batch, OmittedRow, Row, Source, in_batches
 from sitemapsmith.messages import counted, quoted
 from sitemapsmith.protocol import MAX_URLS
 
@@ -32,6 +29,7 @@ class Sitemaps(Source):
         self._request = _Request(address)
         self._address = address
         self._only = only
+        self._language = _language_for(self._request)
         self._sitemaps = {name: self._instance(sitemap) for name, sitemap in sitemaps.items()}
 
     @property
@@ -39,14 +37,6 @@ class Sitemaps(Source):
         """The most URLs that every one of the sitemaps allows in a file."""
         limits = (getattr(sitemap, "limit", MAX_URLS) for sitemap in self._sitemaps.values())
         return int(min([MAX_URLS, *limits]))
-
-    @contextmanager
-    def in_default_language(self) -> Iterator[None]:
-        """Activate what a crawler's request would get, which may be `en` for `en-us`."""
-        with translation.override(settings.LANGUAGE_CODE):
-            if any(name.endswith("LocaleMiddleware") for name in settings.MIDDLEWARE):
-                LocaleMiddleware(lambda _: HttpResponse()).process_request(self._request)
-            yield
 
     def batches(self) -> Iterator[Batch]:
         """Run the sitemaps' queries."""
@@ -56,19 +46,19 @@ class Sitemaps(Source):
         for name, sitemap in self._sitemaps.items():
             if self._only not in (None, name):
                 continue
-            entries = Section(name, sitemap, site, self._address.scheme).entries()
+            rows = Section(name, sitemap, site, self._address.scheme, self._language).rows()
             if _is_wagtails(sitemap):
-                entries = _of_wagtail_site(entries, sitemap.get_wagtail_site(), self._address)
-            yield from in_batches(
-                f"sitemap {quoted(name)}, URL ", object_rows(enumerate(entries, 1))
-            )
+                rows = _of_wagtail_site(rows, sitemap.get_wagtail_site(), self._address)
+            yield from in_batches(f"sitemap {quoted(name)}, ", rows)
 
     def _instance(self, sitemap: Any) -> Any:
-        if isinstance(sitemap, type) and _is_wagtails(sitemap):  # as Wagtail's view makes it
-            instance = sitemap(self._request)
-            instance.alternates = getattr(settings, "WAGTAIL_I18N_ENABLED", False)
-            return instance
-        return sitemap() if callable(sitemap) else sitemap
+        with translation.override(self._language):
+            if isinstance(sitemap, type) and _is_wagtails(sitemap):  # as Wagtail's view makes it
+                instance = sitemap(self._request)
+                if not callable(getattr(sitemap, "alternates", None)):
+                    instance.alternates = getattr(settings, "WAGTAIL_I18N_ENABLED", False)
+                return instance
+            return sitemap() if callable(sitemap) else sitemap
 
 
 class _Request(HttpRequest):
@@ -87,25 +77,38 @@ class _Request(HttpRequest):
         return self._address.scheme
 
 
+def _language_for(request: HttpRequest) -> str:
+    """The language that a crawler's request would get, which may be `en` for `en-us`."""
+    with translation.override(settings.LANGUAGE_CODE):
+        if any(name.endswith("LocaleMiddleware") for name in settings.MIDDLEWARE):
+            LocaleMiddleware(lambda _: HttpResponse()).process_request(request)
+        return str(translation.get_language())
+
+
 def _is_wagtails(sitemap: object) -> bool:
     return hasattr(sitemap, "get_wagtail_site")
 
 
-def _of_wagtail_site(entries: Iterator[Entry], site: Any, address: SplitResult) -> Iterator[Entry]:
+def _of_wagtail_site(
+    rows: Iterator[tuple[str, Row]], site: Any, address: SplitResult
+) -> Iterator[tuple[str, Row]]:
     """Wagtail adds the translated trees, which may be sites with domains of their own."""
     roots = {other.root_url for other in type(site).objects.all()} - {site.root_url}
     others, left_out = tuple(f"{root}/" for root in roots), 0
     home = f"{site.root_url}/"
     is_elsewhere = not address.geturl().startswith(normalise(home))
-    for entry in entries:
-        if is_elsewhere and str(entry.loc).startswith(home):  # a page may make its own URLs
+    for item, row in rows:
+        url = row[0] if isinstance(row, tuple) else ""
+        if url is None:
+            yield item, OmittedRow("for Wagtail pages that have no URL")
+        elif is_elsewhere and url.startswith(home):  # a page may make its own URLs
             raise ConfigError(
                 f"Wagtail's site is at {home}, but base_url is {address.geturl()}; correct its "
                 "host name and port (443 for https) under Settings > Sites in Wagtail's admin"
             )
-        if str(entry.loc).startswith(others):
+        elif url.startswith(others):
             left_out += 1
         else:
-            yield entry
+            yield item, row
     if left_out:
         log.info("left out %s of Wagtail's other sites", counted(left_out, "page"))

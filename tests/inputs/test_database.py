@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from sitemapsmith import ConfigError, Entry, read_database, write_sitemaps
+from sitemapsmith import ConfigError, Entry, InputError, read_database, write_sitemaps
 from tests.support import BASE, all_entries, locs, parse, run, snapshot
 
 
@@ -97,13 +97,84 @@ def test_what_is_asynchronous_or_no_engine_gets_told_what_to_pass():
         ("SELECT * FROM nowhere", "no such table"),
         ("SELECT price FROM products", "nothing is named loc or url"),
         ("SELECT path, price AS priority FROM products", 'row 2: priority "2"'),
-        ("DELETE FROM products", "the query failed"),
+        ("SELECT path FROM products WHERE price = :cost", "give its value in --param"),
     ],
 )
-def test_a_bad_query_is_explained_and_changes_no_data(tmp_path, sqlite_url, query, message):
+def test_a_bad_query_is_explained(tmp_path, sqlite_url, query, message):
     flags = ["--db", sqlite_url, "-o", tmp_path / "public", "--base-url", BASE]
     assert message in run("write", *flags, "--query", query, exit_code=1).stderr
-    assert "2 URLs" in run("write", *flags, "--query", "SELECT path FROM products").stdout
+
+
+@pytest.fixture(
+    params=[
+        "empty_sqlite",
+        pytest.param("empty_postgres", marks=pytest.mark.service),
+        pytest.param("empty_mariadb", marks=pytest.mark.service),
+    ]
+)
+def pages_url(request):
+    url = request.getfixturevalue(request.param)
+    engine = sa.create_engine(url)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE pages (id integer, site text, path text)")
+        connection.exec_driver_sql("INSERT INTO pages VALUES (1, 'de', '/a'), (2, 'fr', '/b')")
+    engine.dispose()
+    return url
+
+
+@pytest.mark.parametrize("mode", [{}, {"isolation_level": "AUTOCOMMIT"}], ids=str)
+def test_a_query_cannot_change_the_database_or_the_engine(pages_url, mode):
+    engine = sa.create_engine(pages_url, pool_size=1, max_overflow=0, **mode)
+    for query in (
+        "DROP TABLE pages",
+        "DELETE FROM pages RETURNING path",
+        "CREATE TABLE more (path text)",
+        "ALTER TABLE pages RENAME TO others",
+        "PRAGMA journal_mode = WAL",
+    ):
+        with pytest.raises(InputError, match="the query failed"):
+            list(read_database(engine, query))
+    assert sa.inspect(engine).get_table_names() == ["pages"]
+    with engine.begin() as connection:
+        connection.exec_driver_sql("INSERT INTO pages VALUES (3, 'nl', '/c')")
+    assert len(list(read_database(engine, "SELECT path FROM pages"))) == 3
+    engine.dispose()
+
+
+def test_parameters_are_bound_and_other_colons_are_text(pages_url, tmp_path):
+    query = """-- it's :site that counts
+        SELECT path FROM pages WHERE site = :site AND id >= :least AND path NOT LIKE '%:site'"""
+
+    def found(site):
+        rows = read_database(pages_url, query, params={"site": site, "least": 1})
+        return [entry.loc for entry in rows]
+
+    assert (found("de"), found("fr"), found("x' OR '1'='1")) == (["/a"], ["/b"], [])
+    flags = ["--db", pages_url, "--query", query, "--param", "site=fr", "--param", "least=1"]
+    run("write", *flags, "--base-url", BASE, "-o", tmp_path / "public")
+    assert locs(tmp_path / "public/sitemap.xml") == [BASE + "b"]
+
+
+@pytest.mark.service
+def test_a_parameter_may_have_a_cast(postgres_url):
+    rows = read_database(postgres_url, "SELECT '/' || :n::int + 1 AS loc", params={"n": "4"})
+    assert list(rows) == [Entry("/5")]
+
+
+def test_a_select_takes_parameters_too(sqlite_url):
+    select = sa.select(sa.bindparam("page").label("loc"))
+    assert list(read_database(sqlite_url, select, params={"page": "/a"})) == [Entry("/a")]
+
+
+def test_a_parameter_that_the_query_lacks_is_refused(sqlite_url):
+    with pytest.raises(ConfigError, match="the query has no :site"):
+        read_database(sqlite_url, "SELECT path FROM products -- :site", params={"site": "de"})
+
+
+def test_the_options_of_files_are_named_as_having_no_effect(sqlite_url, tmp_path):
+    flags = ["--db", sqlite_url, "--query", "SELECT path FROM products", "--base-url", BASE]
+    said = run("write", *flags, "--delimiter", ";", "-o", tmp_path / "public").stderr
+    assert "--delimiter has no effect on a query" in said
 
 
 @pytest.mark.parametrize(
@@ -138,7 +209,7 @@ def test_postgres_types_keep_their_meaning(tmp_path, postgres_url, monkeypatch):
 def test_postgres_rows_stream_and_a_failure_midway_changes_nothing(tmp_path, postgres_url):
     query = "SELECT '/p/' || n || '/' || 1 / (50000 - n) AS loc FROM generate_series(1, 50000) AS n"
     # A cursor on the client would meet the division by zero before it gave any row.
-    assert next(read_database(postgres_url, query).batches()).columns()[0][0] == "/p/1/0"
+    assert next(iter(read_database(postgres_url, query))).loc == "/p/1/0"
 
     flags = ["--db", postgres_url, "--base-url", BASE, "-o", tmp_path / "public"]
     flags += ["--ledger", tmp_path / "ledger.db"]

@@ -4,15 +4,17 @@ import gzip
 import io
 import json
 import os
+import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitemapsmith import Entry, EntryError, InputError, read_files, write_sitemaps
 from sitemapsmith.inputs.json_text import array_batches
-from sitemapsmith.storage import text
+from sitemapsmith.storage import streams
 from tests.support import BASE, all_entries, contents, locs, pages, run
 
 A, B = BASE + "a", BASE + "b"
@@ -35,7 +37,7 @@ def paths():
 @pytest.mark.parametrize("block", [40, 65_536])
 @pytest.mark.parametrize("row", ['{},"x, y",2026-03-05\n', '{},"x\ny",\n\n# a note\n', "{},,\n"])
 def test_a_table_that_is_cut_before_its_last_cell_publishes_nothing(monkeypatch, row, block):
-    monkeypatch.setattr(text, "_BLOCK", block)
+    monkeypatch.setattr(streams, "_BLOCK", block)
     whole = "url,title,lastmod\n" + "".join(map(row.format, pages(4)))
     for last_row in (A[:3], A[:-1], A + ",x"):
         Path("in").write_text(whole + last_row)
@@ -57,7 +59,7 @@ def test_a_table_that_is_cut_before_its_last_cell_publishes_nothing(monkeypatch,
     ],
 )
 def test_a_last_row_is_whole_if_it_ends_or_an_earlier_one_is_as_short(monkeypatch, content, block):
-    monkeypatch.setattr(text, "_BLOCK", block)
+    monkeypatch.setattr(streams, "_BLOCK", block)
     write(content)
     assert paths() == ["a", "b", "c"]
 
@@ -103,11 +105,123 @@ def test_what_a_crawler_found_to_be_no_page_is_left_out_and_counted(jobs):
 "{A}?sort=1","text/html","200","OK","Non-Indexable","Canonicalised"
 "{BASE}gone","text/html","404","Not Found","",""
 "{BASE}slow","","0","Connection Timeout","",""
-"{B}","text/html","304","Not Modified","",""
+"{BASE}a.css","text/css","200","OK","Indexable",""
+"{BASE}a.js","application/x-javascript; charset=UTF-8","200","OK","Indexable",""
+"{BASE}a.png","image/png","200","OK","Indexable",""
+"{B}","application/pdf","304","Not Modified","",""
 """
     result = run("write", "-", "-o", "public", "--jobs", jobs, stdin=export)
     assert paths() == ["a", "b"]
-    assert result.stderr.count("left out 4 rows") == 1
+    assert result.stderr.count('left out 3 rows that the column "Status Code" marks') == 1
+    assert result.stderr.count('left out 1 row that the column "Indexability" marks') == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"post_status": ["publish", "draft", "private", "future"]},
+        {"Status": ["active", "Draft", "archived", 404]},
+        {"Published": [1, 0, -1, False]},
+        {"published": ["2026-03-05", "no", "FALSE", "f"]},
+        {"is_draft": [None, True, 1, "yes"]},
+        {"Content Type": ["post", "text/css", "image/png", "text/javascript"]},
+    ],
+    ids=str,
+)
+def test_what_a_cms_marks_as_not_public_is_left_out_in_every_format(rows, caplog):
+    frame = pd.DataFrame({"url": ["/a", "/b", "", "/?p=7"], **rows}).astype(str)
+    frame.to_csv("in.csv", index=False)
+    frame.to_json("in.json", orient="records")
+    frame.to_json("in.jsonl", orient="records", lines=True)
+    frame.to_parquet("in.parquet")
+    frame.to_excel("in.xlsx", index=False)
+    for source in (frame, frame.to_dict("records"), *map(read_files, sorted(Path().glob("in.*")))):
+        caplog.clear()
+        write_sitemaps(source, "public", base_url=BASE)
+        assert paths() == ["a"]
+        assert caplog.messages == [
+            f'left out 3 rows that the column "{next(iter(rows))}" marks as no public page'
+        ]
+
+
+@pytest.mark.parametrize(
+    ("export", "column"),
+    [
+        (f"Top pages,Clicks,CTR\n{A},404,2.5%\n{B},200,1%\n", "Top pages"),
+        (f"Klicks;Die häufigsten Seiten;CTR\n4;{A};2,5 %\n2;{B};1 %\n", "Die häufigsten Seiten"),
+        ("# Start date: 20250101\n\nMy site,\nページパス,表示回数\n/a,146\n/b,91\n", "ページパス"),
+        (f"Location,Web,Photo\nBerlin,{A},/a.jpg\nRome,{B},/b.png\n", "Web"),
+        (
+            "Dirección,Tipo de contenido,Código de respuesta,Indexabilidad,Canónica\n"
+            f"{A},text/html; charset=utf-8,200,Indexable,{A}\n{A}.css,text/css,200,Indexable,\n"
+            f"{A}2,text/html,200,No indexable,{A}\n{A}3,text/html,404,,\n{B},text/html,200,,{B}\n",
+            "Dirección",
+        ),
+    ],
+    ids=["search console", "german", "analytics", "misleading name", "screaming frog"],
+)
+def test_the_one_column_that_holds_urls_is_taken_whatever_its_name(export, column):
+    assert f'took the URLs from the column "{column}"' in write(export).stderr
+    assert paths() == ["a", "b"]
+
+
+def test_a_frame_and_parquet_find_an_unknown_column_too():
+    frame = pd.DataFrame({"Clicks": [1, 2], "Top pages": [A, B]})
+    frame.to_parquet("in")
+    for source in (frame, read_files("in")):
+        write_sitemaps(source, "public")
+        assert paths() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("table", "flags", "message"),
+    [
+        (f"Visited,Views,Users\n{A},146,103\n", ["--columns", "loc,lastmod"], "3 cells for 2"),
+        (f"{A};146\n{B};91\n", ["--columns", "loc"], "2 cells for 1 column;"),
+        (f"{A},Home, sweet home\n{B},Blog\n", [], "looks like a row of a table"),
+        ("\n".join([*pages(9_000), f"{A},2026-03-05"]), [], "9001: the row must be one URL"),
+        (f"From,To\n{A},{B}\n", [], 'the URL could be in "From" or "To"'),
+        ("Seitenpfad,Aufrufe\n/a,1\n/b,1\n(not set),2\n", [], '4: "(not set)" is not a URL'),
+        ("path\n/a\n#DIV/0!\n", [], '3: "path" holds #DIV/0! in place of a value'),
+        ("path,section\n/a,#REF!\n", [], '2: "section" holds #REF!'),
+    ],
+    ids=lambda value: str(value)[-25:],
+)
+def test_no_row_and_no_remark_becomes_a_url(table, flags, message):
+    assert message in write(table, *flags, exit_code=1).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("flags", [[], ["--encoding", "cp1252"]], ids=str)
+def test_a_byte_order_mark_settles_the_encoding(encoding, flags):
+    write('\ufeff"URL"\t"Traffic"\r\n"/é"\t"12"\r\n'.encode(encoding), *flags)
+    assert paths() == ["%C3%A9"]
+
+
+def test_an_option_is_named_if_no_input_has_a_use_for_it():
+    Path("in.csv").write_text("/b\n")
+    flags = ["--columns", "loc", "--sheet", "2", "--encoding", "cp1252", "--timeout", "5"]
+
+    def unused(said):
+        return re.findall(r"--(\w+) has no effect", said)
+
+    assert unused(write('["/a"]', *flags).stderr) == ["columns", "sheet", "timeout"]
+    assert unused(write('["/a"]', "in.csv", *flags).stderr) == ["sheet", "timeout"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "postgresql+psycopg://me:hunter2@127.0.0.1/shop",
+        "postgresql:/me:hunter2@127.0.0.1/shop",
+        "jdbc:mysql://127.0.0.1/shop?password=hunter2",
+        "host=127.0.0.1 password = hunter2",
+    ],
+)
+def test_a_database_given_as_an_input_is_refused_without_its_password(name):
+    result = run("write", name, "-o", "public", "--json", exit_code=2)
+    assert "give a database's URL as --db" in result.stderr
+    assert "hunter2" not in result.output
 
 
 def test_a_status_code_that_is_not_from_http_leaves_nothing_out():
@@ -137,13 +251,18 @@ def test_a_json_array_is_read_alike_wherever_its_pieces_end(values, indent, size
     assert [row[0] for batch in batches for _, row in batch.rows()] == values
 
 
+def test_json_may_have_pythons_nan_and_long_numbers():
+    write(json.dumps([{"id": 2**70, "url": "/a", "priority": float("nan")}]))
+    assert all_entries("public/sitemap.xml") == [{"loc": A}]
+
+
 def test_a_json_array_is_not_read_far_ahead_and_may_be_one_long_line():
     Path("in").write_text(json.dumps([{"loc": url + "x" * 1_000} for url in pages(9_000)]))
     source = read_files("in")
     batches = source.batches()
     next(batches)
     assert source.bytes_read < 1_000_000
-    assert sum(len(batch.rows()) for batch in batches) == 8_500
+    assert sum(len(list(batch.rows())) for batch in batches) == 8_500
 
 
 def test_files_can_be_iterated_to_filter_or_join_them(caplog):

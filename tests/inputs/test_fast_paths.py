@@ -14,11 +14,13 @@ from sitemapsmith.inputs.typed import typed_batches
 from sitemapsmith.options.input import FileSettings
 
 HEADERS = [["url"], ["url", "lastmod"], ["id", "path", "priority"], ["url", "deleted"]]
-HEADERS += [["loc", "file"], ["url", "indexable"]]
+HEADERS += [["loc", "file"], ["url", "indexable"], ["url", "section"]]
 ODD_CELLS = [
     "",
     " ",
     "#",
+    "#DIV/0!",
+    "/a;2026-03-05",
     "# /note",
     "url",
     "word",
@@ -76,7 +78,7 @@ def test_a_quoted_cell_is_whole_wherever_its_block_ends():
         lines = f'url,note\n/a,"{cell}"\n/b,5"\n'.splitlines(keepends=True)
         batches = table_batches(enumerate(lines, 1), "in", FileSettings())
         rows = [row for batch in batches for _, row in batch.rows()]
-        assert rows[1:] == [("/a", None), ("/b", None)], note
+        assert rows == [("/a", None), ("/b", None)], note
 
 
 NAMES = st.lists(st.sampled_from(["url", "path", "lastmod", "id", "deleted"]), unique=True)

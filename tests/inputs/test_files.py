@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from sitemapsmith import ConfigError, read_files
-from sitemapsmith.storage import text
+from sitemapsmith.storage import streams
 from tests.support import BASE, all_entries, locs, pages, parse, run
 
 A, B = BASE + "a", BASE + "b"
@@ -82,6 +82,7 @@ def test_every_export_gives_the_same_entries(write, content, pack):
         (f"Address\n{A}\nAddress\n{B}\n", ["a", "b"]),
         ("about\npage\nmy notes.html\n", ["about", "page", "my%20notes.html"]),
         ("/a\npage\n", ["a", "page"]),
+        ("Seite\n/a\n/b\n", ["a", "b"]),
         ('note,url\n"Two\nlines",/a\n', ["a"]),
         ("SET\n/a\nCOMMIT\n", ["a"]),
         ("url,deleted_at\n/a,0\n/b,2026-01-01\n/c,0000-00-00 00:00:00\n", ["a", "c"]),
@@ -109,7 +110,7 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
         (f"{A};Home\n{B};Blog\n", "--columns"),
         (f"{A}|1741075200\n", "--columns"),
         (f"{A} 2026-03-05\n", "--columns"),
-        (f"site,title\n{A},Home\n", "no header names a url column"),
+        ("site,title\nabout,Home\n", "no header names a url column"),
         (f"url,URL\n{A},{B}\n", 'two columns are named "url"'),
         (f"{A}\nexample.com/b\n", 'in:2: "example.com/b" must start with http'),
         (f"{A}\nTotal\n", 'in:2: "Total" is not a URL'),
@@ -121,10 +122,10 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
         (f'{{"site": "{A}"}}\n', "in:1: nothing is named loc or url"),
         (f'[{{"loc": "{A}"}},\n{{"loc": 5}}]', "in: item 2: a URL must be text"),
         (f'[{{"loc": "{A}"}},\n{{"loc": "{B}', "in:2: the JSON array is malformed"),
-        (f'[\n"{A}"', "in:2: the JSON array is malformed (it is cut short)"),
+        (f'[\n"{A}"', "in:2: the JSON array is malformed or cut short"),
         (f'["{A}"\n"{B}"]', "in:2: the JSON array is malformed"),
-        (f'["{A}"]\n["{B}"]', "in:2: the JSON array is malformed (more text follows"),
-        ("[" * 100_000, "in:1: the JSON array is malformed (too deep"),
+        (f'["{A}"]\n["{B}"]', "in:2: the JSON array is malformed"),
+        ("[" * 100_000, "in:1: the JSON array is malformed or cut short (too deep"),
         ("id,location,page\n1,berlin,about\n", 'in:1: the URL could be in "location" or "page"'),
         (b"SQLite format 3\0", "pass --db sqlite:///in and --query"),
         (b"PAR1...", "in: the Parquet file is cut short"),
@@ -202,7 +203,7 @@ def test_an_ignored_column_is_named_once(write, content):
 def test_skipped_rows_are_counted_and_saved_but_never_over_another_file(write, tmp_path):
     content = f"url,priority\n{A},high\n{B},1\n,1\n"
     summary = json.loads(write(content, "--rejects", "bad.jsonl", "--json").stdout)
-    assert (summary["urls"], summary["skipped"]) == (1, 2)
+    assert (summary["urls"], summary["dropped"], summary["skipped"]) == (2, 1, 1)
     first, second = map(json.loads, (tmp_path / "bad.jsonl").read_text().splitlines())
     assert (first["where"], first["loc"], first["priority"]) == ("in:2", A, "high")
     assert second["error"] == "the URL is missing"
@@ -252,6 +253,6 @@ def test_a_table_is_read_alike_wherever_its_blocks_end(notes, separator, block):
     table = io.StringIO()
     csv.writer(table, delimiter=separator).writerows([("url", "note"), *zip(pages(30), notes)])  # noqa: B905
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "_BLOCK", block)
+        patch.setattr(streams, "_BLOCK", block)
         xml = run("write", "-", "-o", "-", stdin=table.getvalue()).stdout_bytes
     assert [loc.text for loc in etree.fromstring(xml).iter("{*}loc")] == pages(len(notes))

@@ -7,6 +7,7 @@ import sqlite3
 import zipfile
 from collections import namedtuple
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pydantic
 import pytest
 import sqlalchemy as sa
 
@@ -24,6 +26,7 @@ from sitemapsmith import (
     ConfigError,
     EntryError,
     InputError,
+    Video,
     read_files,
     sync_sitemaps,
     write_sitemaps,
@@ -251,26 +254,85 @@ def test_a_sheet_is_chosen_by_name_or_number_and_its_rows_keep_theirs(sheet, mes
     assert message in run("write", "in.xlsx", *flags, exit_code=1).stderr
 
 
-def test_a_sheet_is_said_to_be_ignored_for_each_input_that_is_no_workbook():
-    save_workbook(Pages=SHEET)
-    Path("in.csv").write_text("url\n/c\n")
-    run("write", "in.csv", "-o", "old", "--base-url", BASE)
-    flags = ["--sheet", "Pages", "-o", "public", "--base-url", BASE]
-    said = run("write", "in.xlsx", "in.csv", "old", *flags).stderr
-    assert "in.csv: ignored --sheet, since this is not read as a workbook" in said
-    assert "old: ignored --sheet" in said
-    assert "in.xlsx: ignored --sheet" not in said
+def test_the_sheet_with_the_urls_is_found_whatever_its_header():
+    save_workbook(
+        Queries=[["Top queries", "Clicks"], ["mugs", 3]],
+        Pages=[["Top pages", "Clicks"], ["/a", 2], ["/b", 1]],
+        Filters=[["Filter", "Value"], ["Page", "All"]],
+    )
+    assert written(read_files("in.xlsx")) == from_text("/a\n/b\n")
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"), [("#REF!", "#REF!"), ("#DIV/0!", "#DIV/0!"), ('="/"&7', "#UNCALCULATED!")]
+)
+def test_a_failed_formula_is_a_bad_row_only_in_a_column_that_is_read(cell, shown):
+    save_workbook(Pages=[["url", "price"], ["/a", cell]])
+    assert written(read_files("in.xlsx")) == from_text("/a\n")
+    save_workbook(Pages=[["url"], ["/a"], [], [cell]])
+    with pytest.raises(EntryError, match=f'in.xlsx:4: "url" holds {shown}'):
+        written(read_files("in.xlsx"))
+
+
+@pytest.mark.parametrize("stray", ["AD1048576", "XFD1048576", "XFD200"])
+def test_a_stray_cell_far_away_changes_nothing_and_no_grid_is_made_for_it(stray, monkeypatch):
+    save_workbook(Hidden=[["url"], ["/secret"]], Pages=[*SHEET, [None, "/c", date(2026, 3, 5)]])
+    expected = written(read_files("in.xlsx"), "expected")
+    workbook = openpyxl.load_workbook("in.xlsx")
+    workbook["Pages"][stray] = "x"
+    workbook.save("in.xlsx")
+    monkeypatch.delattr("python_calamine.CalamineWorkbook")
+    assert written(read_files("in.xlsx")) == expected
 
 
 def test_a_workbook_too_large_for_memory_is_refused(monkeypatch):
-    workbook = openpyxl.Workbook()
-    workbook.active["A1"] = workbook.active["XFD1048576"] = "/a"
-    workbook.save("in.xlsx")
-    with pytest.raises(InputError, match="cannot be read as a workbook"):
-        written(read_files("in.xlsx"))
+    save_workbook(Pages=SHEET)
     monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", 1_000)
     with pytest.raises(InputError, match="unpacks to over 1,000 bytes"):
         written(read_files("in.xlsx"))
+
+
+def test_dataclasses_and_pydantic_models_are_rows():
+    @dataclass(slots=True)
+    class Clip:
+        thumbnail_loc: str
+        title: str
+        description: str
+        player_loc: str
+
+    @dataclass
+    class Page:
+        path: str
+        updated_at: date
+        videos: list[Clip]
+        draft: bool = False
+
+    class Model(pydantic.BaseModel):
+        slug: str
+        updated_at: date
+        videos: list[Clip]
+
+        @pydantic.computed_field
+        def url(self) -> pydantic.HttpUrl:
+            return pydantic.HttpUrl(BASE + self.slug)
+
+    day, clips = date(2026, 3, 5), [Clip(**VIDEO)]
+    expected = from_text(json.dumps({"loc": "/a", "lastmod": "2026-03-05", "videos": [VIDEO]}))
+    assert written([Page("/a", day, clips), Page("/b", day, [], draft=True)], "a") == expected
+    assert written([Page("/a", day, [Video(**VIDEO)])], "b") == expected
+    assert written([Model(slug="a", updated_at=day, videos=clips)], "c") == expected
+    with pytest.raises(ConfigError, match="put one entry in a list"):
+        written(Model(slug="a", updated_at=day, videos=clips))
+
+
+def test_a_generator_may_give_one_dict_again_and_again():
+    def rows():
+        row = {}
+        for row["url"] in pages(3):
+            yield row
+
+    written(rows())
+    assert locs("public/sitemap.xml") == pages(3)
 
 
 def test_rows_with_named_fields_are_entries():
@@ -288,7 +350,6 @@ def test_rows_with_named_fields_are_entries():
 
 def test_url_objects_are_items_even_if_they_are_named_tuples():
     import httpx
-    import pydantic
     import urllib3
     import yarl
     from django.utils.functional import lazy

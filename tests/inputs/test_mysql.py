@@ -48,25 +48,28 @@ def test_bit_and_binary_columns_are_read(write, tmp_path, flag):
     assert "sitemap-sale-0.xml" in contents(tmp_path)
 
 
-@pytest.mark.parametrize("zone", ["+00:00", "+05:30", "-08:00"])
-def test_a_timestamp_keeps_its_instant_in_a_session_whose_zone_is_known(write, zone):
-    assert write("SELECT path, stamp AS lastmod FROM pages", zone=zone) == (INSTANT, "")
+@pytest.mark.parametrize("zone", ["SYSTEM", "+00:00", "+05:30", "-08:00"])
+@pytest.mark.parametrize("flags", [[], ["--timezone", "America/Lima"]], ids=str)
+def test_a_timestamp_keeps_its_instant_in_any_session(write, zone, flags):
+    assert write("SELECT path, stamp AS lastmod FROM pages", *flags, zone=zone) == (INSTANT, "")
 
 
-@pytest.mark.parametrize(
-    ("column", "zone"),
-    [("stamp", ""), ("CAST(stamp AS CHAR)", "+05:30"), ("GREATEST(stamp, wall)", "+05:30")],
-)
-def test_a_time_that_may_be_hours_off_gets_one_warning(write, column, zone):
-    _, said = write(f"SELECT path, {column} AS lastmod FROM pages", zone=zone)
-    assert said.count("may be hours off; pass --timezone") == 1
+def test_a_query_sees_the_sessions_own_zone(write):
+    assert write("SELECT path, stamp AS lastmod FROM pages WHERE HOUR(stamp) = 19")[0] == INSTANT
 
 
-def test_each_fix_that_the_warning_names_is_right_and_ends_it(write):
-    zoned = write("SELECT path, stamp AS lastmod FROM pages", "--timezone", "Asia/Tokyo")
-    assert zoned == ("2026-03-05T19:00:00+09:00", "")
-    query = "SELECT path, NULLIF(UNIX_TIMESTAMP(stamp), 0) AS lastmod FROM pages"
-    assert write(query) == (INSTANT, "")
+@pytest.mark.parametrize("column", ["wall", "CAST(stamp AS CHAR)", "GREATEST(stamp, wall)"])
+def test_a_time_that_may_be_hours_off_stops_the_run(shop, tmp_path, column):
+    flags = ["--db", shop, "--query", f"SELECT path, {column} AS lastmod FROM pages"]
+    failed = run("write", *flags, "--base-url", BASE, "-o", tmp_path, exit_code=1)
+    assert "name their zone with --timezone" in failed.stderr
+
+
+def test_a_datetime_is_read_in_the_zone_that_is_given(write):
+    query = "SELECT path, wall AS lastmod FROM pages"
+    assert write(query, "--timezone", "Asia/Tokyo") == ("2026-03-05T00:00:00+09:00", "")
+    assert write(query, "--timezone", "UTC") == ("2026-03-05T00:00:00Z", "")
+    assert write(query, zone="+00:00") == ("2026-03-05T00:00:00Z", "")
 
 
 def test_rows_stream(shop):

@@ -3,6 +3,8 @@
 import gzip
 import io
 import os
+import random
+import re
 import subprocess
 import sys
 import time
@@ -15,8 +17,10 @@ from django.contrib.sitemaps import GenericSitemap, Sitemap
 from django.core import checks
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
-from django.db.models import Count, Window
-from django.db.models.functions import RowNumber
+from django.db.models import Count, F, Window
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Rank, RowNumber
+from django.db.models.lookups import LessThan
 from django.test import Client, RequestFactory
 from django.test.utils import CaptureQueriesContext, override_settings
 from django.urls import reverse, reverse_lazy
@@ -49,7 +53,7 @@ def products(project, tmp_path, monkeypatch):
     from catalogue.models import Product
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sitemap_plugins.django.items._CHUNK", 2)
+    monkeypatch.setattr("sitemap_plugins.django.entries._CHUNK", 2)
     with transaction.atomic():
         for slug in ("e", "d", "crème brûlée", "b&b", "a"):
             Product.objects.create(slug=slug, updated=NOON)
@@ -108,35 +112,116 @@ def by_name(_, item):
     return f"/plain/{item}/"
 
 
-QUERYSETS = {
-    "ordered": lambda products: products.order_by("slug"),
-    "sliced": lambda products: products.order_by("slug")[1:4],
-    "reversed": lambda products: products.order_by("slug").reverse(),
-    "united": lambda p: p.filter(slug="a").union(p.filter(slug__gt="c")).order_by("slug"),
-    "counted": lambda products: products.annotate(n=Count("review")).filter(n=0).order_by("slug"),
-    "prefetching": lambda products: products.prefetch_related("review_set").order_by("slug"),
-    "ranked": lambda products: (
-        products.annotate(n=Window(RowNumber(), order_by="slug")).filter(n__lte=3).order_by("slug")
-    ),
+def own_get_urls(sitemap, **arguments):
+    return Sitemap.get_urls(sitemap, **arguments)
+
+
+EITHER_WAY = pytest.mark.parametrize(
+    "own", [{}, {"get_urls": own_get_urls}], ids=["items", "pages"]
+)
+
+
+def marked(products):
+    for product in products:
+        product.n = "marked"
+    return products
+
+
+# Each step keeps a queryset one that further steps can follow. An ending does not.
+STEPS = {
+    "filtered": lambda p: p.exclude(slug="b&b"),
+    "joined": lambda p: p.filter(review__isnull=False),
+    "a row for each review": lambda p: p.annotate(review_id=F("review__id")),
+    "counted": lambda p: p.annotate(count=Count("review")),
+    "ranked": lambda p: p.annotate(n=Window(RowNumber(), order_by="slug")),
+    "ranked in raw SQL": lambda p: p.annotate(raw=RawSQL("dense_rank() OVER (ORDER BY slug)", ())),
+    "ranked in raw extra": lambda p: p.extra(select={"extra": "dense_rank() OVER (ORDER BY slug)"}),
+    "distinct": lambda p: p.distinct(),
+    "reversed": lambda p: p.reverse(),
+    "deferred": lambda p: p.defer("updated"),
+    "prefetching": lambda p: p.prefetch_related("review_set"),
+}
+ENDINGS = {
+    "plain": lambda p: p,
+    "sliced": lambda p: p[1:4],
+    "values": lambda p: p.prefetch_related(None).values(),
+    "united": lambda p: p.order_by().union(p.order_by().filter(slug__gt="c")).order_by("slug"),
+    "first of a window": lambda p: p.filter(LessThan(Window(Rank(), order_by="slug"), 3)),
+    "already read and altered": marked,
 }
 
 
-@pytest.mark.parametrize("shape", QUERYSETS)
-def test_the_urls_are_those_of_djangos_view_whatever_the_queryset(products, shape):
-    sitemaps = {"products": GenericSitemap({"queryset": products.all()})}
-    sitemaps["products"].items = lambda: QUERYSETS[shape](products)
+def by_all_fields(_, item):
+    fields = item if isinstance(item, dict) else vars(item)
+    shown = ("id", "review_id", "count", "n", "raw", "extra")
+    return "/" + "/".join(str(fields.get(name)) for name in shown)
 
-    publish(sitemaps)
 
-    assert ours() == theirs(sitemaps)
-    assert len(locs("public/sitemap.xml")) == len(ours()) >= 3
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_the_urls_are_those_of_djangos_view_whatever_the_queryset(products, ending):
+    for product, reviews in zip(products.all(), (3, 0, 1, 5, 2), strict=True):
+        for _ in range(reviews):
+            product.review_set.create()
+    chance = random.Random(ending)
+    mixable = [step for step in STEPS if "raw" not in step]  # Django would group by raw SQL
+    chains = [[], *([step] for step in STEPS), *(chance.sample(mixable, 3) for _ in range(8))]
+
+    for steps in chains:
+
+        def items(_, steps=steps):
+            queryset = products.order_by("slug")
+            for step in steps:
+                queryset = STEPS[step](queryset)
+            return ENDINGS[ending](queryset)
+
+        sitemaps = {"all": type("All", (Sitemap,), {"items": items, "location": by_all_fields})}
+        publish(sitemaps, "--force")
+        assert ours() == theirs(sitemaps) != {}, steps
 
 
 def test_it_reads_in_short_queries_with_no_count_and_no_offset(products):
     with CaptureQueriesContext(connection) as queries:
         publish({"products": sitemap_of(products.order_by("slug"))})
 
-    assert [query["sql"].endswith("LIMIT 2") for query in queries] == [True] * 4
+    ends = {re.sub(r"= \d+.*", "= KEY", query["sql"])[-7:].strip() for query in queries}
+    assert ends == {"LIMIT 2", '" = KEY'}
+
+
+@EITHER_WAY
+def test_a_language_that_one_class_activates_does_not_reach_the_next(products, own):
+    def in_german(*_):
+        translation.activate("de")
+        return []
+
+    pages = sitemap_of("x", location=lambda _, slug: reverse("product", args=[slug]), **own)
+    first = type("First", (Sitemap,), {"items": in_german})
+    last = type("Last", (Sitemap,), {"__init__": lambda _: in_german() or None})
+
+    publish({"first": first, "pages": pages, "last": last})
+
+    assert locs("public/sitemap.xml") == [f"{BASE}en/p/x/"]
+
+
+@pytest.mark.parametrize("i18n", [False, True])
+@EITHER_WAY
+def test_alternates_may_be_a_method(products, i18n, own):
+    def alternates(_, item):
+        return {"en": f"/plain/{item}/", "de": f"https://example.de/{item}"}
+
+    publish({"pages": sitemap_of("x", location=by_name, alternates=alternates, i18n=i18n, **own)})
+
+    assert ours() == {f"{BASE}plain/x/": {"en": f"{BASE}plain/x/", "de": "https://example.de/x"}}
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("host", ["example.com", "example.com/", "https://example.com"])
+def test_a_domain_and_a_location_are_never_badly_joined(products, own, host):
+    given = ["/a", "//b", f"{BASE}c", "//example.com/d", "/example.com/e"]
+    pages = sitemap_of(given, location=lambda _, url: url, get_domain=lambda *_: host, **own)
+
+    publish({"pages": pages}, base_url=f"{BASE}/")
+
+    assert locs("public/sitemap.xml") == [BASE + path for path in "abcde"]
 
 
 def test_attributes_are_values_or_methods_and_dates_keep_their_time(products, schema):
@@ -165,11 +250,11 @@ def test_attributes_are_values_or_methods_and_dates_keep_their_time(products, sc
 
 
 def test_locations_may_be_absolute_lazy_or_not_encoded(products):
-    given = [f"{BASE}whole", reverse_lazy("plain", args=["lazy"]), "/two words", "//double", ""]
+    given = [f"{BASE}whole", reverse_lazy("plain", args=["lazy"]), "/two words", ""]
 
     publish({"pages": sitemap_of(given, location=lambda _, item: item)})
 
-    paths = ["whole", "plain/lazy/", "two%20words", "/double", ""]
+    paths = ["whole", "plain/lazy/", "two%20words", ""]
     assert locs("public/sitemap.xml") == [BASE + path for path in paths]
 
 
@@ -279,6 +364,20 @@ def test_wagtails_pages_are_those_of_its_view(wagtail_pages):
     assert {f"{BASE}en/", f"{BASE}en/about/"} <= ours().keys()
 
 
+def test_a_wagtail_page_with_no_url_is_left_out_and_counted(wagtail_pages, monkeypatch):
+    from wagtail.models import Page
+
+    url_parts = Page.get_url_parts
+    monkeypatch.setattr(
+        Page, "get_url_parts", lambda p, **k: None if p.slug == "about" else url_parts(p, **k)
+    )
+    with override_settings(SITEMAPSMITH={"output": "public", "base_url": BASE}):
+        said = manage()
+
+    assert "left out 2 rows for Wagtail pages that have no URL" in said
+    assert ours().keys() == {f"{BASE}en/", f"{BASE}de/"}
+
+
 def test_a_wagtail_site_at_another_address_is_named_with_where_to_change_it(wagtail_pages):
     with (
         override_settings(SITEMAPSMITH={"output": "public", "base_url": "https://shop.example/"}),
@@ -377,10 +476,41 @@ def test_a_bad_item_is_named_and_the_published_files_stay(products):
     publish({"pages": sitemap_of("xy", location=by_name)})
     broken = sitemap_of("xyz", location=by_name, priority=lambda _, item: 7 if item == "z" else 1)
 
-    with pytest.raises(CommandError, match='sitemap "pages", URL 3: priority "7" must be'):
+    with pytest.raises(CommandError, match=f'"pages", the item for {BASE}plain/z/: priority "7"'):
         publish({"pages": broken})
 
     assert len(ours()) == 2
+
+
+def test_an_error_names_the_row_and_the_field(products):
+    last = products.last()
+    named = f'sitemap "products", catalogue.Product {last.pk}'
+
+    def only_last(value):
+        return lambda _, product: value() if product == last else None
+
+    signed = "https://bucket.example/1.jpg?AWSAccessKeyId=id&Signature=hunter2&Expires=1798886396"
+    with pytest.raises(CommandError, match=f"{named}: image: .*querystring_auth") as raised:
+        publish({"products": sitemap_of(products.all(), images=only_last(lambda: signed))})
+    assert "hunter2" not in str(raised.value)
+    with pytest.raises(ZeroDivisionError, match=f"in lastmod of {named}"):
+        publish({"products": sitemap_of(products.all(), lastmod=only_last(lambda: 1 / 0))})
+
+
+@pytest.mark.parametrize("ledger", [None, "ledger.db"])
+def test_an_article_in_two_classes_is_listed_once_with_its_news(products, ledger):
+    article = {
+        "name": "Post",
+        "language": "en",
+        "title": "T",
+        "publication_date": datetime.now(UTC),
+    }
+    news = sitemap_of("x", location=by_name, news=article)
+
+    publish({"news": news, "posts": sitemap_of("xy", location=by_name)}, ledger=ledger)
+
+    assert len(locs("public/sitemap.xml")) == 2
+    assert parse("public/sitemap-news-0.xml").findtext(".//{*}news/{*}title") == "T"
 
 
 @pytest.mark.parametrize("output", ["public", pytest.param("s3", marks=pytest.mark.service)])

@@ -1,20 +1,18 @@
-"""Which column holds which field, by the names that exports give them."""
+"""Which column holds which field, and which columns mark a row as no public page."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from sitemapsmith.cleaning.labels import clean_flag, is_missing
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError
-from sitemapsmith.inputs.source import OmittedRow, Removal, Row
+from sitemapsmith.inputs.source import OmittedRow, Remark, Removal, Row
 from sitemapsmith.messages import quoted
 
 SAMPLE_ROWS = 50
-NO_PAGE = OmittedRow("whose status code or indexability says that they are no page")
 
 # Names are compared without case, spaces or punctuation. Of two columns, the earlier name wins.
 _PLAIN_NAMES = {
@@ -27,27 +25,49 @@ _PLAIN_NAMES = {
     "priority": "priority prio",
     "section": "section",
 }
-# These hold no field, but can mark a row as one that must not be listed.
-_MARK_NAMES = {
-    "deleted": "deleted isdeleted deletedat",
-    "status": "statuscode httpstatuscode httpstatus responsecode",
-    "indexability": "indexability indexable isindexable isindexablepage",
-}
 _EXTENSION_NAMES = {
     "images": "images image",
     "videos": "videos video",
     "news": "news",
     "alternates": "alternates hreflang",
 }
-_KNOWN = " ".join((_PLAIN_NAMES | _MARK_NAMES | _EXTENSION_NAMES).values()).split()
+
+_TRUE = r"true|t|yes|y|1(\.0)?"
+_FALSE = r"false|f|no|n|0(\.0)?"
+_BAD_STATUS = r"(?!304)[345]\d\d(\.0| .*)?"  # 304 means that the page is there, unchanged
+_UNPUBLISHED = "(auto-)?draft|pending|future|scheduled|unpublished|private|hidden|archived|trash"
+_NOT_INDEXABLE = r"(no[nt]?|nicht|niet?|não)[ _-]?ind[ei].*"
+# The columns that can mark a row as no public page, and the values with which they do.
+_MARKS_BY_NAMES = {
+    # A crawler writes the status 0 for no answer.
+    "statuscode httpstatuscode httpstatus responsecode": rf"0(\.0| .*)?|{_BAD_STATUS}",
+    "indexability indexable isindexable isindexablepage": f"{_NOT_INDEXABLE}|{_FALSE}",
+    "contenttype mimetype": r"(image|font|audio|video)/.*|(text|application)/(css|.*script|font).*",
+    "status poststatus state visibility": f"{_UNPUBLISHED}|trashed|deleted|{_BAD_STATUS}",
+    # WooCommerce writes -1 for a draft.
+    "published ispublished public ispublic listed": rf"{_FALSE}|-1(\.0)?",
+    "draft isdraft private isprivate hidden ishidden archived isarchived noindex": _TRUE,
+}
+_MARKS = {
+    name: re.compile(values, re.IGNORECASE)
+    for names, values in _MARKS_BY_NAMES.items()
+    for name in names.split()
+}
+_DELETED_NAMES = ("deleted", "isdeleted", "deletedat")
 _NO_DATE = re.compile(r"[0:. TZ-]+|false|f|no", re.IGNORECASE)
-# A crawler writes 0 for no answer. 304 means that the page is there, unchanged.
-_BAD_STATUS = re.compile(r"(0|(?!304)[345]\d\d)(\.0| .*)?")
-_NOT_INDEXABLE = re.compile(r"no[nt]?[ _-]?index.*|false|f|no|n|0(\.0)?", re.IGNORECASE)
+_KNOWN = {*" ".join((_PLAIN_NAMES | _EXTENSION_NAMES).values()).split(), *_MARKS, *_DELETED_NAMES}
+
+# What the columns of a crawler's export hold, by which they are found in any language.
+_CRAWLER_VALUES = {
+    "contenttype": re.compile(r"(text|application|image|font|audio|video)/.+"),
+    "statuscode": re.compile(r"0|20\d|30\d|4[0-5]\d|50\d"),
+    "indexability": re.compile(rf"ind[ei]\w+|{_NOT_INDEXABLE}", re.IGNORECASE),
+}
+_IMAGE = re.compile(r"\.(jpe?g|png|gif|webp|avif|svg)(\?|$)", re.IGNORECASE)
 
 
 class _Look(IntEnum):
-    """How much a cell looks like a URL."""
+    """How much a cell looks like a page's URL."""
 
     EMPTY = 0
     TEXT = 1  # Berlin, or 42
@@ -56,34 +76,31 @@ class _Look(IntEnum):
     URL = 4  # https://example.com/jobs/1, or /jobs/1
 
 
-def is_known(name: object) -> bool:
-    """Whether a column with this name can matter, so that it is worth reading."""
-    return _key(name) in _KNOWN
-
-
 class Columns:
-    """Maps rows with the given column names to entries.
+    """Turns rows with the given column names into entries.
 
-    `nested` says that cells can hold lists and objects, and so extensions. `loc` is the position
-    of the URL, where that is not to be told from the names.
+    `nested` says that cells can hold lists and objects, and so extensions. `found` has the
+    positions of columns that were found by their values, under the names that they stand for.
     """
 
-    def __init__(self, names: Iterable[object], *, nested: bool, loc: int | None = None) -> None:
+    def __init__(
+        self, names: Iterable[object], *, nested: bool, found: Mapping[str, int] | None = None
+    ) -> None:
         self.names = [str(name).strip() for name in names]
         self._keys = keys = list(map(_key, self.names))
         # `sitemapsmith list` ends each row with its file, and writes extensions as JSON.
         self.is_listing = keys[:1] == ["loc"] and keys[-1] == "file"
         self._nested = nested or self.is_listing
-        known = _PLAIN_NAMES | _MARK_NAMES | (_EXTENSION_NAMES if self._nested else {})
-        found = {
-            field: [keys.index(alias) for alias in aliases.split() if alias in keys]
-            for field, aliases in known.items()
-        }
-        self.url_candidates = found["loc"] if loc is None else [loc]
-        found["loc"] = self.url_candidates
-        self.positions = {field: places[0] for field, places in found.items() if places}
+
+        self.url_candidates = self._named(_PLAIN_NAMES["loc"])
+        self.positions: dict[str, int] = {}
+        for field, aliases in (_PLAIN_NAMES | (_EXTENSION_NAMES if self._nested else {})).items():
+            if named := self._named(aliases):
+                self.positions[field] = named[0]
+        self.positions |= {key: keys.index(key) for key in keys if _is_mark(key)}
+        self.positions |= found or {}
+        self.marks = {key: at for key, at in self.positions.items() if _is_mark(key)}
         self.problem = self._problem()
-        self.marks = {mark: at for mark, at in self.positions.items() if mark in _MARK_NAMES}
 
         # Where each field is, in the order of `FIELDS`, or -1.
         self._order = [self.positions.get(field, -1) for field in FIELDS]
@@ -97,21 +114,44 @@ class Columns:
         names = self.names[:-1] if self.is_listing else self.names
         return [name for at, name in enumerate(names) if name and at not in self.positions.values()]
 
+    @property
+    def is_guessed(self) -> bool:
+        """Whether the URL's column was found by its values alone."""
+        return self.positions["loc"] not in self.url_candidates
+
+    def remarks(self, source: str) -> list[Remark]:
+        """What to tell the user about how the columns of `source` were read."""
+        remarks = []
+        if self.is_guessed:
+            column = quoted(self.names[self.positions["loc"]])
+            text = f"{source}: took the URLs from the column {column}"
+            remarks.append(Remark(text, code="column-guessed"))
+        if self.ignored:
+            text = f"{source}: ignored the columns {', '.join(map(quoted, self.ignored))}"
+            remarks.append(Remark(text, code="columns-ignored"))
+        return remarks
+
+    def may_need(self, name: object) -> bool:
+        """Whether a column with this name is worth reading, before any row has been seen."""
+        return _key(name) in _KNOWN or not self.url_candidates
+
     def fitted(self, sample: Sequence[Sequence[object]]) -> "Columns":
-        """Where several columns could be the URL, take the one that holds URLs in these rows."""
-        if len(self.url_candidates) < 2 or not sample:
+        """Where the names leave doubt about the URL's column, let these rows settle it."""
+        if not sample or (len(self.url_candidates) == 1 and self._is_named_url):
             return self
-        looks = {
-            at: _typical_look(cells[at] for cells in sample if at < len(cells))
-            for at in self.url_candidates
-        }
+        looks = {at: _typical_look(_texts(sample, at)) for at in self.url_candidates}
+        if not self._is_named_url and all(look == _Look.TEXT for look in looks.values()):
+            guessed = self._guessed(sample)
+            if guessed is not self or len(looks) < 2:
+                return guessed
         first, best = self.url_candidates[0], max(looks, key=looks.__getitem__)
-        if self._keys[first] in ("loc", "url"):  # such a name gives way only to plain evidence
-            loc = best if looks[first] == _Look.TEXT and looks[best] >= _Look.PATH else first
-            return _with_url_at(tuple(self.names), self._nested, loc)
+        if self._is_named_url:  # such a name gives way only to plain evidence
+            is_wrong = looks[first] == _Look.TEXT and looks[best] >= _Look.PATH
+            return self._with(loc=best if is_wrong else first)
         is_only_slug = looks[best] == _Look.SLUG and list(looks.values()).count(_Look.SLUG) == 1
-        is_clear = looks[best] >= _Look.PATH or is_only_slug
-        return _with_url_at(tuple(self.names), self._nested, best if is_clear else None)
+        if looks[best] >= _Look.PATH or is_only_slug or len(looks) == 1:
+            return self._with(loc=best)
+        return self._in_doubt(self.url_candidates)
 
     def loc(self, cells: Sequence[str]) -> str:
         """The URL's cell, or "" if the row stops before it."""
@@ -120,54 +160,105 @@ class Columns:
 
     def row(self, cells: Sequence[object]) -> Row:
         """The entry in one row's cells, or why it holds none."""
-        if self.marks and (marked := self._marked(cells)):
-            return marked
+        for mark, at in self.marks.items():
+            if verdict := self._verdict(mark, str(cells[at]), cells[self.positions["loc"]]):
+                return verdict
         row: Row = self._pick((*cells, None))  # a field at -1 gets the None
         return row
 
     def fields(self, table: Sequence[Sequence[Any]]) -> list[Sequence[Any]] | None:
         """The same for many rows that are given as columns, if every row is an entry."""
-        if self.marks and any(map(self._marked, zip(*table, strict=True))):
-            return None
-        return [table[at] if at >= 0 else [""] * len(table[0]) for at in self._order]
+        for mark, at in self.marks.items():
+            if any(self._verdict(mark, value, None) for value in set(map(str, table[at]))):
+                return None
+        return [table[at] if at >= 0 else [None] * len(table[0]) for at in self._order]
+
+    @property
+    def _is_named_url(self) -> bool:
+        return "loc" in self._keys or "url" in self._keys
+
+    def _named(self, aliases: str) -> list[int]:
+        return [self._keys.index(alias) for alias in aliases.split() if alias in self._keys]
+
+    def _guessed(self, sample: Sequence[Sequence[object]]) -> "Columns":
+        """Take the one column that holds URLs, whatever its name."""
+        filled = {at: texts for at in range(len(self.names)) if (texts := _texts(sample, at))}
+        with_urls = [
+            at
+            for at, texts in filled.items()
+            if at not in self.positions.values()
+            and _typical_look(texts) == _Look.URL
+            and not all(map(_IMAGE.search, texts))
+        ]
+        crawler = _crawler_columns(filled)
+        # A crawler's export starts with the page, and goes on to its canonical link and others.
+        if len(with_urls) == 1 or (with_urls and crawler):
+            return self._with(loc=with_urls[0], **crawler)
+        return self._in_doubt(with_urls) if with_urls else self
+
+    def _with(self, **found: int) -> "Columns":
+        return Columns(self.names, nested=self._nested, found=found)
+
+    def _in_doubt(self, candidates: list[int]) -> "Columns":
+        columns = self._with(loc=candidates[0])
+        either = " or ".join(quoted(self.names[at]) for at in candidates)
+        columns.problem = f"the URL could be in {either}; rename the right one to loc"
+        return columns
 
     def _problem(self) -> str:
         if "loc" not in self.positions:
             found = ", ".join(map(quoted, self.names[:12])) or "no fields"
             return f"nothing is named loc or url among {found}; rename the URL column"
         for at in self.positions.values():
-            if self._keys.count(self._keys[at]) > 1:
+            if self._keys[at] and self._keys.count(self._keys[at]) > 1:
                 return f"two columns are named {quoted(self.names[at])}; rename or remove one"
         return ""
 
-    def _marked(self, cells: Sequence[object]) -> Row | None:
-        marks = {mark: str(cells[at]).strip() for mark, at in self.marks.items()}
+    def _verdict(self, mark: str, value: str, loc: object) -> Row | None:
+        """What a row is in place of an entry, if the value in one of its marks says so."""
+        value = value.strip()
+        if mark in _MARKS:
+            if not _MARKS[mark].fullmatch(value):
+                return None
+            column = quoted(self.names[self.marks[mark]])
+            return OmittedRow(f"that the column {column} marks as no public page")
+        if is_missing(value):
+            return None
+        if mark == "deletedat":  # a column that cannot be null holds zeros
+            return None if _NO_DATE.fullmatch(value) else Removal(loc)
         try:
-            if self._is_deleted(marks.get("deleted", "")):
-                return Removal(cells[self.positions["loc"]])
+            return Removal(loc) if clean_flag(value, "deleted", "row-invalid") else None
         except EntryError as error:
             return error
-        is_broken = _BAD_STATUS.fullmatch(marks.get("status", ""))
-        if is_broken or _NOT_INDEXABLE.fullmatch(marks.get("indexability", "")):
-            return NO_PAGE
-        return None
-
-    def _is_deleted(self, mark: str) -> bool:
-        if is_missing(mark):
-            return False
-        if self._keys[self.marks["deleted"]] == "deletedat":
-            return not _NO_DATE.fullmatch(mark)  # a column that cannot be null holds zeros
-        return clean_flag(mark, "deleted", "row-invalid")
 
 
 def _key(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name)).lower()
 
 
-def _typical_look(cells: Iterable[object]) -> _Look:
+def _is_mark(key: str) -> bool:
+    return key in _MARKS or key in _DELETED_NAMES
+
+
+def _texts(sample: Sequence[Sequence[object]], at: int) -> list[str]:
+    """The values in one column of the sample, without the missing ones."""
+    texts = (str(cells[at]).strip() for cells in sample if at < len(cells))
+    return [text for text in texts if not is_missing(text)]
+
+
+def _crawler_columns(columns: Mapping[int, list[str]]) -> dict[str, int]:
+    """Only a table with a column of content types is taken for a crawler's export."""
+    found: dict[str, int] = {}
+    for mark, pattern in _CRAWLER_VALUES.items():
+        for at, texts in columns.items():
+            if all(map(pattern.fullmatch, texts)):
+                found.setdefault(mark, at)
+    return found if "contenttype" in found else {}
+
+
+def _typical_look(texts: list[str]) -> _Look:
     """The middle one of the cells' looks, so that a few bad rows change nothing."""
-    looks = sorted(_look(str(cell).strip()) for cell in cells if not is_missing(cell))
-    return looks[len(looks) // 2] if looks else _Look.EMPTY
+    return sorted(map(_look, texts))[len(texts) // 2] if texts else _Look.EMPTY
 
 
 def _look(text: str) -> _Look:
@@ -176,12 +267,3 @@ def _look(text: str) -> _Look:
     if re.fullmatch(r"\S*/\S*|\S+\.[a-z]{3,4}", text):
         return _Look.PATH
     return _Look.SLUG if text.islower() and " " not in text else _Look.TEXT
-
-
-@lru_cache(maxsize=256)  # JSON Lines ask for each row
-def _with_url_at(names: tuple[str, ...], nested: bool, loc: int | None) -> Columns:
-    columns = Columns(names, nested=nested, loc=loc)
-    if loc is None:
-        either = " or ".join(quoted(names[at]) for at in columns.url_candidates)
-        columns.problem = f"the URL could be in {either}; rename the right one to loc"
-    return columns

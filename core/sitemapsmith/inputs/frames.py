@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import IO, Any
 
 from sitemapsmith.errors import FileError, InputError, needs_extra
-from sitemapsmith.inputs.columns import is_known
+from sitemapsmith.inputs.columns import Columns
 from sitemapsmith.inputs.source import Batch
 from sitemapsmith.inputs.typed import CHUNK_ROWS, Chunk, in_utc, typed_batches
 
@@ -41,7 +42,7 @@ def parquet_batches(file: IO[bytes], name: str) -> Iterator[Batch]:
             file, buffer_size=_PARQUET_BUFFER, pre_buffer=False, coerce_int96_timestamp_unit="ms"
         )
         names = parquet.schema_arrow.names
-        wanted = list(filter(is_known, names))
+        wanted = list(filter(Columns(names, nested=True).may_need, names))
         records = parquet.iter_batches(CHUNK_ROWS, columns=wanted, use_threads=False)
         yield from arrow_batches(names, records, name, f"{name}: row ")
     except (pa.ArrowException, OSError) as error:
@@ -53,6 +54,7 @@ def arrow_batches(
     names: Sequence[str], records: Iterable[Any], subject: str, place: str = "row "
 ) -> Iterator[Batch]:
     """The rows in Arrow's record batches, which may lack the columns that cannot matter."""
+    needs = Columns(names, nested=True).may_need
 
     def chunks() -> Iterator[Chunk]:
         for batch in records:
@@ -60,67 +62,104 @@ def arrow_batches(
                 part = batch.slice(start, CHUNK_ROWS)
                 held = dict(zip(part.schema.names, part.columns, strict=True))
                 unread = [None] * part.num_rows
-                yield [_arrow_values(held[name]) if is_known(name) else unread for name in names]
+                yield [_arrow_values(held[name]) if needs(name) else unread for name in names]
 
     return typed_batches(names, chunks(), subject, place)
 
 
 def _arrow_values(column: Any) -> list[Any]:
+    """A column's values as JSON would give them.
+
+    Nested columns are taken apart and converted whole, which is much faster than value by value.
+    """
     import pyarrow as pa
 
-    # Arrow writes dates as text many times faster than it makes Python's objects of them.
-    if pa.types.is_timestamp(column.type):
-        zone = "Z" if column.type.tz else ""  # Arrow keeps every time with a zone in UTC
+    kind = column.type
+    if pa.types.is_timestamp(kind):  # Arrow makes text much faster than Python's objects
+        zone = "Z" if kind.tz else ""  # Arrow keeps every time with a zone in UTC
         texts = column.cast(pa.timestamp("s"), safe=False).cast(pa.string()).to_pylist()
-        return [text.replace(" ", "T", 1) + zone if text else "" for text in texts]
-    if pa.types.is_date(column.type):
-        column = column.cast(pa.string()).fill_null("")
+        return [text and text.replace(" ", "T", 1) + zone for text in texts]
+    if pa.types.is_date(kind):
+        return _arrow_values(column.cast(pa.string()))
+    if pa.types.is_interval(kind):
+        return list(map(_duration, column.to_pylist()))
+    if pa.types.is_struct(kind):
+        return _struct_values(column)
+    if pa.types.is_map(kind):
+        pair = pa.struct([("key", kind.key_type), ("value", kind.item_type)])
+        return _list_values(column.cast(pa.list_(pair)))
+    if pa.types.is_nested(kind) and hasattr(column, "value_lengths"):
+        return _list_values(column)
     values: list[Any] = column.to_pylist()
-    return list(map(_nested, values)) if pa.types.is_nested(column.type) else values
+    return values
+
+
+def _struct_values(column: Any) -> list[Any]:
+    """A struct has nulls for the fields that only other rows have, and those are left out."""
+    names, fields = [field.name for field in column.type], column.flatten()
+    rows = zip(*map(_arrow_values, fields), strict=True)
+    if not any(field.null_count for field in fields):
+        return [dict(zip(names, row)) for row in rows] or [None] * len(column)  # noqa: B905
+    return [_without_nulls(zip(names, row, strict=True)) or None for row in rows]
+
+
+def _list_values(column: Any) -> list[Any]:
+    """A list of keys and values is a map, which is how older versions of Polars give one."""
+    items, lengths = column.flatten(), column.value_lengths().to_pylist()
+    if [field.name for field in getattr(items.type, "fields", ())] == ["key", "value"]:
+        pairs = zip(*map(_arrow_values, items.flatten()), strict=True)
+        return [_without_nulls(islice(pairs, length)) if length else None for length in lengths]
+    values = iter(_arrow_values(items))
+    return [list(islice(values, length)) if length else None for length in lengths]
+
+
+def _without_nulls(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    return {name: value for name, value in pairs if value is not None}
+
+
+def _duration(interval: Any) -> object:
+    """An interval with months has no length in seconds, so the cleaner is left to refuse it."""
+    if interval is None or interval.months:
+        return interval
+    return timedelta(days=interval.days, microseconds=interval.nanoseconds // 1_000)
 
 
 def _pandas_batches(frame: Any) -> Iterator[Batch]:
     """Arrow would copy the whole frame, and force a column of days and times into one type."""
     levels = [name for name in frame.index.names if name and name not in frame.columns]
+    names = [*levels, *frame.columns]
+    needs = Columns(names, nested=True).may_need
 
     def chunks() -> Iterator[Chunk]:
         for start in range(0, len(frame), CHUNK_ROWS):
             part = frame.iloc[start : start + CHUNK_ROWS]
             columns = [*map(part.index.get_level_values, levels), *(c for _, c in part.items())]
-            yield [_pandas_values(c) if is_known(c.name) else [None] * len(c) for c in columns]
+            yield [_pandas_values(c) if needs(c.name) else [None] * len(c) for c in columns]
 
-    return typed_batches([*levels, *frame.columns], chunks(), "the table")
+    return typed_batches(names, chunks(), "the table")
 
 
 def _pandas_values(column: Any) -> list[Any]:
     if hasattr(column.array, "to_pydatetime"):  # pandas' own times are slow to write
         return list(column.array.to_pydatetime())
     values: list[Any] = column.tolist()
-    return list(map(_nested, values)) if column.dtype.kind == "O" else values
+    if column.dtype.kind != "O" or set(map(type, values)) == {str}:
+        return values
+    return list(map(_nested, values))
 
 
 def _nested(value: Any) -> Any:
-    """Lists, maps and structs as JSON has them. A struct has nulls for other rows' fields."""
+    """The lists, maps and structs in a pandas column, as JSON would give them."""
     if isinstance(value, str):
         return value
-    if isinstance(value, datetime):
-        return in_utc(value)
-    if getattr(value, "months", None) == 0:  # Arrow's interval, such as a video's duration
-        return timedelta(days=value.days, microseconds=value.nanoseconds // 1_000)
-    if hasattr(value, "tolist"):  # NumPy's array
-        value = value.tolist()
-    if isinstance(value, list):
-        pairs = list(filter(None, map(_map_entry, value)))
-        if not pairs or len(pairs) < len(value):
-            return [item for item in map(_nested, value) if item != {}]
-        value = dict(pairs)
     if isinstance(value, dict):
         return {name: _nested(item) for name, item in value.items() if item is not None}
-    return value
-
-
-def _map_entry(item: Any) -> tuple[Any, Any] | None:
-    """A map comes as a list of pairs, or from older Polars as a list of structs."""
-    if isinstance(item, dict) and item.keys() == {"key", "value"}:
-        return item["key"], item["value"]
-    return item if isinstance(item, tuple) and len(item) == 2 else None
+    if isinstance(value, datetime):
+        return in_utc(value)
+    if hasattr(value, "tolist"):  # NumPy's array
+        value = value.tolist()
+    if not isinstance(value, list):
+        return value
+    if value and all(isinstance(item, tuple) and len(item) == 2 for item in value):
+        return _nested(dict(value))
+    return [item for item in map(_nested, value) if item != {}]

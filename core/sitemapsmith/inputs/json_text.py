@@ -2,54 +2,52 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from sitemapsmith.errors import EntryError, FileError
-from sitemapsmith.inputs.objects import object_columns, object_rows
-from sitemapsmith.inputs.source import Batch, Remark, Row, Rows, in_batches
-from sitemapsmith.storage.text import MAX_LINE
+from sitemapsmith.inputs.objects import Objects, object_batches, unpack
+from sitemapsmith.inputs.source import Batch, Remark, Row
+from sitemapsmith.storage.streams import MAX_LINE
 
-_BLANKS = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
+_OPENING = re.compile(r"\s*\[\s*")
+_COMMA = re.compile(r"\s*,\s*")
 
 
 def line_batches(blocks: Iterator[tuple[int, str]], name: str) -> Iterator[Batch]:
     """A batch for each block of JSON Lines."""
-    said: frozenset[Remark] = frozenset()
-    for line, text in blocks:
-        # Read the first line alone, to name its ignored fields before the block. The block then
-        # holds only entries, as a rule, and can be checked a column at a time.
-        first = _Lines(f"{name}:", line, text.partition("\n")[0], said)
-        if remarks := [row for _, row in first.rows() if isinstance(row, Remark)]:
-            said = said.union(remarks)
-            yield Rows(first.place, [(line, remark) for remark in remarks])
-        yield _Lines(first.place, line, text, said)
-
-
-@dataclass(frozen=True)
-class _Lines(Batch):
-    first_line: int
-    text: str
-    said: frozenset[Remark]
-
-    def columns(self) -> Sequence[Sequence[Any]] | None:
-        return object_columns([item for _, item in self._items], self.said)
-
-    def rows(self) -> Iterator[tuple[int, Row]]:
-        return object_rows(self._items, self.said)
-
-    @cached_property
-    def _items(self) -> list[tuple[int, object]]:
-        lines = enumerate(map(str.strip, self.text.split("\n")), self.first_line)
-        return [(number, _parse(line)) for number, line in lines if line and line[0] != "#"]
+    return (_Lines(f"{name}:", line, text) for line, text in blocks)
 
 
 def array_batches(pieces: Iterator[str], name: str) -> Iterator[Batch]:
     """The items of a JSON array, by their number, since all may stand on one line."""
-    return in_batches(f"{name}: item ", object_rows(enumerate(_Array(pieces, name), 1)))
+    return object_batches(f"{name}: item ", _array_items(pieces, name))
+
+
+@dataclass(frozen=True)
+class _Lines(Batch):
+    """The lines are parsed when they are first asked for, which may be in another process."""
+
+    first_line: int
+    text: str
+
+    def rows(self) -> Iterable[tuple[int, Row]]:
+        return self._objects.rows()
+
+    def columns(self) -> Sequence[Sequence[Any]] | None:
+        return self._objects.columns()
+
+    def remarks(self) -> Iterable[Remark]:
+        return self._objects.remarks()
+
+    @cached_property
+    def _objects(self) -> Objects:
+        numbered = enumerate(map(str.strip, self.text.split("\n")), self.first_line)
+        lines = {number: line for number, line in numbered if line and line[0] != "#"}
+        return Objects(self.place, list(lines), [unpack(_parse(line)) for line in lines.values()])
 
 
 def _parse(line: str) -> object:
@@ -61,74 +59,33 @@ def _parse(line: str) -> object:
         return EntryError("row-invalid", problem)
 
 
+def _array_items(pieces: Iterator[str], name: str) -> Iterator[object]:
+    """Parse the items that each piece completes, and hold only the text after them.
+
+    This is not left to ijson, which refuses the NaN that Python writes for a missing value.
+    """
+    text, line, before_item = "", 1, _OPENING
+    for piece in pieces:
+        text, at, problem = text + piece, 0, ""
+        try:
+            while start := before_item.match(text, at):
+                item, at = _DECODER.raw_decode(text, start.end())
+                before_item = _COMMA
+                yield item
+        except (ValueError, RecursionError) as error:  # the item may go on in the next piece
+            problem = _cause(error)
+            problem_line = line + text.count("\n", 0, getattr(error, "pos", at))
+        text, line = text[at:], line + text.count("\n", 0, at)
+        if len(text) > MAX_LINE:
+            problem = f"an item is malformed, or has over {MAX_LINE:,} characters"
+            raise FileError("json-malformed", problem, name, line)
+    if "".join(text.split()) != ("]" if before_item is _COMMA else "[]"):
+        if not problem:
+            problem = "expected a comma, or a bracket that ends the text"
+            problem_line = line + text.count("\n", 0, len(text) - len(text.lstrip("] \t\n")))
+        problem = f"the JSON array is malformed or cut short ({problem}); export it again"
+        raise FileError("json-malformed", problem, name, problem_line)
+
+
 def _cause(error: Exception) -> str:
     return error.msg if isinstance(error, json.JSONDecodeError) else "too deep or too long"
-
-
-class _Array:
-    """Parses an array one item at a time, and holds only the text that it has not parsed."""
-
-    def __init__(self, pieces: Iterator[str], name: str) -> None:
-        self._pieces = pieces
-        self._name = name
-        self._text = ""
-        self._at = 0  # how much of the text is parsed
-        self._line = 1  # of the text's start
-
-    def __iter__(self) -> Iterator[object]:
-        self._take("[")
-        if self._peek() != "]":
-            yield self._item()
-        while self._take(",]") == ",":
-            yield self._item()
-        if self._peek():
-            raise self._malformed("more text follows its end", self._at)
-
-    def _peek(self) -> str:
-        """Skip blanks, and give the next character, or "" at the end."""
-        while True:
-            if blanks := _BLANKS.match(self._text, self._at):
-                self._at = blanks.end()
-            if self._at < len(self._text) or not self._read_on():
-                return self._text[self._at : self._at + 1]
-
-    def _take(self, expected: str) -> str:
-        found = self._peek()
-        if not found:
-            raise self._malformed("it is cut short", self._at)
-        if found not in expected:
-            raise self._malformed(f"Expecting {' or '.join(map(repr, expected))}", self._at)
-        self._at += 1
-        return found
-
-    def _item(self) -> object:
-        self._peek()
-        while True:
-            try:
-                item, self._at = _DECODER.raw_decode(self._text, self._at)
-                return item
-            except json.JSONDecodeError as error:  # the item may go on in the next piece
-                if len(self._text) - self._at > MAX_LINE:
-                    cause = f"{error.msg}, or an item has over {MAX_LINE:,} characters"
-                    raise self._malformed(cause, error.pos) from None
-                if not self._read_on():
-                    raise self._malformed(error.msg, error.pos) from None
-            except (ValueError, RecursionError) as error:
-                raise self._malformed(_cause(error), self._at) from None
-
-    def _read_on(self) -> bool:
-        """At least double the unparsed text, so that a long item is not parsed over and over."""
-        rest, added = self._text[self._at :], ""
-        for piece in self._pieces:
-            added += piece
-            if len(added) > len(rest):
-                break
-        if added:
-            self._line += self._text.count("\n", 0, self._at)
-            self._text, self._at = rest + added, 0
-        return bool(added)
-
-    def _malformed(self, cause: str, at: int) -> FileError:
-        line = self._line + self._text.count("\n", 0, at)
-        problem = f"the JSON array is malformed ({cause}); correct it, or export it again"
-        return FileError("json-malformed", problem, self._name, line)

@@ -1,4 +1,4 @@
-"""A sitemap as the input of `write` or `sync`, with a remark on all that rewriting it alters."""
+"""A sitemap as the input of `write` or `sync`, with a remark on each thing that gets altered."""
 
 import os
 import re
@@ -6,16 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, Unpack
 
-from sitemapsmith.inputs.source import MOST_REMARKS, Batch, Remark, Rows, in_batches
+from sitemapsmith.inputs.source import Batch, Notice, Remark, in_batches
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.sitemaps.local import Copies
 from sitemapsmith.sitemaps.place import Place
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.reader import SitemapReader
-from sitemapsmith.sitemaps.surplus import form_of, surplus_in
 from sitemapsmith.sitemaps.walk import locate, page_batches
 
-_MOST_FORMS = 1_024
 _ALTERED_DATES = {
     r"\d{4}(-\d\d)?$": "a lastmod that is only a year or a month became its first day",
     r".{10}[T ]\d\d:\d\d[:.\d]*$": "a lastmod with no time zone was given one",
@@ -34,14 +32,10 @@ def set_batches(where: str | os.PathLike[str], **web: Unpack[WebOptions]) -> Ite
 
 
 def _batches(place: Place) -> Iterator[Batch]:
-    said: set[str] = set()
-    forms: set[int] = set()
     for reader, entries in page_batches(place):
         where = f"{reader.name}:"
-        for text in (*_altered_values(reader, entries), *_dropped_markup(entries, forms)):
-            if text not in said and len(said) < MOST_REMARKS:
-                said.add(text)
-                yield Rows(where, [(entries[0].line, Remark(f"{where} {text}"))])
+        altered = {*_altered_values(reader, entries), *_dropped_markup(entries)}
+        yield Notice(where, [Remark(f"in the input sitemaps, {text}") for text in sorted(altered)])
         yield from in_batches(where, ((entry.line, entry.fields()) for entry in entries))
 
 
@@ -72,16 +66,9 @@ def _altered_extensions(extensions: dict[str, list[Any]]) -> Iterator[str]:
         yield "dropped the #fragment of the URLs of images, videos or translations"
 
 
-def _dropped_markup(entries: list[RawEntry], known_forms: set[int]) -> Iterator[str]:
-    for entry in entries:
-        if entry.element is None or (form := form_of(entry.element)) in known_forms:
-            continue
-        if len(known_forms) < _MOST_FORMS:
-            known_forms.add(form)
-        links = entry.element.iterfind("{*}link[@hreflang]")
-        if any(link.get("rel") != "alternate" for link in links):
-            yield 'gave every hreflang link rel="alternate"'
-        for surplus in surplus_in(entry.element):
+def _dropped_markup(entries: list[RawEntry]) -> Iterator[str]:
+    for form in {entry.form for entry in entries}:
+        for surplus in form.surplus if form else ():
             if surplus.kind == "repeated":
                 yield f"kept only one {surplus}"
             else:

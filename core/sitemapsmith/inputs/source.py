@@ -115,8 +115,7 @@ class Rows(Batch):
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
         """A column for each field, if every row is an entry."""
-        rows: list[Any] = [row for _, row in self.numbered]
-        return list(zip_longest(*rows)) if set(map(type, rows)) == {tuple} else None
+        return as_columns([row for _, row in self.numbered])
 
 
 class Source(ABC):
@@ -147,6 +146,11 @@ def in_batches(place: str, rows: Iterable[tuple[Position, Row]]) -> Iterator[Bat
     rows = iter(rows)
     while batch := list(islice(rows, BATCH_ROWS)):
         yield Rows(place, batch)
+
+
+def as_columns(rows: Sequence[Any]) -> Sequence[Sequence[Any]] | None:
+    """A column for each field of some rows, if every row is an entry."""
+    return list(zip_longest(*rows)) if set(map(type, rows)) == {tuple} else None
 
 
 def _entry(row: tuple[Any, ...]) -> SourceEntry:

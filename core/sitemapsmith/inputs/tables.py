@@ -10,14 +10,16 @@ from typing import Any
 
 from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.errors import EntryError, FileError
-from sitemapsmith.inputs.header import FILLER, SECOND_CELL, Layout, find_layout
-from sitemapsmith.inputs.source import Batch, Remark, Row, Rows
-from sitemapsmith.messages import quoted
+from sitemapsmith.inputs.header import FILLER, FORMULA_ERROR, SECOND_CELL, Layout, find_layout
+from sitemapsmith.inputs.source import Batch, Notice, Remark, Row
+from sitemapsmith.messages import counted, quoted
 from sitemapsmith.options.input import FileSettings
-from sitemapsmith.storage.text import MAX_LINE
+from sitemapsmith.storage.streams import MAX_LINE
 
 # `sitemapsmith list` puts this before a cell that a spreadsheet would take for a formula.
 _FORMULA_GUARD = re.compile(r"""(?:^|(?<=;))'(?="*[=+\-@\t\n'])""")
+# The cleaner refuses a formula's error in these, and under `skip_invalid` keeps the page.
+_CHECKED_LATER = ("lastmod", "changefreq", "priority")
 
 
 def table_batches(
@@ -27,15 +29,16 @@ def table_batches(
     _, top = next(blocks, (1, ""))
     lines = top.split("\n")
     layout = find_layout(lines, name, settings)
-    remarks = [f"skipped {quoted(title)} above the first row" for title in layout.titles]
-    if ignored := layout.columns.ignored:
-        remarks.append(f"ignored the columns {', '.join(map(quoted, ignored))}")
-    yield Rows(f"{name}:", [(1, Remark(f"{name}: {remark}")) for remark in remarks])
+    titles = (quoted(title.strip(f" {layout.delimiter}")) for title in layout.titles)
+    skipped = [Remark(f"{name}: skipped {title} above the first row") for title in titles]
+    yield Notice(name, [*skipped, *layout.columns.remarks(name)])
 
+    # A list that was told by its first lines may go on as a table, if two files were joined.
+    checks_cells = len(layout.columns.names) > 1 or not settings.says_format
     first = (layout.first_row + 1, "\n".join(lines[layout.first_row :]))
     fewest_cells = len(layout.columns.names)
     for line, text in _whole_rows(chain([first], blocks), layout.delimiter, name):
-        table = _Table(f"{name}:", layout, line, text)
+        table = _Table(f"{name}:", layout, line, text, checks_cells)
         if fewest_cells > 1:
             fewest_cells = _refuse_cut_row(table, fewest_cells, name)
         yield table
@@ -92,6 +95,7 @@ class _Table(Batch):
     layout: Layout
     first_line: int
     text: str
+    checks_cells: bool  # whether a lone cell is refused if it looks like a whole row
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
         """A block in which every line is a usual row is cut into all its cells at once."""
@@ -101,7 +105,9 @@ class _Table(Batch):
             table
             and all(map(contains, table[columns.positions["loc"]], repeat("/")))
             and not ("#" in self.text and "#" in "".join(table[0]))
+            and not ("#" in self.text and FORMULA_ERROR.search(self.text))
             and not (columns.is_listing and "'" in self.text)
+            and not (len(table) == 1 and self._has_second_cell("\n".join(table[0])))
         ):
             return columns.fields(table)
         return None
@@ -109,16 +115,18 @@ class _Table(Batch):
     def rows(self) -> Iterator[tuple[int, Row]]:
         columns = self.layout.columns
         width, loc = len(columns.names), columns.positions["loc"]
+        has_errors = FORMULA_ERROR.search(self.text)
         for line, cells in self.split():
             if isinstance(cells, EntryError):
                 yield line, cells
                 continue
             if columns.is_listing:
                 cells = [_FORMULA_GUARD.sub("", cell) for cell in cells]
-            if len(cells) == width and "/" in cells[loc] and "#" not in cells[0]:
+            is_usual = len(cells) == width > 1 and "/" in cells[loc] and "#" not in cells[0]
+            if is_usual and not has_errors:
                 yield line, columns.row(cells)
             elif not self.is_filler(cells):
-                yield line, self._unusual([cell.strip() for cell in cells])
+                yield line, self._unusual(cells)
 
     def split(self) -> Iterator[tuple[int, list[str] | EntryError]]:
         """The cells of each row, with the line that it starts on."""
@@ -188,20 +196,41 @@ class _Table(Batch):
                 return True
         return False
 
+    def _has_second_cell(self, text: str) -> bool:
+        has_delimiter = any(delimiter in text for delimiter in ",;| \t")  # spares a slow search
+        return self.checks_cells and has_delimiter and bool(SECOND_CELL.search(text))
+
     def _unusual(self, cells: list[str]) -> Row:
-        """Deal with a row that may be short or long, or have a bare word for its URL."""
-        columns, delimiter = self.layout.columns, quoted(self.layout.delimiter)
-        width, loc = len(columns.names), columns.loc(cells)
-        if any(cells[width:]):
-            problem = f"the row has {len(cells)} cells for {width} columns"
-            fix = f"put quotes around a value that holds {delimiter}"
-            return EntryError("row-invalid", f"{problem}; {fix}")
-        if len(cells) == 1 < width and SECOND_CELL.search(cells[0]):
-            return EntryError("row-invalid", f"the row must separate cells with {delimiter}")
-        if self.layout.full_urls and not re.search("[/.]", loc) and not is_missing(loc):
+        """Deal with a row that may be short or long, or have no URL in the URL's cell."""
+        columns, delimiter = self.layout.columns, self.layout.delimiter
+        width, loc = len(columns.names), columns.loc(cells).strip()
+        if "".join(cells[width:]).strip():
+            problem = (
+                f"the row has {len(cells)} cells for {counted(width, 'column')}; name every "
+                f"column, or put quotes around a value that holds {quoted(delimiter)}"
+            )
+            return EntryError("row-invalid", problem)
+        if len(cells) == 1 and self._has_second_cell(cells[0].strip()):
+            fix = (
+                f"separate cells with {quoted(delimiter)}"
+                if width > 1
+                else "be one URL, or pass `format='list'`"
+            )
+            return EntryError("row-invalid", f"the row must {fix}")
+        cells = cells[:width] + [""] * (width - len(cells))
+        for field, at in columns.positions.items():
+            if field not in _CHECKED_LATER and FORMULA_ERROR.fullmatch(cells[at].strip()):
+                problem = (
+                    f"{quoted(columns.names[at])} holds {cells[at].strip()} in place of a value; "
+                    "correct its formula in a spreadsheet program, and save the sheet again"
+                )
+                return EntryError("row-invalid", problem)
+        row = columns.row(cells)
+        is_word = not re.search("[/.]", loc) and not is_missing(loc)
+        if isinstance(row, tuple) and is_word and not self.layout.takes_words:
             problem = f'{quoted(loc)} is not a URL; start it with "./" if it is a path'
             return EntryError("url-invalid", problem)
-        return columns.row(cells + [""] * (width - len(cells)))
+        return row
 
 
 def _malformed(cause: str) -> EntryError:

@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 
 from sitemapsmith.errors import InputError
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, Row, Rows
-from sitemapsmith.messages import quoted
+from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Notice, Row
 
 # Some rows, as a column of values for each name.
 Chunk: TypeAlias = Sequence[Sequence[Any]]
@@ -26,21 +25,20 @@ def typed_batches(
 
     `subject` is what messages call the source, such as "the query".
     """
-    columns = _checked(Columns(names, nested=True), subject)
+    columns = Columns(names, nested=True)
     first_row = 1
     for chunk in filter(lambda chunk: len(chunk[0]), chunks):
         if first_row == 1:
             sample = islice(zip(*chunk, strict=True), SAMPLE_ROWS)
             columns = _checked(columns.fitted(list(map(_plain_values, sample))), subject)
-            if columns.ignored:
-                ignored = ", ".join(map(quoted, columns.ignored))
-                yield Rows(place, [(1, Remark(f"ignored the columns {ignored} of {subject}"))])
+            yield Notice(place, columns.remarks(subject))
         size, used = len(chunk[0]), columns.positions.values()
         table = [_plain_values(v) if at in used else [None] * size for at, v in enumerate(chunk)]
         for start in range(0, size, BATCH_ROWS):
             part = [values[start : start + BATCH_ROWS] for values in table]
             yield _Typed(place, columns, first_row + start, part)
         first_row += size
+    _checked(columns, subject)  # a table with no rows must have the right columns too
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class _Typed(Batch):
 
 def _checked(columns: Columns, subject: str) -> Columns:
     if columns.problem:
-        raise InputError(f"{subject}: " + columns.problem, code="columns-invalid")
+        raise InputError(f"{subject}: {columns.problem}", code="columns-invalid")
     return columns
 
 

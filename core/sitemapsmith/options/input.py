@@ -1,11 +1,11 @@
 """The options that say where rows come from, and how to read them."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sitemapsmith.options.base import Option, Settings
-from sitemapsmith.options.kinds import FILE, TEXT, TEXTS, URL, instance_of, one_of
+from sitemapsmith.options.kinds import FILE, TEXT, TEXTS, URL, Kind, instance_of, one_of
 from sitemapsmith.options.web import WebSettings
 
 DB_VARIABLE = "SITEMAPSMITH_DB"
@@ -30,6 +30,21 @@ def _delimiter(value: str) -> str:
     return character
 
 
+def _parameters(value: object) -> Mapping[str, object]:
+    parameters = dict(instance_of(Mapping)(value))
+    if not all(isinstance(name, str) and name.isidentifier() for name in parameters):
+        raise ValueError
+    return parameters
+
+
+_PARAMETERS = Kind(
+    "a mapping of names, such as site for :site, to values",
+    _parameters,
+    "Mapping[str, object]",
+    {"type": "object"},
+    "NAME=VALUE",
+    repeatable=True,
+)
 _NAMES = replace(TEXTS, convert=_column_names, placeholder="NAMES", repeatable=False)
 _ENCODING = replace(TEXT, description="a name such as cp1252 or utf-16", convert=_encoding)
 _SHEET = replace(
@@ -43,7 +58,7 @@ _DELIMITER = replace(TEXT, description='one character, or "tab"', convert=_delim
 
 
 class FileSettings(WebSettings):
-    """Of `read_files`, and so of `write` and `sync`, whose input may be a URL."""
+    """The options of `read_files`, and so of `write` and `sync`. An input may be a URL."""
 
     not_offered = ("concurrency",)  # the files of a set are fetched one after another
 
@@ -54,7 +69,9 @@ class FileSettings(WebSettings):
     delimiter = Option(
         _DELIMITER, 'The character between a table\'s cells, or "tab".', placeholder="CHARACTER"
     )
-    encoding = Option(_ENCODING, "The encoding of text input.", "utf-8", placeholder="NAME")
+    encoding = Option(
+        _ENCODING, "The encoding of text that has no byte order mark.", "utf-8", placeholder="NAME"
+    )
     columns = Option(_NAMES, "A table's columns in order, such as loc,lastmod.")
     sheet = Option(
         _SHEET,
@@ -65,7 +82,7 @@ class FileSettings(WebSettings):
 
     @property
     def says_format(self) -> bool:
-        """Whether the format of a text is given, as it is by a delimiter."""
+        """Whether the user has said what the format is. A delimiter says that it is a table."""
         return bool(self.format or self.delimiter)
 
     def check(self) -> None:
@@ -76,8 +93,9 @@ class FileSettings(WebSettings):
 
 
 class QuerySettings(Settings):
-    """Of `write` and `sync`, which pass them to `read_database`."""
+    """The options of `read_database`, and so of `write` and `sync`."""
 
-    db = Option(URL, f"Read from this database, if not from ${DB_VARIABLE}.", secret=True)
+    db = Option(URL, f"The database's URL. The default is ${DB_VARIABLE}.", secret=True)
     query = Option(TEXT, "The query whose rows are the entries.", placeholder="SQL")
     query_file = Option(FILE, "A file that holds the query, for SQL too long for a command line.")
+    params = Option(_PARAMETERS, "The value to bind to :NAME in the query.", secret=True)

@@ -77,16 +77,12 @@ def _publish(config: SiteConfig, flags: dict[str, Any]) -> str:
             raise ConfigError("--section needs a ledger, which remembers the other sections")
     source = Sitemaps(config.sitemaps(), config.address, only=options.get("section"))
     options.setdefault("max_urls", source.limit)
-    if flags["dry_run"]:
-        options["dry_run"] = True
-    if flags["force"]:
-        options |= {"force": True} if has_ledger else {"max_shrink": None}
+    options |= {name: True for name in ("force", "dry_run") if flags[name]}
 
-    with source.in_default_language():
-        if has_ledger:
-            synced = sitemapsmith.sync_sitemaps(source, config.output, **options)
-            changes = f"{synced.added:,} added, {synced.changed:,} changed"
-            line = f"{summary(synced)}: {changes}, {synced.removed:,} removed"
-        else:
-            line = summary(sitemapsmith.write_sitemaps(source, config.output, **options))
+    if has_ledger:
+        synced = sitemapsmith.sync_sitemaps(source, config.output, **options)
+        changes = f"{synced.added:,} added, {synced.changed:,} changed, {synced.removed:,} removed"
+        line = f"{summary(synced)}: {changes}"
+    else:
+        line = summary(sitemapsmith.write_sitemaps(source, config.output, **options))
     return f"{line} (a dry run: nothing was changed)" if options.get("dry_run") else line
