@@ -112,6 +112,8 @@ def check(settings: CheckSettings, result: "CheckResult") -> Iterator[str]:
         yield ""
     if not settings.findings and any(len(f.examples) < f.count for f in result.findings):
         yield "For every finding, pass `findings='FILE.csv'`."
+    if result.date_verdict:
+        yield result.date_verdict
     yield f"{result.verdict}. Checked {result.extent}."
 
 
