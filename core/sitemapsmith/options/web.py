@@ -34,9 +34,6 @@ class RetrySettings(Settings):
     retries = Option(whole_number(0, 10), "How often to retry a 5xx, a 429 or no answer.", 3)
 
 
-PatienceSettings = RetrySettings
-
-
 class WebSettings(RetrySettings):
     """Shared by the jobs that request a site."""
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 # Where a formula could start: in a new cell, which for some spreadsheets is also after a ";".
 # An apostrophe there marks text. One that was there already gets another, so that a reader of the
 # file can always take one off.
-_FORMULA = re.compile(r"""(^|;)(?="*[=+\-@\t\r'])""")
+_FORMULA = re.compile(r"""(^|;)(?="*[=+\-@\t\r\n'])""")
+_GUARD = re.compile(r"""(?:^|(?<=;))'(?="*[=+\-@\t\r\n'])""")
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
@@ -16,6 +17,11 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, row) for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
+
+
+def unguarded(cell: str) -> str:
+    """A cell of `csv_lines` without the apostrophes that marked it as text."""
+    return _GUARD.sub("", cell) if "'" in cell else cell
 
 
 def _as_text(cell: object) -> object:

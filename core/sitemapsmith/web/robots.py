@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from string import punctuation
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from urllib.parse import quote
 
 from sitemapsmith.cleaning.urls import normalise, origin
@@ -85,10 +85,6 @@ class Robots:
             with suppress(EntryError):
                 urls.append(normalise(reference, self.url))
         return list(dict.fromkeys(urls))
-
-    def pace(self, client: Any) -> None:
-        """Moved to `Client.obey_crawl_delay`."""
-        client.obey_crawl_delay(self)
 
     def _read(self, directives: Iterable[tuple[str, str]]) -> None:
         agents: set[str] = set()
@@ -200,9 +196,3 @@ def _seconds(text: str) -> float:
 def upper_escapes(url: str) -> str:
     """A URL with each `%xx` in upper case, which means the same."""
     return _ESCAPE.sub(lambda escape: escape[0].upper(), url)
-
-
-async def fetch_robots(client: Any, url: str) -> Robots:
-    """Moved to `Client.robots`."""
-    robots: Robots = await client.robots(url)
-    return robots

@@ -349,3 +349,9 @@ def test_translations_and_images_are_listed_at_the_production_address(site, craw
             "x-default": "https://example.com/",
         }
     assert home.findtext("{*}image/{*}loc") == "https://example.com/a.png"
+
+
+def test_urls_that_the_writer_would_refuse_are_left_out(site, crawl):
+    signed = "?X-Amz-Expires=60&X-Amz-Signature=abc"
+    site["*"] = page("/a", f"/b{signed}", f"{site.url}/c", text=f'<img src="/i.png{signed}">')
+    assert crawl("--images").listed == ["/", "/a"]

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from types import MappingProxyType
 from typing import Protocol
 
+from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.dating.fingerprints import fingerprint
 from sitemapsmith.masking import holds_secret
@@ -162,7 +163,7 @@ class PageReader:
         return Page(
             response.url,
             meta=_NOTHING,
-            left_out=HOLDS_SECRET if holds_secret(response.url) else "",
+            left_out=_why_url_is_private(response.url),
             noindex=says_noindex(response.robots_tags),
             canonical=(canonical := response.canonical) and self._boundary.as_crawled(canonical),
             served=last_modified(response),
@@ -187,6 +188,12 @@ class PageReader:
         return Html(
             response.body, response.url, response.charset, selector=self.selector, whole=True
         )
+
+
+def _why_url_is_private(url: str) -> str:
+    if holds_secret(url):
+        return HOLDS_SECRET
+    return "its URL has a signature that expires" if without_signatures(url) != url else ""
 
 
 def _stable_hash(data: bytes) -> int:

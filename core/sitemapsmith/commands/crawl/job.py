@@ -153,7 +153,7 @@ async def _publish(
     maker = EntryMaker(settings, crawler.boundary.folder)
     writing = settings.given_for(WriteSettings)
     writing["base_url"] = crawler.boundary.as_published(crawler.boundary.folder)
-    with SitemapWriter(destination, **writing) as sitemap:  # which takes the lock
+    with SitemapWriter(destination, dedupe=False, **writing) as sitemap:  # which takes the lock
         compared = await _explore(crawler, listed, settings)
         if not settings.force:
             _refuse_if_incomplete(crawler)

@@ -1,5 +1,0 @@
-"""Moved to `client`."""
-
-from sitemapsmith.web.client import for_each, run
-
-__all__ = ["for_each", "run"]
