@@ -49,7 +49,7 @@ def test_a_flat_output_is_written_through_its_link(tmp_path, exists):
     public.mkdir()
     if exists:
         real.parent.mkdir()
-        real.write_text("old")
+        real.write_text("<urlset/>")
     (public / "sitemap.xml").symlink_to("../shared/map.data")
     result = write_sitemaps(pages(2), public / "sitemap.xml", robots=True)
     assert list(dates(real)) == pages(2)
@@ -122,7 +122,7 @@ def test_a_url_that_is_no_bucket_is_refused_without_its_password(tmp_path, monke
 
 
 @pytest.mark.parametrize(
-    ("scheme", "install"), [("s3", ".[s3]"), ("gs", "install gcsfs"), ("az", "install adlfs")]
+    ("scheme", "install"), [("s3", ".[s3]"), ("gs", ".[gcs]"), ("az", ".[azure]")]
 )
 def test_each_cloud_names_its_own_package(monkeypatch, scheme, install):
     monkeypatch.setitem(sys.modules, "fsspec", None)
@@ -166,3 +166,16 @@ def test_a_full_stream_is_not_blamed_on_the_temporary_disk():
 
     with pytest.raises(PublishError, match=r"^cannot write to the output: No space left$"):
         write_sitemaps(pages(1), Full())
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "warning"),
+    [
+        ("", ["--acl", "public-read"], "--acl has no effect outside a bucket"),
+        ("flat.xml", ["--index-name", "all.xml"], "--index-name has no effect on one flat file"),
+        ("", ["--index-name", "all.xml", "--wait", 1], ""),
+    ],
+)
+def test_an_option_that_does_nothing_on_the_destination_is_named(tmp_path, name, flags, warning):
+    shown = run("write", "-", "-o", tmp_path / name, *flags, stdin=BASE).stderr
+    assert shown == (warning and f"Warning: {warning}\n")

@@ -127,10 +127,10 @@ def test_a_full_disk_names_the_side_file_and_keeps_the_old_one(tmp_path):
 def test_two_sets_that_share_a_robots_txt_both_get_their_line(tmp_path, monkeypatch):
     waiting, claim = threading.Event(), Folder.claim
 
-    def note_the_wait(folder, wait=0):
+    def note_the_wait(folder, wait=0, **more):
         if wait and str(folder) == "robots.txt":
             waiting.set()
-        return claim(folder, wait)
+        return claim(folder, wait, **more)
 
     monkeypatch.setattr(Folder, "claim", note_the_wait)
     with ThreadPoolExecutor(1) as pool:

@@ -4,10 +4,12 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
-from sitemapsmith import write_sitemaps
+from sitemapsmith import sync_sitemaps, write_sitemaps
+from sitemapsmith.commands.sync.ledger import Ledger
 from sitemapsmith.storage import signals
 from tests.support import locs, pages, snapshot
 
@@ -104,3 +106,16 @@ def test_a_sigterm_that_comes_twice_stops_a_run_once(monkeypatch):
             signal.raise_signal(signal.SIGTERM)
         except KeyboardInterrupt:
             pytest.fail("the second signal would have ended the clean-up")
+
+
+def test_a_signal_just_after_the_ledgers_commit_does_not_stop_a_sync(tmp_path, monkeypatch):
+    commit = Ledger.commit
+
+    def commit_and_signal(ledger):
+        commit(ledger)
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(Ledger, "commit", commit_and_signal)
+    with signals.handled(), suppress(KeyboardInterrupt):
+        sync_sitemaps(pages(2), tmp_path / "public", ledger=tmp_path / "ledger.db")
+    assert locs(tmp_path / "public/sitemap.xml") == pages(2)

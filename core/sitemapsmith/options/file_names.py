@@ -8,6 +8,8 @@ from sitemapsmith.errors import ConfigError, EntryError
 from sitemapsmith.messages import quoted
 
 STYLESHEET_NAME = "sitemapsmith.css"
+# The number of a section's first shard where its name has none, as in Yoast's post-sitemap.xml.
+UNNUMBERED = -1
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}\.xml")
 _CONTENT_TYPES = {
@@ -32,10 +34,10 @@ class Names:
     gzip: bool
 
     def __post_init__(self) -> None:
-        if not _FILE_NAME.fullmatch(self.index_name) or "--" in self.index_name:
+        if not _FILE_NAME.fullmatch(self.index_name.removesuffix(".gz")) or "--" in self.index_name:
             raise ConfigError(
                 f"`index_name` {quoted(self.index_name)} must be a plain file name "
-                "that ends in .xml"
+                "that ends in .xml or .xml.gz"
             )
         pattern = self.shard_name
         if (
@@ -45,7 +47,7 @@ class Names:
             or not _FILE_NAME.fullmatch(self._unsectioned.replace("{n}", "0"))
         ):
             raise ConfigError(
-                "`shard_name`" + f" {quoted(pattern)} must be a plain file name with {{n}} and "
+                f"`shard_name` {quoted(pattern)} must be a plain file name with {{n}} and "
                 "optionally {section}, apart, such as s_{section}_{n}.xml"
             )
         if self.parse_shard(self.index(0)) or self.parse_shard(self.index(1)):
@@ -53,11 +55,13 @@ class Names:
 
     def index(self, number: int) -> str:
         """The name of the first index, or of a further one: `sitemap.2.xml`."""
-        return f"{self.index_name[:-4]}.{number + 1}.xml" if number else self.index_name
+        stem, xml, gz = self.index_name.rpartition(".xml")
+        return f"{stem}.{number + 1}{xml}{gz}" if number else self.index_name
 
     def is_index(self, name: str) -> bool:
         """Whether `index` could have made this name."""
-        return bool(re.fullmatch(rf"{re.escape(self.index_name[:-4])}(\.\d+)?\.xml", name))
+        stem, xml, gz = map(re.escape, self.index_name.rpartition(".xml"))
+        return bool(re.fullmatch(rf"{stem}(\.\d+)?{xml}{gz}", name))
 
     def shard(self, section: str, number: int) -> str:
         """The name of a section's shard."""
@@ -67,15 +71,19 @@ class Names:
                 f"section {quoted(section)} needs {{section}} in `shard_name`",
             )
         pattern = self.shard_name if section else self._unsectioned
-        return pattern.format(section=section, n=number) + (".gz" if self.gzip else "")
+        digits = "" if number == UNNUMBERED else number
+        return pattern.format(section=section, n=digits) + (".gz" if self.gzip else "")
 
     def parse_shard(self, name: str) -> tuple[str, int] | None:
         """The section and number in a name that fits the pattern, gzipped or not."""
         for pattern in (self._unsectioned, self.shard_name):
-            regex = re.escape(pattern).replace(r"\{n\}", "(?P<n>[0-9]{1,9})")
+            may_be_unnumbered = "{section}" in pattern and re.search(r"[a-z]\{n\}", pattern)
+            digits = "(?P<n>[0-9]{0,9})" if may_be_unnumbered else "(?P<n>[0-9]{1,9})"
+            regex = re.escape(pattern).replace(r"\{n\}", digits)
             regex = regex.replace(r"\{section\}", r"(?P<section>[\w-]+)")
-            if found := re.fullmatch(regex + r"(\.gz)?", name):
-                return found.groupdict().get("section", ""), int(found["n"])
+            found = re.fullmatch(regex + r"(\.gz)?", name)
+            if found and (found["n"] or not self.is_index(name)):
+                return found.groupdict().get("section", ""), int(found["n"] or UNNUMBERED)
         return None
 
     @property

@@ -79,6 +79,9 @@ class WriteSettings(Settings):
     force = Option(SWITCH, "Publish even if that loses URLs, dates, images or files.", False)
     dry_run = Option(SWITCH, "Report what would happen, and change nothing.", False)
     wait = Option(SECONDS, "How long to wait for another run on the destination to end.", 0.0)
+    no_overlap = Option(
+        SWITCH, "Go on where a bucket cannot be locked, because your runs never overlap.", False
+    )
     acl = Option(
         replace(one_of(*ACLS), annotation="str"),
         "In a bucket, the ACL of files that have none yet.",

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias
 
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.messages import warn
 from sitemapsmith.options.file_names import Names
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.storage.stores import Folder, Store, refuse_link_loop, writing_to
@@ -38,17 +39,6 @@ class Target(NamedTuple):
 
         return is_in_set
 
-    def refuse_set_name(self, path: str | None, named_by: str, names: Names) -> None:
-        """Keep another output of the run off the set's files, even those that don't exist yet."""
-        if path is None or not isinstance(self.store, Folder):
-            return
-        real = Path(os.path.realpath(path))
-        name = self.flat_name or real.name
-        is_in_set = self.flat_name or names.is_index(name) or names.parse_shard(name)
-        if is_in_set and real == Path(os.path.realpath(self.store.path / name)):
-            problem = f" {path} has the name of one of the sitemaps; name a new file"
-            raise ConfigError(f"`{named_by}`" + problem, code="output-taken")
-
 
 def find_target(destination: Destination, settings: WriteSettings) -> Target:
     """Interpret a destination, and refuse settings that make no sense for it."""
@@ -73,8 +63,29 @@ def find_target(destination: Destination, settings: WriteSettings) -> Target:
     from sitemapsmith.storage.bucket import Bucket
 
     prefix = text.removesuffix(flat_name)
-    bucket = Bucket(prefix, flat_name, acl=settings.acl, cache_control=settings.cache_control)
+    bucket = Bucket(
+        prefix,
+        flat_name,
+        acl=settings.acl,
+        cache_control=settings.cache_control,
+        no_overlap=settings.no_overlap,
+    )
     return Target(bucket, flat_name)
+
+
+def warn_of_unused_options(store: Store, settings: WriteSettings, *, is_flat: bool) -> None:
+    """Name each option that was set, but does nothing on this kind of destination."""
+    unused = {}
+    if is_flat:
+        names = ("index_name", "shard_name", "max_shards", "jobs")
+        unused |= dict.fromkeys(names, "on one flat file")
+    if isinstance(store, Folder | Stream):
+        unused |= dict.fromkeys(("acl", "cache_control", "no_overlap"), "outside a bucket")
+    if isinstance(store, Stream):
+        unused |= dict.fromkeys(("wait", "max_shrink", "public_url"), "on a stream")
+    for name, where in unused.items():
+        if name in settings.given and settings.given[name] != settings.options[name].default:
+            warn("option-unused", f"`{name}` has no effect {where}")
 
 
 def is_url(place: str | os.PathLike[str]) -> bool:

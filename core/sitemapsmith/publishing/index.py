@@ -32,7 +32,7 @@ class IndexEntry(NamedTuple):
 
 
 def read_index(file: IO[bytes], name: str) -> Iterator[tuple[str, IndexEntry]]:
-    """What a published index lists of its own set, by file name as it is encoded in a URL."""
+    """What a published index lists of its own set, by file name."""
     from sitemapsmith.sitemaps.reader import SitemapReader
 
     reader = SitemapReader(file, name, max_bytes=2 * MAX_BYTES)
@@ -40,7 +40,7 @@ def read_index(file: IO[bytes], name: str) -> Iterator[tuple[str, IndexEntry]]:
         digest = shard.comment.removeprefix(_DIGEST) if shard.comment.startswith(_DIGEST) else ""
         folder, slash, file_name = shard.loc.rpartition("/")
         if shard.comment != _EXTRA:
-            yield file_name, IndexEntry(readable(shard.lastmod), digest, folder + slash)
+            yield unquote(file_name), IndexEntry(readable(shard.lastmod), digest, folder + slash)
 
 
 def next_date(
@@ -55,7 +55,7 @@ def next_date(
         return own or w3c(now)
     if instant(before.lastmod) - now > (_CLOCK_SLACK if before.digest else timedelta()):
         return w3c(now)
-    # The digest tells of a shard that a killed run replaced, and of one that someone deleted.
+    # The digest shows whether a killed run replaced the shard, and what a deleted one held.
     if (before.digest == shard.digest and (kept or not exists)) or (kept and not before.digest):
         return before.lastmod
     if own and instant(own) > instant(before.lastmod):
@@ -68,22 +68,21 @@ def stage_indexes(
     public_url: str,
     settings: WriteSettings,
     folder: Path,
-    *,
-    extra_urls: Iterable[str] = (),
-    closing: bytes = b"",
-) -> Iterator[Shard]:
+    extra_urls: Iterable[str],
+    closing: bytes,
+) -> list[Shard]:
     """Stage as many indexes as the shards and `extra_urls` need. `closing` ends the first."""
     entries = {}
     for shard in shards:
         loc = public_url + path_reference(shard.name)
         if len(loc) > MAX_LOC_LENGTH:
-            problem = f"the URL of {shard.name} is too long; shorten "
-            raise ConfigError(problem + "`public_url`", code="url-length")
+            problem = f"the URL of {shard.name} is too long; shorten `public_url`"
+            raise ConfigError(problem, code="url-length")
         entries[loc] = shard.newest, _DIGEST + shard.digest
     for loc in extra_urls:
         if loc.startswith(public_url) and settings.names.is_index(unquote(loc[len(public_url) :])):
-            problem = f" names {loc}, which is the index itself; leave that out"
-            raise ConfigError("`extra_sitemaps`" + problem, code="option-invalid")
+            problem = f"`extra_sitemaps` names {loc}, which is the index itself; leave that out"
+            raise ConfigError(problem, code="option-invalid")
         entries.setdefault(loc, ("", _EXTRA))
 
     document = SitemapIndex(INDEX_MARKER, settings.stylesheet_url)
@@ -97,11 +96,13 @@ def stage_indexes(
             left = room
         groups[-1].append((line, lastmod))
         left -= len(line)
+    indexes = []
     for number, group in enumerate(groups):
         lines, dates = zip(*group, strict=True)
         data = b"".join((document.head, *lines, document.tail, b"" if number else closing))
         name = settings.names.index(number)
-        yield stage(data, folder, name, urls=len(lines), lastmod=newest(dates))
+        indexes.append(stage(data, folder, name, urls=len(lines), lastmod=newest(dates)))
+    return indexes
 
 
 def extra_url(given: str, base_url: str) -> str:

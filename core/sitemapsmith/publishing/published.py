@@ -1,54 +1,60 @@
-"""What a store holds before a run: which files are this set's, and which names are free."""
+"""What a store holds before a run: whose each file is, what it lists, and which names are free."""
 
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count, groupby
+from functools import cached_property
+from itertools import chain, count, groupby
 from operator import attrgetter
 from typing import Any
 
-from sitemapsmith.cleaning.urls import path_reference
 from sitemapsmith.errors import InputError
-from sitemapsmith.options.file_names import Names
+from sitemapsmith.options.file_names import UNNUMBERED, Names
 from sitemapsmith.publishing.index import INDEX_MARKER, IndexEntry, read_index
 from sitemapsmith.storage.stores import Store
 from sitemapsmith.storage.streams import reading, unzipped
 from sitemapsmith.writing.serialiser import marker
 from sitemapsmith.writing.shards import Shard
 
-_START_BYTES = 4_096
+_HEAD_BYTES = 16_384
+_MARKER = re.compile(rb"<!-- (sitemapsmith (shard|index|flat).*?) -->")
+_XML_ROOT = re.compile(rb"<(?:\w+:)?(urlset|sitemapindex)[\s>/]")
+_URL_LINE = re.compile(rb"\W*https?://", re.IGNORECASE)
 
 
 class PublishedSet:
-    """The files of a store that has been claimed, as the set with these `names` sees them."""
+    """The files of a store, as the set with these `names` sees them."""
 
     def __init__(self, store: Store, names: Names) -> None:
         self.store = store
         self.names = names
         self.stamps = store.stamps()
         self.indexes = sorted(filter(names.is_index, self.stamps))
-        self._markers: dict[str, str] = {}
-        self._listed: dict[str, IndexEntry] = {}
         self.index_errors: list[InputError] = []
-        for name in self.indexes:
-            try:
-                with store.open(name) as file:
-                    self._listed.update(read_index(file, name))
-            except InputError as error:
-                self.index_errors.append(error)
+        self._heads: dict[str, tuple[str, str]] = {}
+        self._listings: dict[str, dict[str, IndexEntry]] = {}
 
     def listed(self) -> dict[str, IndexEntry]:
-        """What the published indexes say, by file name as it is encoded in a URL."""
+        """What the set's published indexes say, by file name."""
         return self._listed
 
-    def count_urls(self, names: Sequence[str]) -> int:
-        """The URLs in these published files and those that they list, whoever wrote them."""
-        from sitemapsmith.sitemaps.published import count_urls
+    @cached_property
+    def _listed(self) -> dict[str, IndexEntry]:
+        return dict(chain.from_iterable(self.listing(name).items() for name in self.indexes))
 
-        return count_urls(self.store, names)
+    def listing(self, name: str) -> dict[str, IndexEntry]:
+        """What one published file lists, if it is an index, as far as it can be read."""
+        if name not in self._listings:
+            self._listings[name] = {}
+            try:
+                with self.store.open(name) as file:
+                    self._listings[name].update(read_index(file, name))
+            except InputError as error:
+                self.index_errors.append(error)
+        return self._listings[name]
 
     def has(self, file: Shard) -> bool:
         """Whether the store has this XML already. Another gzip library gives other bytes."""
@@ -58,7 +64,7 @@ class PublishedSet:
             return False
         if self.store.has_copy(file.name, file.staged):
             return True
-        before = self.listed().get(path_reference(file.name))
+        before = self.listed().get(file.name)
         if before and before.digest not in ("", file.digest):  # this saves reading the file
             return False
         with suppress(InputError), self.store.open(file.name) as stored, reading(file.name):
@@ -66,34 +72,45 @@ class PublishedSet:
             return hashlib.file_digest(content, "sha256").hexdigest() == file.digest
         return False
 
-    def is_ours(self, name: str) -> bool:
-        """Whether a published file has both the name and the marker of one of this set's."""
-        if self.names.is_index(name):
-            return self.marker_in(name) == INDEX_MARKER
-        return bool(self.names.parse_shard(name)) and self.marker_in(name) == marker(self.names)
-
-    def is_anothers(self, name: str) -> bool:
-        """Whether a published file carries the marker of another set that shares the store."""
-        return name in self.stamps and bool(self.marker_in(name)) and not self.is_ours(name)
-
     def marker_in(self, name: str) -> str:
         """The comment by which Sitemapsmith marked a published file, or ""."""
-        if name not in self._markers:
-            start = self.store.start_of(name, _START_BYTES)
-            if start.startswith(b"\x1f\x8b"):
-                with suppress(zlib.error):
-                    start = zlib.decompressobj(wbits=31).decompress(start, _START_BYTES)
-            found = re.search(rb"<!-- (sitemapsmith (shard|index).*?) -->", start)
-            self._markers[name] = found[1].decode(errors="replace") if found else ""
-        return self._markers[name]
+        return self._head(name)[0]
+
+    def kind_of(self, name: str) -> str:
+        """What a file starts as: "urlset", "sitemapindex", "text", "empty" or "other"."""
+        return self._head(name)[1]
+
+    def is_shard(self, name: str) -> bool:
+        """Whether a published file has the marker of a shard, of this set or of another."""
+        return self.marker_in(name).startswith("sitemapsmith shard")
+
+    def is_ours(self, name: str) -> bool:
+        """Whether a published file has the marker of this set, and a name that the set uses."""
+        if self.names.is_index(name):
+            return self.marker_in(name) == INDEX_MARKER
+        fits = self.names.parse_shard(name) or name in self.listed()
+        return bool(fits) and self.marker_in(name) == marker(self.names)
+
+    def is_anothers(self, name: str) -> bool:
+        """Whether a published file has the marker of another set that shares the store."""
+        return name in self.stamps and bool(self.marker_in(name)) and not self.is_ours(name)
 
     def free_numbers(
-        self, section: str, start: int = 0, keep: Callable[[str], bool] = lambda name: False
+        self,
+        section: str,
+        start: int = UNNUMBERED,
+        keep: Callable[[str], bool] = lambda name: False,
     ) -> Iterator[int]:
-        """Numbers for a section's shards that replace no other set's file, and none to `keep`."""
-        for number in count(start):
+        """Numbers for a section's shards that replace no other set's file, and none to `keep`.
+
+        A set that was taken over goes on counting as it did: from 0, from 1, or as Yoast does.
+        """
+        numbers: Iterable[int] = count(0 if self._lowest_number == 0 else 1)
+        if self._lowest_number == UNNUMBERED and section:
+            numbers = chain([UNNUMBERED], count(2))
+        for number in numbers:
             name = self.names.shard(section, number)
-            if not (keep(name) or self.is_anothers(name)):
+            if number >= start and not (keep(name) or self.is_anothers(name)):
                 yield number
 
     def numbered(self, shards: Iterable[Shard]) -> list[Shard]:
@@ -104,3 +121,30 @@ class PublishedSet:
             for section, its_shards in groupby(sorted(shards, key=by_section), by_section)
             for shard, number in zip(its_shards, self.free_numbers(section), strict=False)
         ]
+
+    @cached_property
+    def _lowest_number(self) -> int:
+        places = filter(None, map(self.names.parse_shard, self.listed()))
+        lowest = min((number for _, number in places), default=0)
+        return lowest if lowest <= 1 else 0
+
+    def _head(self, name: str) -> tuple[str, str]:
+        if name not in self._heads:
+            head = self.store.start_of(name, _HEAD_BYTES)
+            if head.startswith(b"\x1f\x8b"):
+                with suppress(zlib.error):
+                    head = zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES)
+            found = _MARKER.search(head)
+            self._heads[name] = found[1].decode(errors="replace") if found else "", _kind(head)
+        return self._heads[name]
+
+
+def _kind(head: bytes) -> str:
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").strip()  # UTF-16 too
+    if not head.strip():
+        return "empty"
+    if text.startswith(b"<") and (root := _XML_ROOT.search(text)):
+        return root[1].decode()
+    lines = [line for line in text.splitlines() if line.strip()]
+    whole = lines if len(head) < _HEAD_BYTES else lines[:-1]
+    return "text" if whole and all(map(_URL_LINE.match, whole)) else "other"

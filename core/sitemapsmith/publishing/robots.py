@@ -78,8 +78,8 @@ def _read(path: Path) -> bytes:
         refuse_link_loop(path)
         data = path.read_bytes() if path.exists() else b""
     if data.strip() and "robots" not in path.name.lower() and not _ROBOTS_LINE.search(data):
-        problem = f" {path} is not a robots.txt; correct the path"
-        raise ConfigError("`robots_file`" + problem, code="output-taken")
+        problem = f"`robots_file` {path} is not a robots.txt; correct the path"
+        raise ConfigError(problem, code="output-taken")
     return data
 
 

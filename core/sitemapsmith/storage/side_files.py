@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -128,11 +127,6 @@ class _Replacement:
             yield file
         with writing_to(self._path):
             self._folder.flush(str(self._staged))
-            if self._path.exists():
-                old = self._path.stat()
-                shutil.copymode(self._path, self._staged)
-                with suppress(AttributeError, OSError):  # Windows, or a user who is not root
-                    os.chown(self._staged, old.st_uid, old.st_gid)
 
     def put(self) -> None:
         """Rename the new file into place."""

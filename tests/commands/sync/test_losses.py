@@ -3,7 +3,8 @@
 import json
 import sqlite3
 import threading
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -11,12 +12,17 @@ import pytest
 from sitemapsmith import (
     ConfigError,
     Entry,
+    InputError,
     News,
     PublishError,
+    SitemapError,
     SitemapUpdater,
     sync_sitemaps,
     write_sitemaps,
 )
+from sitemapsmith.commands.sync.comparison import Comparison
+from sitemapsmith.commands.sync.ledger import ARTICLES
+from sitemapsmith.storage.stores import Folder
 from tests.support import BASE, contents, dates, locs, pages, parse, run, shard_dates
 
 INDEX = "public/sitemap.xml"
@@ -35,25 +41,80 @@ def section(name, count, folder=None):
     return [Entry(url, section=name) for url in pages(count, folder or name)]
 
 
-def test_a_section_that_shrinks_is_a_warning_or_with_max_shrink_a_refusal(caplog):
-    sync(section("shop", 10) + section("blog", 4))
-    before, fewer = contents("public"), section("shop", 10) + section("blog", 1)
+def test_a_refused_run_leaves_the_ledger_as_it_was():
+    sync(section("shop", 100) + section("blog", 20))
+    before = contents("public"), Path("ledger.db").read_bytes()
 
-    with pytest.raises(PublishError, match='section "blog" shrinks from 4 URLs to 1'):
-        sync(fewer, max_shrink=50)
-    assert sync([], partial=True).urls == 14  # so the ledger has not changed either
-    assert contents("public") == before
+    with pytest.raises(PublishError, match=r'(?s)section "blog" would lose 19 .*`partial`'):
+        sync(section("shop", 100) + section("blog", 1), gzip=True)
+    with pytest.raises(PublishError, match="would name its shards under https://staging"):
+        sync([], partial=True, public_url="https://staging.example.com/")
+    with pytest.raises(ConfigError, match="robots"):
+        sync([], partial=True, public_url=BASE + "typo/", robots=True, force=True)
 
-    assert sync(fewer).removed == 3
-    assert "to refuse such a run, pass `max_shrink`" in caplog.text
+    assert (contents("public"), Path("ledger.db").read_bytes()) == before
 
 
-def test_max_shrink_can_allow_what_the_guard_at_half_refuses():
-    sync(pages(10))
+def test_a_forced_run_that_was_cut_short_is_finished_without_force(monkeypatch):
+    def fail(*_):
+        raise OSError("the disk is gone")
 
-    with pytest.raises(PublishError, match="would remove 8 of 10"):
-        sync(pages(2), max_shrink=70)
-    assert sync(pages(2), max_shrink=80).removed == 8
+    sync(pages(100))
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "put", fail)
+        with pytest.raises(PublishError, match="disk is gone"):
+            sync(pages(50), force=True)
+
+    with pytest.raises(PublishError, match="would lose 80"):
+        sync(pages(20))
+    assert sync([], partial=True).urls == 50
+    assert locs(INDEX) == pages(50)
+
+
+def test_styled_and_a_stylesheet_replace_each_other():
+    sync(pages(1), stylesheet="own.xsl")
+    sync(pages(1), styled=True)
+    assert b"sitemapsmith.css" in contents("public")["sitemap-0.xml"]
+    sync(pages(1), stylesheet="other.xsl")
+    sync(pages(1))
+    assert b"other.xsl" in contents("public")["sitemap-0.xml"]
+
+
+def test_an_updater_may_be_closed_by_another_thread():
+    updater = SitemapUpdater("public", ledger="ledger.db").__enter__()
+    updater.upsert(BASE)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(updater.__exit__, None, None, None).result()
+    assert (updater.result.added, locs(INDEX)) == (1, [BASE])
+
+
+def test_an_updater_whose_failure_was_caught_publishes_nothing(monkeypatch):
+    def fail(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    sync(pages(1))
+    monkeypatch.setattr(Comparison, "add", fail)
+    updater = SitemapUpdater("public", ledger="ledger.db")
+    with pytest.raises(SitemapError, match="failed"), updater, suppress(PublishError):  # noqa: PT012
+        for url in pages(1_000):
+            updater.upsert(url)
+    assert locs(INDEX) == pages(1)
+
+
+def test_a_change_list_can_be_added_to():
+    sync(pages(1), changes="changes.jsonl")
+    sync(pages(2), changes="changes.jsonl", append_changes=True)
+    lines = Path("changes.jsonl").read_text().splitlines()
+    assert [json.loads(line)["loc"] for line in lines] == pages(2)
+
+
+def test_a_full_sync_with_a_new_ledger_writes_a_damaged_shard_again():
+    sync(pages(4), max_urls=2)
+    Path("public/sitemap-1.xml").write_text("torn")
+    with pytest.raises(InputError, match=r"sitemap-1\.xml"):
+        sync([], partial=True, ledger="new.db", max_urls=2)
+    sync(pages(4), ledger="new.db", max_urls=2)
+    assert locs(INDEX) == pages(4)
 
 
 @pytest.mark.parametrize("first", [{"section": "C++"}, {}], ids=["by option", "by column"])
@@ -123,7 +184,7 @@ def test_a_takeover_keeps_the_compression_and_the_address_unless_told_otherwise(
     assert sync(pages(3)).submit == (f"{cdn}sitemap.xml",)
     assert contents("public") == before
 
-    sync(pages(3), ledger="other.db", gzip=False, public_url=BASE)
+    sync(pages(3), ledger="other.db", gzip=False, public_url=BASE, force=True)
     assert list(dates(INDEX)) == [f"{BASE}sitemap-0.xml"]
 
 
@@ -201,12 +262,12 @@ def with_news():
 def test_news_expires_on_every_run_and_only_its_shards_are_written(set_now, later):
     rows = [*pages(2), article(1, images=["/a.png"]), article(2), article(3)]
     set_now("2026-03-03T12:00Z")
-    sync(rows, max_urls=2, expire_news=True)
+    sync(rows, max_urls=2)
     assert len(with_news()) == 3
 
     set_now("2026-03-04T12:01Z")
     again = {"empty": [], "partial": rows[:3], "full": rows}[later]
-    result = sync(again, partial=later != "full", expire_news=True, changes="changes.jsonl")
+    result = sync(again, partial=later != "full", changes="changes.jsonl")
 
     assert with_news() == [f"{BASE}3"]
     assert (result.urls, result.changed, Path("changes.jsonl").read_text()) == (5, 0, "")
@@ -215,25 +276,19 @@ def test_news_expires_on_every_run_and_only_its_shards_are_written(set_now, late
     assert b"a.png" in Path("public/sitemap-1.xml").read_bytes()
 
 
-def test_without_the_flag_one_warning_counts_all_stale_articles(set_now, caplog):
+def test_news_can_be_kept(set_now):
     set_now("2026-03-03T00:00Z")
-    sync([article(1), article(2), article(9)])
+    sync([article(1), article(2)])
 
     set_now("2026-03-09T13:00Z")
-    caplog.clear()
-    sync([article(1)], partial=True)
+    sync([article(1)], partial=True, expire_news=False)
 
-    [warning] = caplog.messages
-    assert "2 " in warning
-    assert "expire_news" in warning
-    assert len(with_news()) == 3
+    assert len(with_news()) == 2
 
 
 def test_articles_are_found_without_reading_every_row():
-    from sitemapsmith.commands.sync.news import _ARTICLES
-
     sync([*pages(5), article(1)])
 
     with closing(sqlite3.connect("ledger.db")) as db:
-        [(*_, plan)] = db.execute(f"EXPLAIN QUERY PLAN {_ARTICLES}")
+        [(*_, plan)] = db.execute(f"EXPLAIN QUERY PLAN {ARTICLES}")
     assert "USING INDEX articles" in plan

@@ -176,19 +176,17 @@ def test_a_section_is_compared_alone_and_a_row_can_change_section():
         sync(posts(2), section="")
     with pytest.raises(EntryError, match="not `section='jobs'`"):
         sync(posts(3), section="jobs")
-    with pytest.raises(PublishError, match="no rows"):
-        sync([], section="posts")
 
 
-def test_removing_over_half_needs_force_and_removing_all_is_refused():
-    sync(pages(6))
+def test_removing_over_a_quarter_needs_force_and_removing_all_is_refused():
+    sync(pages(60))
     before = snapshot("public")
-    with pytest.raises(PublishError, match="remove 4 of 6"):
-        sync(pages(2))
+    with pytest.raises(PublishError, match="lose 16 of its 60"):
+        sync(pages(44))
     with pytest.raises(InputError, match="no URLs"):
         sync([], force=True)
     assert snapshot("public") == before
-    assert sync(pages(2), force=True).removed == 4
+    assert sync(pages(44), force=True).removed == 16
 
 
 def test_new_options_rewrite_the_shards_and_delete_the_old_files():
@@ -279,7 +277,7 @@ def test_a_file_that_is_not_our_ledger_is_left_alone(tmp_path, statement, messag
 
 def test_a_version_1_ledger_opens_whole():
     shutil.copy(ROOT / "tests/fixtures/ledger-v1.db", "ledger.db")
-    result = sync([], partial=True, changes="changes.jsonl")
+    result = sync([], partial=True, changes="changes.jsonl", expire_news=False)
     assert (result.added, result.changed, result.removed) == (0, 0, 0)
     assert layout() == {
         "sitemap-0.xml": ["posts"],
@@ -312,6 +310,20 @@ class TestHandKeptFiles:
         sync(posts(1, 2, 3, 5))
         assert snapshot("public")[base_file.name] == before
 
+    @pytest.mark.parametrize("ledger", ["ledger.db", "rebuilt.db"])
+    @pytest.mark.parametrize("path", ["public/base.xml", "base.xml"])
+    def test_one_is_remembered_until_another_list_is_given(self, base_file, path, ledger):
+        base_file.rename(path)
+        sync(posts(1), extra_sitemaps=[path])
+        sync(posts(1, 2), ledger=ledger)
+        assert "base.xml" in layout()
+        with pytest.raises(PublishError, match=r"base\.xml would be dropped"):
+            sync(posts(1, 2), ledger=ledger, extra_sitemaps=[""])
+        sync(posts(1, 2), ledger=ledger, extra_sitemaps=[""], force=True)
+        sync(posts(1, 2), ledger=ledger)
+        assert "base.xml" not in layout()
+        assert contents("public")["base.xml"] == HAND_KEPT
+
     def test_its_date_moves_when_its_content_does(self, base_file, set_now):
         sync(posts(1), extra_sitemaps=[base_file])
         set_now(TUESDAY)
@@ -334,7 +346,7 @@ class TestHandKeptFiles:
         base_file.rename(tmp_path / "base.xml")
         for content in (HAND_KEPT, HAND_KEPT.replace(b"home", b"start")):
             (tmp_path / "base.xml").write_bytes(content)
-            sync(posts(1), extra_sitemaps="base.xml")
+            sync(posts(1), extra_sitemaps="base.xml" if content == HAND_KEPT else None)
             assert contents("public")["base.xml"] == content
 
     def test_one_that_lists_no_urls_is_refused(self, base_file):
@@ -389,7 +401,7 @@ class TestTakingOver:
         )
         result = run(*arguments, stdin=self.ROWS)
         assert "1 added, 0 changed, 0 removed" in result.stdout
-        assert "dropped invalid lastmod" in result.stderr
+        assert "dropped the values that are bad (date-invalid)" in result.stderr
         assert list(dates("public/s_posts_0.xml")) == [BASE + "posts/2", BASE + "posts/1"]
         assert list(dates("public/s_posts_1.xml")) == [BASE + "posts/3", BASE + "posts/4"]
         assert b"</loc><changefreq>weekly<" in contents("public")["s_posts_0.xml"]
@@ -398,7 +410,10 @@ class TestTakingOver:
 
     @pytest.mark.parametrize(
         ("flags", "message"),
-        [(FLAGS, "pass --extra-sitemap s_base_0.xml"), (FLAGS[:2], "make --shard-name fit it")],
+        [
+            (FLAGS, "give sync --extra-sitemap s_base_0.xml"),
+            (FLAGS[:2], "make --shard-name fit it"),
+        ],
     )
     def test_a_forgotten_flag_loses_no_file(self, flags, message):
         before = snapshot("public")

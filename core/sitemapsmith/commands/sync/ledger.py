@@ -13,7 +13,8 @@ from operator import itemgetter
 from sitemapsmith.entry import Change, Record
 from sitemapsmith.errors import InputError
 from sitemapsmith.inputs.source import BATCH_ROWS
-from sitemapsmith.writing.stored import from_stored
+from sitemapsmith.writing.clock import Clock
+from sitemapsmith.writing.stored import from_json, from_stored, to_json
 
 FORMAT_VERSION = 1
 END = 2**62  # past every position
@@ -22,6 +23,12 @@ _APPLICATION_ID = int.from_bytes(b"Smap")
 VALUES = "lastmod, changefreq, priority, extensions"
 # It holds the values too, so that a full comparison reads this index in order and nothing else.
 CREATE_URL_INDEX = f"CREATE INDEX IF NOT EXISTS urls_by_loc ON urls (loc, {VALUES})"
+# No text in the JSON can look like this, since its quotes would be escaped.
+_HAS_NEWS = """instr(extensions, '"news": {')"""
+ARTICLES = f"SELECT section, position, extensions FROM urls WHERE {_HAS_NEWS}"
+_INDEX_ARTICLES = (
+    f"CREATE INDEX IF NOT EXISTS articles ON urls (section, position) WHERE {_HAS_NEWS}"
+)
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
@@ -80,6 +87,7 @@ class Ledger:
                 f"{name} was written by a newer Sitemapsmith; upgrade this one",
                 code="format-too-new",
             )
+        db.execute(_INDEX_ARTICLES)  # the first release's ledgers lack it
 
     def one(self, query: str, *parameters: object) -> int:
         """The number that a query returns, or 0."""
@@ -97,7 +105,7 @@ class Ledger:
             self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
     def commit(self) -> None:
-        """Make everything so far last, and go on in a new transaction."""
+        """Commit, and begin a new transaction."""
         self.db.execute("COMMIT")
         self._save()
         self.db.execute("BEGIN EXCLUSIVE")
@@ -199,7 +207,25 @@ class Ledger:
             {"section": section, "start": start, "stop": stop, "last": last},
         )
 
+    def expire_news(self, clock: Clock) -> None:
+        """Take the news block from each article that is too old, and mark its shard as due."""
+        run = self.db.execute
+        run(f"CREATE TEMP TABLE found AS {ARTICLES}")  # the rows change while they are read
+        for section, position, stored in run("SELECT * FROM found"):
+            extensions = from_json(stored)
+            if (rest := clock.unexpired(extensions)) is not extensions:
+                run(
+                    "UPDATE urls SET extensions = ? WHERE section = ? AND position = ?",
+                    (to_json(rest) if rest else None, section, position),
+                )
+                self.mark_due(section, position)
+        run("DROP TABLE found")
+
+    def is_unsettled(self) -> bool:
+        """Whether the last run committed a set, and was cut short while it published that."""
+        return bool(self.retired_files()) or any(slot.stamp is None for slot in self.slots())
+
     def unreported(self) -> Iterator[Change]:
-        """The changes that no change list has told yet, oldest first."""
+        """The changes that have not been in a change list yet, oldest first."""
         rows = self.db.execute("SELECT change, loc, nullif(lastmod, '') FROM unreported")
         return map(Change._make, rows)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sitemapsmith.commands.sync.ledger import Ledger
 from sitemapsmith.errors import ConfigError, InputError, PublishError
+from sitemapsmith.masking import masked
 from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.publishing.destination import is_url
 from sitemapsmith.storage.stores import Folder, Store, busy, temporary_folder, writing_to
@@ -80,13 +81,15 @@ def _in_bucket(settings: SyncSettings, store: Store) -> Iterator[_Place]:
     from sitemapsmith.storage.bucket import Bucket
 
     prefix, _, name = settings.ledger.rpartition("/")
-    bucket = Bucket(prefix, name) if name and not prefix.endswith("/") else None
+    is_object = name and not prefix.endswith("/")
+    bucket = Bucket(prefix, name, no_overlap=settings.no_overlap) if is_object else None
     if not (bucket and bucket.is_cloud):
         raise SyncSettings.ledger.error("must be a file, or an object such as s3://private/shop.db")
     if bucket.is_inside(store):
         raise _would_be_public(f"{bucket}/{name}", store)
 
-    with temporary_folder() if settings.dry_run else bucket.claim(settings.wait) as folder:
+    claim = bucket.claim(settings.wait, must_lock=True)
+    with temporary_folder() if settings.dry_run else claim as folder:
         path = folder / "ledger.db"
         uploaded = _digest(path) if bucket.get(name, path) else b""
 
@@ -105,7 +108,7 @@ def _locked(path: Path, name: str, wait: float) -> Iterator[sqlite3.Connection]:
     deadline = time.monotonic() + wait
     while True:
         with using_ledger(name):
-            db = sqlite3.connect(path, timeout=0, isolation_level=None)
+            db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
         with closing(db):
             try:
                 with using_ledger(name):
@@ -126,9 +129,10 @@ def _locked(path: Path, name: str, wait: float) -> Iterator[sqlite3.Connection]:
 
 
 def _bind(ledger: Ledger, path: Path, store: Store) -> None:
-    """Tie the ledger to its store, which is known again by any of three descriptions.
+    """Tie the ledger to its store, by the store's real, relative and typed paths.
 
-    So the ledger may move alone or with the folder, and a symlink may lead to a new release.
+    Any one of them will do later. So the ledger may move alone or with the folder, and a symlink
+    may lead to a new release.
     """
     facts = dict.fromkeys(("destination", "relative_destination"), str(store))
     if isinstance(store, Folder):
@@ -139,15 +143,11 @@ def _bind(ledger: Ledger, path: Path, store: Store) -> None:
                 relative = os.path.relpath(real, _real(path).parent)
                 facts["relative_destination"] = Path(relative).as_posix()
         facts["linked_destination"] = "" if typed == real else typed.as_posix()
-    owner = ledger.fact("destination")
-    if is_url(owner):  # an earlier release kept a URL's password
-        from sitemapsmith.storage.clouds.connect import without_password
-
-        owner = without_password(owner)
+    owner = masked(ledger.fact("destination"))  # the first release stored a URL's password
     is_known = any(value and ledger.fact(fact) == value for fact, value in facts.items())
     if owner not in ("", facts["destination"]) and not is_known:
         raise ConfigError(
-            f"`ledger='{ledger.name}'`" + f" belongs to {owner}, not to {store}; "
+            f"`ledger='{ledger.name}'` belongs to {owner}, not to {store}; "
             "name a new file, and it is built from what is published there",
             code="ledger-mismatch",
         )
@@ -173,5 +173,5 @@ def _digest(path: Path) -> bytes:
 
 
 def _would_be_public(ledger: str, store: Store) -> ConfigError:
-    problem = f" would be served to everyone; put it outside {store}"
-    return ConfigError(f"`ledger='{ledger}'`" + problem, code="ledger-public")
+    problem = f"`ledger='{ledger}'` would be served to everyone; put it outside {store}"
+    return ConfigError(problem, code="ledger-public")

@@ -1,4 +1,4 @@
-"""Writes again the shards that are due, and only those."""
+"""Divides the ledger's URLs into shards, and stages only those that are due."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -9,13 +9,14 @@ from itertools import chain
 from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.commands.sync.ledger import END, Ledger, Slot
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.options.file_names import UNNUMBERED
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.publishing.publisher import Publisher
 from sitemapsmith.writing.shards import Shard, ShardWriter
 
 
 class Packer:
-    """Divides the ledger's URLs into shards. No shard takes one of the `reserved` names."""
+    """Packs one run's shards. No shard takes one of the `reserved` names."""
 
     def __init__(
         self,
@@ -70,9 +71,8 @@ class Packer:
                 slot.name, slot.stamp = names.shard(slot.section, slot.number), None
             if slot.name in self._reserved:
                 raise ConfigError(
-                    f"`extra_sitemaps='{slot.name}'`"
-                    + " is a shard in the ledger; rename the file, or "
-                    "delete the ledger, which is then rebuilt without it",
+                    f"`extra_sitemaps='{slot.name}'` is a shard in the ledger; rename the file, "
+                    "or delete the ledger, which is then rebuilt without it",
                     code="ledger-mismatch",
                 )
             if slot.stamp != self._publisher.stamps.get(slot.name):
@@ -164,7 +164,8 @@ class Packer:
         return self._ledger.position_after(slot.section, slot.first_position, slot.urls)
 
     def _free_numbers(self, section: str, taken: list[int]) -> Iterator[int]:
-        return self._publisher.free_numbers(section, max(taken, default=-1) + 1, self._must_keep)
+        start = max(taken) + 1 if taken else UNNUMBERED
+        return self._publisher.free_numbers(section, start, self._must_keep)
 
     def _must_keep(self, name: str) -> bool:
         """Whether a shard of this name would overwrite a file of the user's."""

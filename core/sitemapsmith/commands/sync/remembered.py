@@ -1,19 +1,23 @@
-"""The settings that a run takes from the last one: from the ledger, or from the published set."""
+"""What a run takes from the last one: its settings, and the names of its sections."""
 
 import json
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
 from sitemapsmith.cleaning.urls import normalise, origin
+from sitemapsmith.commands.sync.hand_kept import Extra
 from sitemapsmith.commands.sync.ledger import Ledger
-from sitemapsmith.errors import ConfigError, EntryError
+from sitemapsmith.errors import ConfigError, InputError
+from sitemapsmith.messages import quoted
 from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.publishing.published import PublishedSet
-from sitemapsmith.sitemaps.published import Published
-from sitemapsmith.sitemaps.walk import walk
-from sitemapsmith.storage.stores import Store
+from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.storage.stores import Folder, Store
 
 # A run that forgets one of these would move or rewrite every file.
 _SHAPE = ("index_name", "shard_name", "gzip", "max_urls", "max_bytes", "stylesheet")
@@ -26,11 +30,18 @@ def recall_settings(asked: SyncSettings, ledger: Ledger, store: Store) -> SyncSe
     if ledger.is_new:
         return SyncSettings(**(_of_published_set(asked, store) | asked.given))
     stored = json.loads(ledger.fact("settings") or "{}")
-    settings, old = SyncSettings(**(stored | asked.given)), WriteSettings(**stored)
+    old = WriteSettings(**stored)
+    if asked.styled or asked.stylesheet:  # either replaces the other
+        stored |= {"styled": None, "stylesheet": None}
+    if isinstance(store, Folder):  # only a run that gives these should be told that they are unused
+        stored |= {"acl": None, "cache_control": None}
+    settings = SyncSettings(**(stored | asked.given))
     moves = old.base_url and not old.base_url.startswith(settings.base_url or "")
     if moves and settings.relies_on_ledger:
-        problem = f"the ledger's URLs lie under {old.base_url}; to change `base_url`"
-        raise ConfigError(problem + ", sync all rows once", code="ledger-mismatch")
+        problem = f"the ledger's URLs lie under {old.base_url}"
+        raise ConfigError(
+            f"{problem}; to change `base_url`, sync all rows once", code="ledger-mismatch"
+        )
     is_on_old_site = (old.public_url or "").startswith(old.base_url or "")
     if moves and is_on_old_site and origin(settings.base_url or "") != origin(old.base_url or ""):
         # The sitemaps move with their site, unless the run says where they are.
@@ -44,32 +55,94 @@ def recall_settings(asked: SyncSettings, ledger: Ledger, store: Store) -> SyncSe
     return settings
 
 
-def remember_settings(settings: WriteSettings, base_url: str, ledger: Ledger) -> None:
-    """Store the settings for the next run, with the base URL that was given or found."""
+def recall_extras(settings: SyncSettings, ledger: Ledger, published: PublishedSet) -> list[Extra]:
+    """The hand-kept files that this run names, or else those of the last run."""
+    if "extra_sitemaps" in settings.given:
+        return [Extra.given(file, published) for file in settings.extra_sitemaps if file]
+    if stored := ledger.fact("extra_sitemaps"):
+        return [Extra.recalled(place, published) for place in json.loads(stored)]
+    # The ledger has no record, but our own index does. A new ledger adopts what fits the pattern.
+    shards = {slot.name for slot in ledger.slots()} | ledger.retired_files()
+    return [
+        Extra.recalled(name, published)
+        for name, listed in published.listed().items()
+        if listed.digest
+        and name in published.stamps
+        and name not in shards
+        and not (ledger.is_new and settings.names.parse_shard(name))
+        and published.kind_of(name) in ("urlset", "text")
+        and not published.is_shard(name)
+    ]
+
+
+def remember_settings(
+    settings: WriteSettings, base_url: str, extras: Sequence[Extra], ledger: Ledger
+) -> bool:
+    """Store what the next run takes from this one, and say whether any of it has changed."""
     values = {name: getattr(settings, name) for name in _ALWAYS_STORED} | {"base_url": base_url}
     values |= {name: value for name in _STORED_IF_SET if (value := getattr(settings, name))}
-    ledger.note("settings", json.dumps(values))
+    places = [extra.place for extra in extras]
+    facts = {"settings": json.dumps(values), "extra_sitemaps": json.dumps(places)}
+    changed = {name: value for name, value in facts.items() if ledger.fact(name) != value}
+    for name, value in changed.items():
+        ledger.note(name, value)
+    return bool(changed)
 
 
 def _of_published_set(asked: SyncSettings, store: Store) -> dict[str, Any]:
     """The compression and the address of the shards that a new ledger takes over."""
     published = PublishedSet(store, asked.names)
-    shards = {name: entry for name, entry in published.listed().items() if _is_shard(name, asked)}
+    shards = {
+        name: listed
+        for name, listed in published.listed().items()
+        if asked.names.parse_shard(name) and name in published.stamps
+    }
     if not shards:
         return {}
     found: dict[str, Any] = {"gzip": all(name.endswith(".gz") for name in shards)}
-    files = walk(Published(store, published.indexes), report=lambda _: None)
-    batches = (batch for file in files if not file.reader.is_index for batch in file.batches)
-    first = next((entry.loc for batch in batches for entry in batch), "")
-    folders = {entry.folder for entry in shards.values()}
-    with suppress(EntryError):
-        base_url = asked.base_url or origin(normalise(first))
-        address = normalise(folders.pop())
+    folders, name = {listed.folder for listed in shards.values()}, min(shards)
+    with suppress(InputError), store.open(name) as file:
+        page = normalise(next((entry.loc for entry in SitemapReader(file, name)), ""))
+        base_url, address = asked.base_url or origin(page), normalise(folders.pop())
         # A site that moves to another base URL does not leave its sitemaps at the old one.
-        if not folders and address != base_url and normalise(first).startswith(base_url):
+        if not folders and address != base_url and page.startswith(base_url):
             found["public_url"] = address
     return found
 
 
-def _is_shard(encoded_name: str, settings: WriteSettings) -> bool:
-    return settings.names.parse_shard(unquote(encoded_name)) is not None
+def refuse_namesake(settings: SyncSettings, ledger: Ledger) -> None:
+    """Don't let the section C# replace the URLs of C++, whose files have the same names."""
+    if not settings.section or settings.partial:
+        return
+    given = str(settings.given["section"])
+    others = set(_section_names(ledger).get(settings.section, ())) - {_spelling(given)}
+    if others and settings.section in ledger.sections():
+        raise ConfigError(
+            f"`section='{given}'` has the same file names as {quoted(min(others))}, "
+            "whose URLs it would replace; give it a name that differs in letters or digits",
+            code="section-taken",
+        )
+
+
+def remember_section_names(
+    settings: SyncSettings, ledger: Ledger, in_rows: Iterable[tuple[str, str]]
+) -> None:
+    """Store the names behind each section. `in_rows` pairs a section with a name that it had."""
+    names: defaultdict[str, set[str]] = defaultdict(set)
+    if settings.relies_on_ledger:
+        names.update((section, set(known)) for section, known in _section_names(ledger).items())
+    given = [(settings.section, str(settings.given["section"]))] if settings.section else in_rows
+    for section, name in given:
+        names[section].add(_spelling(name))
+    present = {s: sorted(names[s]) for s in ledger.sections() if s and s in names}
+    ledger.note("section_names", json.dumps(present) if present else "")
+
+
+def _section_names(ledger: Ledger) -> dict[str, list[str]]:
+    return dict(json.loads(ledger.fact("section_names") or "{}"))
+
+
+def _spelling(name: str) -> str:
+    """A name apart from its letter case and what separates its words."""
+    words = re.split(r"[\s/-]+", unicodedata.normalize("NFC", name).lower().removesuffix(".0"))
+    return "-".join(filter(None, words))

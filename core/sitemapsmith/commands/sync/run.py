@@ -1,45 +1,39 @@
 """One run of `sync`, from its rows to the published files.
 
-The ledger commits twice. The first commit comes when everything is staged, and records which
-shards are due. The second comes after they are published and the change list is written. After
-a kill between the two, the next run finds those shards still due and those changes unreported.
+The ledger commits twice. The first commit comes once the new set is staged and has passed the gate,
+and records which shards are due. The second comes after they are published and the change list is
+written. After a kill between the two, the next run finds that work still to do.
 """
 
-import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from sitemapsmith.commands.sync import guards, news, sections
-from sitemapsmith.commands.sync.adoption import adopt
+from sitemapsmith.commands.sync import remembered
+from sitemapsmith.commands.sync.adoption import Adoption
 from sitemapsmith.commands.sync.comparison import Comparison, Difference
-from sitemapsmith.commands.sync.extras import Extra
-from sitemapsmith.commands.sync.following import Followers
-from sitemapsmith.commands.sync.ledger import Ledger
+from sitemapsmith.commands.sync.hand_kept import Followers
 from sitemapsmith.commands.sync.ledger_file import open_ledger, using_ledger
 from sitemapsmith.commands.sync.packing import Packer
-from sitemapsmith.commands.sync.remembered import recall_settings, remember_settings
 from sitemapsmith.entry import Record
-from sitemapsmith.errors import ConfigError, EntryError, InputError, PublishError
-from sitemapsmith.messages import quoted
+from sitemapsmith.errors import ConfigError, EntryError, PublishError
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.publishing.destination import find_target
-from sitemapsmith.publishing.publisher import NO_URLS, Publisher, publishing
+from sitemapsmith.publishing.gate import Reason, stop_for
+from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
-from sitemapsmith.publishing.shrink import check_shrink
 from sitemapsmith.sitemaps.changes import LIST_START
-from sitemapsmith.storage import signals
 from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
+from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,158 +45,172 @@ class SyncResult(WriteResult):
     removed: int
 
 
-@contextmanager
-def start_run(
-    destination: str | os.PathLike[str], asked: SyncSettings, inputs: Sequence[str] = ()
-) -> Iterator["Run"]:
-    """Lock the ledger and the destination. Unless `finish` is called, nothing changes.
+class Run(Transaction[SyncResult]):
+    """Takes rows, and publishes the difference that they make.
 
-    `inputs` are the files that the run will read, which none of its outputs may replace.
+    `inputs` are the files that it will read, which none of its outputs may replace.
     """
-    target = find_target(destination, asked)
-    store = target.store
-    if target.flat_name:
-        problem = "sync keeps an index and shards, so its destination must be a folder"
-        raise ConfigError(problem, code="option-invalid")
-    others: list[OtherFile] = [asked.ledger, *asked.extra_sitemaps, *inputs]
-    if asked.changes not in (None, "-"):
-        check_side_file(str(asked.changes), "changes", LIST_START, [*others, asked.rejects])
-    triage = Triage(asked.skip_invalid, asked.rejects, dry_run=asked.dry_run)
-    triage.protect(others)
-
-    with ExitStack() as stack:
-        ledger = stack.enter_context(open_ledger(asked, store))
-        with using_ledger(ledger.name), writing_to(store):
-            settings = recall_settings(asked, ledger, store)
-            others += [target.has_file(settings.names)]
-            if asked.changes not in (None, "-"):
-                check_side_file(str(asked.changes), "changes", LIST_START, [*others, asked.rejects])
-            triage.protect(others)
-            sections.refuse_namesake(settings, ledger)
-            publisher = stack.enter_context(publishing(store, settings))
-            run = Run(settings, stack.enter_context(triage), publisher, ledger)
-        yield run
-
-
-class Run:
-    """Takes rows through `intake`, and publishes the difference that they make."""
 
     def __init__(
-        self, settings: SyncSettings, triage: Triage, publisher: Publisher, ledger: Ledger
+        self, destination: str | os.PathLike[str], asked: SyncSettings, inputs: Sequence[str] = ()
     ) -> None:
-        self._triage = triage
-        self._publisher = publisher
-        self._ledger = ledger
-        self._settings = settings
-        self.intake = Intake(
-            settings,
-            self._add,
-            triage.report,
-            check=self._check,
-            remove=self._remove,
-        )
-        self._cleaner = self.intake.cleaner
-        self._limits = Limits(settings)
-        with writing_to(publisher.store):
-            self._extras = [Extra.load(file, publisher) for file in settings.extra_sitemaps]
+        self._target = find_target(destination, asked)
+        if self._target.flat_name:
+            problem = "sync keeps an index and shards, so its destination must be a folder"
+            raise ConfigError(problem, code="option-invalid")
+        self._asked = asked
+        self._triage = Triage(asked.skip_invalid, asked.rejects, dry_run=asked.dry_run)
+        self._check_outputs([asked.ledger, *asked.extra_sitemaps, *inputs])
+
+    def _open(self, resources: ExitStack) -> Intake:
+        store = self._target.store
+        ledger = self._ledger = resources.enter_context(open_ledger(self._asked, store))
+        with using_ledger(ledger.name), writing_to(store):
+            self._was_unsettled = ledger.is_unsettled()
+            settings = self._settings = remembered.recall_settings(self._asked, ledger, store)
+            self._check_outputs([self._target.has_file(settings.names)])
+            remembered.refuse_namesake(settings, ledger)
+            publisher = self._publisher = resources.enter_context(publishing(store, settings))
+            resources.enter_context(self._triage)
+            self._limits = Limits(settings)
+            intake = Intake(
+                settings, self._add, self._triage.report, check=self._check, remove=self._remove
+            )
+            self._extras = remembered.recall_extras(settings, ledger, publisher)
             self._hand_kept = {extra.name for extra in self._extras}
             if len(self._hand_kept - {settings.index_name}) < len(self._extras):
                 raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
             if ledger.is_new:
-                adopt(ledger, publisher, settings.names, self._cleaner, triage, self._hand_kept)
-            self._stop_at(guards.doubts_about_index(settings, ledger, publisher, self._hand_kept))
-        self._comparison = Comparison(ledger)
+                adoption = Adoption(ledger, publisher, intake.cleaner, self._triage)
+                adoption.adopt(
+                    self._hand_kept, intake.merge, has_all_rows=not settings.relies_on_ledger
+                )
+            if settings.relies_on_ledger:
+                stop_for(self._unknown_to_ledger(), settings)
+            if settings.expire_news:  # first, so that an article that only grew old is no change
+                ledger.expire_news(intake.clock)
+            self._comparison = Comparison(
+                ledger, partial=settings.partial, section=str(settings.section)
+            )
+        return intake
+
+    def _check_outputs(self, others: Sequence[OtherFile]) -> None:
+        changes = self._asked.changes
+        if changes and changes != "-":
+            check_side_file(changes, "changes", LIST_START, [*others, self._asked.rejects])
+        self._triage.protect(others)
+
+    def _unknown_to_ledger(self) -> Iterator[Reason]:
+        """A run without all the rows would drop every published URL that its ledger lacks."""
+        ledger, published, settings = self._ledger, self._publisher, self._settings
+        if published.indexes and published.kind_of(published.indexes[0]) == "urlset":
+            yield Reason(
+                f"the index would replace {published.indexes[0]}, which lists URLs itself; "
+                f"to keep them, rename it {settings.names.shard(str(settings.section), 0)}"
+            )
+        slots = {slot.name: slot for slot in ledger.slots()}
+        known = self._hand_kept | ledger.retired_files()
+        for name, listed in published.listed().items():
+            if name in known or name not in published.stamps:
+                continue
+            if slot := slots.get(name):
+                is_unknown = slot.stamp is not None and listed.digest not in ("", slot.digest)
+            else:
+                is_unknown = published.is_ours(name)
+            if is_unknown:
+                yield Reason(
+                    f"{name} was published by a run that {ledger.name} knows nothing of; sync all "
+                    "rows, or delete that ledger, which is then rebuilt from the published files"
+                )
+                return
 
     def _check(self, records: Sequence[Record]) -> None:
         """Refuse now what could never be written, or the ledger would be stuck with it."""
         self._limits.check(records)
         if wanted := self._settings.section:
             for other in {record[4] for record in records} - {"", wanted}:
-                raise EntryError(
-                    "section-invalid",
-                    f"section {quoted(other)} is not " + f"`section='{wanted}'`",
-                )
+                problem = f"section {quoted(other)} is not `section='{wanted}'`"
+                raise EntryError("section-invalid", problem)
 
     def _add(self, records: Sequence[Record]) -> None:
-        """Take URLs that should be listed."""
         if section := self._settings.section:
             records = [(*record[:4], section, record[5]) for record in records]
         with using_ledger(self._ledger.name):
             self._comparison.add(records)
 
     def _remove(self, loc: str) -> None:
-        """Take a URL that should not be listed."""
         with using_ledger(self._ledger.name):
             self._comparison.remove(loc)
 
-    def finish(self) -> SyncResult:
-        """Apply the rows and publish."""
-        settings, ledger = self._settings, self._ledger
-        self.intake.flush()
-        with using_ledger(ledger.name), writing_to(self._publisher.store):
+    def _merge(self, records: Sequence[Record]) -> Record:
+        """The rows of a partial sync are events, so there the last one counts."""
+        partial = self._settings.partial
+        return records[-1] if partial else self._intake.merge(records, last_wins=True)
+
+    def _publish(self) -> SyncResult:
+        ledger, store = self._ledger, self._target.store
+        with using_ledger(ledger.name), writing_to(store):
             difference = self._compare()
             with self._change_list() as file:
-                result = self._publish()
+                result = self._publish_shards(difference)
                 if file:
                     file.writelines(f"{c.to_json()}\n".encode() for c in ledger.unreported())
                     file.flush()
-            if not settings.dry_run:
-                ledger.settle(self._publisher.store.stamps(), reported=file is not None)
+            if not self._settings.dry_run:
+                ledger.settle(store.stamps(), reported=file is not None)
         return SyncResult(
             urls=result.urls,
             files=result.files,
             submit=result.submit,
             skipped=self._triage.skipped,
             dropped=self._triage.dropped,
+            duplicates=self._comparison.repeats,
             added=difference.added,
             changed=difference.changed,
             removed=difference.removed,
         )
 
     def _compare(self) -> Difference:
-        settings, ledger, publisher = self._settings, self._ledger, self._publisher
-        followers = Followers(settings.follow, ledger, self._cleaner.scope)
-        adopted = ledger.slots() if ledger.is_new else []
-        if adopted:
+        settings, ledger, cleaner = self._settings, self._ledger, self._intake.cleaner
+        followers = Followers(settings.follow, ledger, cleaner.scope)
+        if ledger.is_new and ledger.count():
             followers.adopt()
-        before, rows, report = ledger.count(), self._comparison.rows, settings.changes is not None
-        if settings.expire_news:  # first, so that an article that only grew old is not a change
-            news.expire(ledger, self.intake.news_clock)
-        difference = self._comparison.apply(
-            partial=settings.partial, section=settings.section or None, report=report
-        )
-        self._stop_at(guards.doubts_about_removals(settings, difference.removed, before, rows))
-        if adopted:
-            self._stop_at(guards.doubts_about_takeover(adopted, ledger, publisher))
-        elif ledger.is_new:
-            self._stop_at(guards.doubts_about_flat_file(settings, publisher, rows))
-        if settings.partial and ledger.is_new and not adopted and rows:
-            log.warning(
-                "%s is new and %s is empty, so only these rows are published; "
-                "sync all rows once, without %s",
-                *(ledger.name, publisher.store, "`partial`"),
+        elif ledger.is_new and settings.partial and self._comparison.rows:
+            warn(
+                "partial-first-run",
+                f"{ledger.name} is new and {self._target.store} is empty, so only these rows are "
+                "published; sync all rows once, without `partial`",
             )
+        report = settings.changes is not None
+        difference = self._comparison.apply(self._merge, report=report)
         followers.advance(difference.sections, self._extras, report=report)
         if difference.added or difference.changed or difference.removed:
-            sections.remember_names(settings, ledger, self._cleaner.section_spellings)
-            news.index_articles(ledger)
+            remembered.remember_section_names(settings, ledger, cleaner.section_spellings)
         return difference
 
-    def _publish(self) -> WriteResult:
-        ledger, publisher, base_url = self._ledger, self._publisher, self._cleaner.scope.base_url
-        packer = Packer(ledger, publisher, self._settings, self._hand_kept)
-        before = ledger.counts()
-        shards = packer.pack(compact=self._settings.compact)
-        shards += [extra.shard(publisher.staging) for extra in self._extras]
-        if not shards or not base_url:
-            raise InputError(NO_URLS, code="no-urls")
-        check_shrink(before, ledger.counts(), self._settings.max_shrink)
-        remember_settings(self._settings, base_url, ledger)
-        if not self._settings.dry_run:
-            signals.hold()  # from here on, stopping would leave changes that nobody is told of
-            ledger.commit()
-        retired = ledger.retired_files()
-        return publisher.publish(shards, base_url, adopted=retired, shrink_checked=True)
+    def _publish_shards(self, difference: Difference) -> WriteResult:
+        ledger, publisher, settings = self._ledger, self._publisher, self._settings
+        base_url = self._intake.cleaner.scope.base_url
+        shards = Packer(ledger, publisher, settings, self._hand_kept).pack(compact=settings.compact)
+        has_new_settings = remembered.remember_settings(settings, base_url, self._extras, ledger)
+        could_lose = has_new_settings or difference.changed or difference.removed
+        try:
+            return publisher.publish(
+                shards,
+                base_url,
+                skipped=self._triage.skipped,
+                accepted=self._comparison.rows,
+                hand_kept=[extra.shard(publisher.staging) for extra in self._extras],
+                adopted={*ledger.retired_files(), *(shard.name for shard in shards)},
+                # The run that was cut short may have been forced, and this one only finishes it.
+                is_approved=self._was_unsettled and not (could_lose or self._triage.skipped),
+                commit=ledger.commit,
+            )
+        except PublishError as error:
+            if error.code != "set-shrinks" or settings.partial:
+                raise
+            advice = "If the input holds only changes, pass `partial`"
+            raise PublishError(f"{error}. {advice}", code=error.code) from None
 
     @contextmanager
     def _change_list(self) -> Iterator[IO[bytes] | None]:
@@ -217,11 +225,3 @@ class Run:
                     with Path(changes).open("rb") as earlier:
                         file.writelines(line.rstrip(b"\r\n") + b"\n" for line in earlier)
                 yield file
-
-    def _stop_at(self, doubts: Iterable[str]) -> None:
-        for doubt in doubts:
-            if not self._settings.force:
-                raise PublishError(
-                    doubt + ", or pass `force`. Nothing was changed",
-                    code="would-lose",
-                )
