@@ -34,6 +34,7 @@ class WriteOptions(TypedDict, total=False):
     force: bool | None
     dry_run: bool | None
     wait: float | None
+    no_overlap: bool | None
     acl: str | None
     cache_control: str | None
 
