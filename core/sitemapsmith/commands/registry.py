@@ -98,9 +98,9 @@ class FromRows(Command, QuerySettings, FileSettings):
 
     def source(self) -> "Source":
         """The rows. This reads a query's file, but connects to nothing yet."""
-        from sitemapsmith.inputs.choice import choose_source
+        from sitemapsmith.inputs.files import choose_source
 
-        self._source = choose_source(self.input, dict(self.given))
+        self._source = choose_source(self.input, self.given)
         return self._source
 
     def poll(self) -> Progress:
