@@ -15,7 +15,7 @@ _TOPICS = {
     "Changes": "partial section changes append_changes follow compact",
     "Files": "public_url gzip index_name shard_name flat max_urls max_bytes max_shards "
     "extra_sitemaps styled stylesheet robots robots_file jobs",
-    "Publishing": "dry_run force max_shrink wait acl cache_control",
+    "Publishing": "dry_run force max_shrink wait no_overlap acl cache_control",
     "Requests": "concurrency rate timeout retries headers auth",
 }
 

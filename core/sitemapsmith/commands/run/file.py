@@ -112,7 +112,7 @@ class JobsFile:
         """A path or a list of paths in the file, as seen from the working folder."""
         if isinstance(paths, list):
             return list(map(self._placed, paths))
-        if paths == "-" or "://" in paths or self._path.parent == Path():
+        if paths in ("", "-") or "://" in paths or self._path.parent == Path():
             return paths
         return str(self._path.parent / paths)
 
