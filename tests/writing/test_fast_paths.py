@@ -150,7 +150,7 @@ def test_templates_are_forgotten_before_they_fill_the_memory():
     for images in range(900, 1_000):
         record = (BASE, "", "", "", "", Extensions([BASE] * images, [], None, {}))
         assert urlset.urls([record]).count(b"<image:loc>") == images
-    assert len(urlset._templates) < 10
+    assert len(urlset._templates) < 15
 
 
 @given(st.lists(good_rows, min_size=1, max_size=3))

@@ -12,7 +12,6 @@ from dataclasses import MISSING, fields
 from datetime import timedelta
 from functools import lru_cache, partial
 from itertools import chain, compress, islice, repeat
-from operator import is_not
 from pathlib import PurePath
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
@@ -47,6 +46,8 @@ _JOINED = re.compile(
 _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _ISO_DURATION = re.compile(rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?")
 _MAX_CODES = 500  # twice the countries that there are
+# The same as `Extensions._make`, in a third of its time.
+as_extensions: Callable[[Iterable[Any]], Extensions] = partial(tuple.__new__, Extensions)
 _hreflang = lru_cache(maxsize=256)(clean_hreflang)
 
 
@@ -96,7 +97,7 @@ class ExtensionCleaner:
             _column(self._all_news, self.news, news),
             _column(self._all_alternates, self.alternates, alternates),
         )
-        rows = map(Extensions._make, zip(*columns, strict=True))
+        rows = map(as_extensions, zip(*columns, strict=True))
         return [extensions if any(extensions) else None for extensions in rows]
 
     def images(self, images: object, drop: Drop = refuse) -> list[str]:
@@ -217,24 +218,33 @@ class ExtensionCleaner:
         items = [_as_dict(item) if type(item) is kind else item for item in items]
         if set(map(type, items)) != {dict} or not (names := set().union(*items)) <= checks.keys():
             raise _NotPlainError
-        results: list[Fields] = [{} for _ in items]
-        for name in filter(names.__contains__, checks):
-            column = list(map(dict.get, items, repeat(name)))
-            is_given = list(map(is_not, column, repeat(None)))
-            values = list(compress(column, is_given))
-            if (check := checks[name]) is _LINK:
-                checked = self._scope.links(values)
-            elif check is _DATE:
-                checked = self._dates.clean_all(values)
-            else:
-                checked = list(map(check, values, repeat(name)))
-            for result, value in zip(compress(results, is_given), checked, strict=True):
-                if value or value not in _EMPTY:
-                    result[name] = value
-        required = set(_REQUIRED[kind])
-        if not all(result.keys() >= required for result in results):
-            raise _NotPlainError
+        columns = {
+            name: self._all_values(name, checks[name], list(map(dict.get, items, repeat(name))))
+            for name in checks
+            if name in names or name in _REQUIRED[kind]
+        }
+        results = list(map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True))))
+        for name, column in columns.items():
+            if not all(column):
+                if name in _REQUIRED[kind]:
+                    raise _NotPlainError
+                for result in compress(results, map(_EMPTY.__contains__, column)):
+                    del result[name]
         return results
+
+    def _all_values(self, name: str, check: Any, column: list[Any]) -> list[Any]:
+        """One field of many videos or articles, with None where it is not given."""
+        given = [value for value in column if value is not None]
+        if check is _LINK:
+            checked = self._scope.links(given)
+        elif check is _DATE:
+            checked = self._dates.clean_all(given)
+        else:
+            checked = list(map(check, given, repeat(name)))
+        if len(given) == len(column):
+            return checked
+        values = iter(checked)
+        return [None if value is None else next(values) for value in column]
 
 
 def _column(
@@ -362,8 +372,9 @@ def _duration(value: object, field: str) -> int:
 
 
 def _tags(value: object, field: str) -> list[str]:
-    is_one = not isinstance(value, list) and isinstance(as_text(value), str)
-    tags = [clean_text(tag, field, _VIDEO) for tag in ([value] if is_one else _several(value))]
+    if type(value) is not list or not {str}.issuperset(map(type, value)):
+        value = [value] if isinstance(as_text(value), str) else _several(value)
+    tags = list(map(clean_text, value, repeat(field), repeat(_VIDEO)))
     if len(tags) > protocol.MAX_VIDEO_TAGS:
         problem = f"{len(tags)} {field} are too many; keep {protocol.MAX_VIDEO_TAGS}"
         raise EntryError(_VIDEO, problem)
@@ -430,22 +441,4 @@ _CHECKS: dict[type, dict[str, Any]] = {
 }
 _REQUIRED = {kind: [f.name for f in fields(kind) if f.default is MISSING] for kind in (Video, News)}
 _RETIRED = set(protocol.RETIRED["video"])
-_EMPTY: tuple[object, ...] = ("", [])
-
-
-# Until check has switched to ExtensionCleaner.
-def clean_images(images: object, scope: Scope) -> list[str]:  # noqa: D103
-    return ExtensionCleaner(scope, DateParser()).images(images)
-
-
-def clean_alternates(alternates: object, scope: Scope) -> dict[str, str]:  # noqa: D103
-    return ExtensionCleaner(scope, DateParser()).alternates(alternates)
-
-
-def clean_videos(videos: object, page: str, scope: Scope, dates: DateParser) -> list[Fields]:  # noqa: D103
-    return ExtensionCleaner(scope, dates).videos(videos, page)
-
-
-def clean_news(news: object, dates: DateParser) -> News | None:  # noqa: D103
-    found = ExtensionCleaner(Scope(None), dates).news(news)
-    return News(**found) if found else None
+_EMPTY: tuple[object, ...] = (None, "", [])

@@ -44,18 +44,18 @@ def finished(value: object, folders: Folders) -> str:
 def all_finished(values: Collection[Any], base_url: str, folders: Folders) -> list[str]:
     """The same for many values at once, which are tested and encoded as the lines of one text.
 
-    The list is empty if any of them needs the parser, or has a length that a sitemap refuses.
+    The list is empty if any of them needs the parser, or is too long.
     """
     try:
         lines = "\n".join(["", *values])
     except TypeError:
         return []
-    if not values:
+    if not values or 0 < len(base_url) < MIN_LOC_LENGTH:
         return []
     if not base_url or lines.count("\n" + base_url) != len(values):
         starts = _LINE_START.findall(lines)
         known = {start: folders(start) for start in set(starts)}
-        if len(starts) != len(values) or not all(known.values()):
+        if len(starts) != len(values) or min(map(len, known.values())) < MIN_LOC_LENGTH:
             return []
         if len(known) == 1:
             lines = lines.replace("\n" + starts[0], "\n" + known[starts[0]])
@@ -63,11 +63,7 @@ def all_finished(values: Collection[Any], base_url: str, folders: Folders) -> li
             pairs = zip(starts, values, strict=True)
             lines = "".join([f"\n{known[start]}{value[len(start) :]}" for start, value in pairs])
     urls = _encoded(lines).split("\n")[1:]
-    lengths = sorted(set(map(len, urls)))
-    are_good = (
-        len(urls) == len(values) and MIN_LOC_LENGTH <= lengths[0] <= lengths[-1] <= MAX_LOC_LENGTH
-    )
-    return urls if are_good else []
+    return urls if len(urls) == len(values) and max(map(len, urls)) <= MAX_LOC_LENGTH else []
 
 
 def _encoded(lines: str) -> str:
@@ -79,7 +75,7 @@ def _encoded(lines: str) -> str:
         return lines
     if (
         not unsafe.decode(errors="surrogatepass").isprintable()
-        or "://[" in lines  # the brackets of an IPv6 address stay
+        or (b"[" in unsafe and "://[" in lines)  # the brackets of an IPv6 address stay
         or b"#" in unsafe
         or b"\\" in unsafe
         or (b"%" in unsafe and _BAD_ESCAPE.search(lines))

@@ -35,10 +35,8 @@ class Clock:
         lastmods = list(filter(None, map(_lastmod, records)))
         if lastmods and not (min(lastmods) >= _EARLIEST and max(lastmods) < self._today):
             records = [self._with_true_date(record, undated) for record in records]
-        for at, extensions in enumerate(map(_extensions, records)):
-            may_expire = extensions and (extensions.news or extensions.videos)
-            if may_expire and (current := self.unexpired(extensions)) is not extensions:
-                records[at] = (*records[at][:5], current)
+        if any(map(self._has_expired_parts, filter(None, map(_extensions, records)))):
+            records = [(*r[:5], r[5] and self.unexpired(r[5])) for r in records]
         return records
 
     def unexpired(self, extensions: Extensions) -> Extensions | None:
@@ -49,6 +47,11 @@ class Clock:
             videos = [video for video in extensions.videos if not self._has_expired(video)]
             extensions = extensions._replace(videos=videos)
         return extensions if any(extensions) else None
+
+    def _has_expired_parts(self, extensions: Extensions) -> bool:
+        if extensions.news and self._expire_news and self.is_stale(extensions.news):
+            return True
+        return bool(extensions.videos) and any(map(self._has_expired, extensions.videos))
 
     def _has_expired(self, video: Mapping[str, Any]) -> bool:
         if not (expiry := video.get("expiration_date")):

@@ -3,16 +3,18 @@
 The caller gets a batch's bytes and can see that they fit before they go into a shard. It also
 lets one serialiser feed any number of shards.
 
-Entries of one shape differ only in their texts. So each shape gets one `<url>` element, which is
-filled and written again and again. That is five times as fast as building an element each time.
+Entries of one shape differ only in their texts. So each shape gets a template: some `<url>`
+elements that are filled and written again and again, many times faster than building new ones.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, compress, repeat
 from operator import call
 from types import SimpleNamespace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from lxml import etree
@@ -23,11 +25,15 @@ from sitemapsmith.protocol import IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO_NS, XHTML
 
 FLAT_MARKER = "sitemapsmith flat sitemap"
 
-_MAX_TEMPLATE_ELEMENTS = 15_000  # in all templates together, which then take a few megabytes
+_URLS_IN_A_TEMPLATE = 32
+_TEXTS_IN_A_TEMPLATE = 256  # which means fewer URLs where each has many
+_TEXTS_IN_ALL_TEMPLATES = 10_000  # these take a few megabytes
+_END_OF_URL = b"</url>\n"
 
 # The hreflang codes, the number of images, each video's fields, and whether there is an article.
-_Shape: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
-_NO_EXTENSIONS: _Shape = ((), 0, (), False)
+_Parts: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
+# Whether there is a lastmod, a changefreq and a priority, and the parts if there are any.
+_Shape: TypeAlias = tuple[bool, bool, bool, _Parts | None]
 
 
 def marker(names: Names) -> str:
@@ -80,31 +86,48 @@ class Urlset(_Document):
     def __init__(self, comment: str, stylesheet: str | None) -> None:
         prefixes = {"image": IMAGE_NS, "news": NEWS_NS, "video": VIDEO_NS, "xhtml": XHTML_NS}
         super().__init__("urlset", prefixes, comment, stylesheet)
-        self._templates: dict[object, _Template] = {}
-        self._elements = 0
+        self._templates: dict[_Shape, _Template] = {}
 
-    def urls(self, records: Iterable[Record]) -> bytes:
-        """A `<url>` for each record, each on a line of its own."""
-        known, write = self._templates.get, self._xml.write
-        shape: _Shape | None
-        for loc, lastmod, changefreq, priority, _, extensions in records:
-            shape, texts = _shape_and_texts(extensions) if extensions else (None, ())
-            key = (lastmod != "", changefreq, priority, shape)
-            url, loc_element, lastmod_element, slots = known(key) or self._new_template(key)
-            loc_element.text = loc
-            lastmod_element.text = lastmod
-            if texts:
-                list(map(call, slots, texts))
-            write(url)
-        return self._take()
+    def urls(self, records: Sequence[Record]) -> bytes:
+        """A `<url>` for each of one or more records, each on a line of its own."""
+        locs, *fields, _, extensions = zip(*records, strict=True)
+        texts: Iterable[Any] = zip(locs, *fields, strict=True)
+        parts: Iterable[_Parts | None] = extensions
+        if any(extensions):
+            texts = list(map(list, texts))
+            parts = map(_add_texts, extensions, texts)
+        shapes = list(zip(*(map(bool, field) for field in fields), parts, strict=True))
+        if shapes.count(shapes[0]) == len(shapes):
+            return self._of_one_shape(shapes[0], chain.from_iterable(texts))
 
-    def _new_template(self, key: tuple[bool, str, str, _Shape | None]) -> "_Template":
-        if self._elements > _MAX_TEMPLATE_ELEMENTS:
+        by_shape: dict[_Shape, list[str]] = defaultdict(list)
+        for shape, own in zip(shapes, texts, strict=True):
+            by_shape[shape].extend(own)
+        lines = {
+            shape: iter(self._of_one_shape(shape, its_texts).split(_END_OF_URL))
+            for shape, its_texts in by_shape.items()
+        }
+        return _END_OF_URL.join([next(lines[shape]) for shape in shapes]) + _END_OF_URL
+
+    def _of_one_shape(self, shape: _Shape, given: Iterable[str]) -> bytes:
+        """The `<url>` elements that hold the given texts, less the empty ones."""
+        template = self._templates.get(shape) or self._new_template(shape)
+        texts, written = list(filter(None, given)), []
+        for at in range(0, len(texts), template.capacity):
+            urls = template.filled(texts[at : at + template.capacity])
+            if len(urls) < len(template.urls):
+                self._xml.write(*urls)
+                written.append(self._take())
+            else:  # lxml writes them twice as fast inside their parent
+                self._xml.write(template.parent)
+                written.append(self._take()[len("<urlset>") : -len("</urlset>")])
+        return b"".join(written)
+
+    def _new_template(self, shape: _Shape) -> "_Template":
+        if sum(len(known.slots) for known in self._templates.values()) > _TEXTS_IN_ALL_TEMPLATES:
             self._templates.clear()
-            self._elements = 0
-        template = self._templates[key] = _template(*key)
-        self._elements += 5 + 2 * len(template.slots)
-        return template
+        self._templates[shape] = _Template(shape)
+        return self._templates[shape]
 
 
 class SitemapIndex(_Document):
@@ -134,14 +157,17 @@ class UrlList:
         return "".join([f"{record[0]}\n" for record in records]).encode()
 
 
-def _shape_and_texts(extensions: Extensions) -> tuple[_Shape, list[str]]:
-    """Divide extensions into their shape and the texts that fill it, in the file's order."""
+def _add_texts(extensions: Extensions | None, texts: list[str]) -> _Parts | None:
+    """Add the texts of extensions in the file's order, and return what parts they are of."""
+    if extensions is None:
+        return None
     images, videos, news, alternates = extensions
-    texts = [*alternates.values(), *images]
-    video_shapes = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+    texts += alternates.values()
+    texts += images
+    video_fields = tuple(map(_add_video, videos, repeat(texts))) if videos else ()
     if news:
         texts += news.values()
-    return (tuple(alternates), len(images), video_shapes, news is not None), texts
+    return tuple(alternates), len(images), video_fields, news is not None
 
 
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
@@ -165,56 +191,57 @@ def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-class _Template(NamedTuple):
-    """A `<url>`, its two elements that always change, and a setter for each text of its shape."""
+class _Template:
+    """`<url>` elements of one shape, and a slot that sets each of their texts.
 
-    url: etree._Element
-    loc: etree._Element
-    lastmod: etree._Element
-    slots: list[Callable[[str], None]]
+    Their names have no namespace, or lxml would declare it anew on each of them. They land in
+    those that the file's root declares.
+    """
 
+    def __init__(self, shape: _Shape) -> None:
+        self._shape = shape
+        # Only an HTML document's elements may have a prefix without a namespace.
+        self.parent = etree.HTMLParser().makeelement("urlset")
+        self.urls: list[etree._Element] = []
+        self.slots: list[Callable[[str], None]] = []
+        self._add_url()
+        self._width = len(self.slots)
+        most_urls = min(_URLS_IN_A_TEMPLATE, max(1, _TEXTS_IN_A_TEMPLATE // self._width))
+        self.capacity = most_urls * self._width
 
-# The names have no namespace, or lxml would declare it anew on each `<url>`. They land in those
-# that the file's root declares. Only an HTML document's elements may have a prefix without one.
-_new_element = etree.HTMLParser().makeelement
-_VIDEO_ATTRIBUTES = {"relationship": "relationship", "uploader_info": "info"}
+    def filled(self, texts: list[str]) -> list[etree._Element]:
+        """As many elements as these texts fill, which are at most `capacity`."""
+        while len(self.slots) < len(texts):
+            self._add_url()
+        list(map(call, self.slots, texts))
+        return self.urls[: len(texts) // self._width]
 
+    def _add_url(self) -> None:
+        *has_field, parts = self._shape
+        codes, images, videos, has_news = parts or ((), 0, (), False)
+        url = etree.SubElement(self.parent, "url")
+        url.tail = "\n"
+        self.urls.append(url)
+        self._add_slots(url, "loc", *compress(("lastmod", "changefreq", "priority"), has_field))
+        for code in codes:
+            link = etree.SubElement(url, "xhtml:link", rel="alternate", hreflang=code)
+            link.text = ""  # this gives it an end tag
+            self.slots.append(partial(link.set, "href"))
+        for _ in range(images):
+            self._add_slots(etree.SubElement(url, "image:image"), "image:loc")
+        for names in videos:
+            video = etree.SubElement(url, "video:video")
+            for name in names:
+                if name in ("relationship", "uploader_info"):  # attributes of the last element
+                    self.slots.append(partial(video[-1].set, name.removeprefix("uploader_")))
+                else:
+                    self._add_slots(video, f"video:{name}")
+        if has_news:
+            news = etree.SubElement(url, "news:news")
+            self._add_slots(
+                etree.SubElement(news, "news:publication"), "news:name", "news:language"
+            )
+            self._add_slots(news, "news:publication_date", "news:title")
 
-def _template(is_dated: bool, changefreq: str, priority: str, shape: _Shape | None) -> _Template:
-    codes, images, videos, has_news = shape or _NO_EXTENSIONS
-    child = etree.SubElement
-    slots: list[Callable[[str], None]] = []
-
-    def add_slot(parent: etree._Element, tag: str) -> None:
-        slots.append(partial(setattr, child(parent, tag), "text"))
-
-    url = _new_element("url")
-    url.tail = "\n"
-    loc = child(url, "loc")
-    # With no date, the element stays outside the `<url>`, where filling it does no harm.
-    lastmod = child(url, "lastmod") if is_dated else _new_element("lastmod")
-    if changefreq:
-        child(url, "changefreq").text = changefreq
-    if priority:
-        child(url, "priority").text = priority
-    for code in codes:
-        link = child(url, "xhtml:link", rel="alternate", hreflang=code)
-        link.text = ""  # this gives it an end tag
-        slots.append(partial(link.set, "href"))
-    for _ in range(images):
-        add_slot(child(url, "image:image"), "image:loc")
-    for names in videos:
-        video = child(url, "video:video")
-        for name in names:
-            if name in _VIDEO_ATTRIBUTES:  # of the element before it
-                slots.append(partial(video[-1].set, _VIDEO_ATTRIBUTES[name]))
-            else:
-                add_slot(video, f"video:{name}")
-    if has_news:
-        news = child(url, "news:news")
-        publication = child(news, "news:publication")
-        add_slot(publication, "news:name")
-        add_slot(publication, "news:language")
-        add_slot(news, "news:publication_date")
-        add_slot(news, "news:title")
-    return _Template(url, loc, lastmod, slots)
+    def _add_slots(self, parent: etree._Element, *tags: str) -> None:
+        self.slots += [partial(setattr, etree.SubElement(parent, tag), "text") for tag in tags]

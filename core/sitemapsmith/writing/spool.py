@@ -10,7 +10,7 @@ import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -133,46 +133,47 @@ class Spool:
 class _Hashes:
     """Finds the repeats among any number of hashes.
 
-    It deals them into 256 parts by one of their bytes, and compares one part at a time.
+    It deals them into 256 parts by the byte at `level`, and compares one part at a time.
     """
 
-    def __init__(self, path: Path, shift: int = 0) -> None:
+    def __init__(self, path: Path, level: int = 0) -> None:
         self._path = path
-        self._shift = shift
+        self._level = level
         self._parts = [array("q") for _ in range(256)]
         self._in_memory = 0
+        self._on_disk = [0] * 256
 
     def add(self, hashes: Sequence[int]) -> None:
-        parts, shift = self._parts, self._shift
+        parts, shift = self._parts, 8 * self._level
         for value in hashes:
             parts[value >> shift & 255].append(value)
         self._in_memory += len(hashes)
         if self._in_memory > _HASHES_IN_MEMORY:
-            for number, part in enumerate(parts):
-                with self._file_of(number).open("ab") as file:
+            for byte, part in enumerate(parts):
+                with self._file_of(byte).open("ab") as file:
                     part.tofile(file)
+                self._on_disk[byte] += len(part)
                 del part[:]
             self._in_memory = 0
 
     def repeated(self) -> Iterator[int]:
-        for number, part in enumerate(self._parts):
-            path = self._file_of(number)
-            on_disk = path.stat().st_size // part.itemsize if path.exists() else 0
-            if on_disk + len(part) > _HASHES_IN_A_PART and self._shift < 56:
-                finer = _Hashes(path, self._shift + 8)  # deal it again, by the next byte
-                for some in chain(_read_hashes(path), [part]):
+        for byte, part in enumerate(self._parts):
+            if self._on_disk[byte] + len(part) > _HASHES_IN_A_PART and self._level < 7:
+                finer = _Hashes(self._file_of(byte), self._level + 1)
+                for some in self._pieces(byte):
                     finer.add(some)
                 yield from finer.repeated()
             else:
-                hashes = list(chain(*_read_hashes(path), part))
+                hashes = list(chain.from_iterable(self._pieces(byte)))
                 if len(set(hashes)) < len(hashes):
                     yield from (value for value, times in Counter(hashes).items() if times > 1)
 
-    def _file_of(self, number: int) -> Path:
-        return self._path.with_name(f"{self._path.name}-{number}")
+    def _pieces(self, byte: int) -> Iterator[Sequence[int]]:
+        if self._on_disk[byte]:
+            with self._file_of(byte).open("rb") as file:
+                while data := file.read(65_536):
+                    yield array("q", data)
+        yield self._parts[byte]
 
-
-def _read_hashes(path: Path) -> Iterator[Sequence[int]]:
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        while data := file.read(65_536):
-            yield array("q", data)
+    def _file_of(self, byte: int) -> Path:
+        return self._path.with_name(f"{self._path.name}-{byte}")

@@ -3,13 +3,13 @@
 import json
 import marshal
 from collections.abc import Sequence
-from operator import itemgetter
+from itertools import repeat
 from typing import Any
 
+from sitemapsmith.cleaning.extensions import as_extensions
 from sitemapsmith.entry import Extensions, Record
 
 _ENCODER = json.JSONEncoder(check_circular=False)
-_extensions = itemgetter(5)
 
 
 def to_json(extensions: Extensions) -> str:
@@ -39,15 +39,13 @@ def from_stored(row: Sequence[Any]) -> Record:
 
 def to_bytes(records: Sequence[Record]) -> bytes:
     """Records for a temporary file or a worker. `marshal` is fast, but takes no named tuple."""
-    plain: Any = records
-    if any(map(_extensions, records)):
-        plain = [(*record[:5], record[5] and tuple(record[5])) for record in records]
-    return marshal.dumps(plain)
+    *texts, extensions = zip(*records, strict=True)
+    plain = [more and tuple(more) for more in extensions] if any(extensions) else None
+    return marshal.dumps((texts, plain))
 
 
 def from_bytes(data: bytes) -> list[Record]:
     """The inverse of `to_bytes`."""
-    records: list[Any] = marshal.loads(data)
-    if any(map(_extensions, records)):
-        records = [(*record[:5], record[5] and Extensions._make(record[5])) for record in records]
-    return records
+    texts, plain = marshal.loads(data)
+    extensions = [more and as_extensions(more) for more in plain] if plain else repeat(None)
+    return list(zip(*texts, extensions, strict=False))
