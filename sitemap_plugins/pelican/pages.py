@@ -43,7 +43,7 @@ class Collector:
         self._config = config
         self._language = settings["DEFAULT_LANG"].lower()
         self._subsites: dict[str, _Subsite] = {}  # by output path
-        self._written: dict[Path, Written] = {}
+        self._written: dict[str, Written] = {}  # by path
         # A listing stays here even if a page overwrote its file, as its later pages follow it.
         self._listings: dict[Path | None, Written] = {}
         site.follow(_markup(settings))
@@ -57,14 +57,14 @@ class Collector:
         subsite = _Subsite(folder, Templates(generator), generator)
         self._subsites[generator.settings["OUTPUT_PATH"]] = subsite
 
-    def take_written_file(self, path: Path, context: Mapping[str, Any]) -> None:
+    def take_written_file(self, path: str, context: Mapping[str, Any]) -> None:
         """Take a file that was rendered from a template."""
         main = next(iter(self._subsites.values()))
         folder, templates, _ = self._subsites.get(context["OUTPUT_PATH"], main)
-        page = folder.page(PurePath(os.path.relpath(path, folder.path)).as_posix())
-        written = describe(page, folder, context, templates)
+        name = os.path.relpath(path, folder.path).replace(os.sep, "/")
+        written = describe(folder.page(name), folder, context, templates)
         if written.shows:
-            self._listings[page.file] = written
+            self._listings[written.page.file] = written
         if not (path in self._written and self._written[path].overrides):
             self._written[path] = written
 

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 from urllib.parse import unquote
 
 from sitemapsmith.cleaning.urls import origin, path_reference, rejoined
@@ -20,6 +20,8 @@ from sitemapsmith.web.robots import Robots, robots_to_apply
 log = logging.getLogger(__name__)
 
 _INDEXES = ("index.html", "index.htm")
+_LEAVES_FOLDER = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:[/\\]|$)")
+_DOUBLED_SLASH = re.compile(r"(?<=[^:/])//+")
 
 
 class BuiltFolder:
@@ -75,15 +77,20 @@ class BuiltFolder:
 
     def find(self, url: str) -> Path | None:
         """The file that a static host serves for a normalised URL, if there is one."""
+        return self.path / name if (name := self.find_name(url)) else None
+
+    def find_name(self, url: str) -> str:
+        """The name of that file, or ""."""
         if not self.holds(url):
-            return None
+            return ""
         name = unquote(url.partition("?")[0][len(self.base_url) :], errors="surrogateescape")
-        if PurePath(name).anchor or ".." in PurePath(name).parts:
-            return None
-        files = [] if name.endswith("/") or not name else [name, f"{name}.html"]
-        paths = [self.path / file for file in files] + [self.path / name / i for i in _INDEXES]
+        if _LEAVES_FOLDER.search(name):
+            return ""
+        is_folder = not name or name.endswith("/")
+        files = [] if is_folder else [name, f"{name}.html"]
+        files += [name + index if is_folder else f"{name}/{index}" for index in _INDEXES]
         # Unlike Path.is_file, this takes a name too long for the file system as no file.
-        return next(filter(os.path.isfile, paths), None)
+        return next((file for file in files if os.path.isfile(f"{self.path}/{file}")), "")  # noqa: PTH113
 
     def pages(self) -> Iterator[tuple[Page, Html]]:
         """Each HTML file as a page whose directives have been read, with its HTML."""
@@ -94,6 +101,10 @@ class BuiltFolder:
     def page(self, name: str) -> Page:
         """The page for one file, of which nothing has been read yet."""
         return Page(self.url(name), name=name, file=self.path / name)
+
+    def html(self, name: str) -> Html:
+        """A file's HTML."""
+        return Html(_start_of(self.path / name), self.url(name))
 
     def read(self, page: Page, selector: Selector | None = None) -> Html:
         """Read a page's file, and take its directives."""
@@ -195,7 +206,8 @@ def _overlap(one: Path, other: Path) -> bool:
 
 def mended(url: str) -> str:
     """A file's URL without the marks of a badly joined base and path, such as a doubled slash."""
-    return re.sub(r"(?<=[^:/])//+", "/", rejoined(url))
+    url = rejoined(url)
+    return _DOUBLED_SLASH.sub("/", url) if url.count("//") > 1 else url
 
 
 def is_html(name: str) -> bool:

@@ -134,7 +134,7 @@ class Html:
     @property
     def language(self) -> str:
         """The language that the page says it is in, in lower case, or ""."""
-        return root.attrs.sget("lang").lower() if (root := self._tree.root) else ""
+        return root.attrs.sget("lang").lower() if (root := self._head.root) else ""
 
     def links(self) -> list[tuple[str, bool]]:
         """Each link's and frame's reference as it is written, and whether it is nofollow."""
@@ -147,7 +147,8 @@ class Html:
     @property
     def has_scripts(self) -> bool:
         """Whether the page runs JavaScript, which may make links that its HTML lacks."""
-        return self._tree.css_first("script:not([type*=json])") is not None
+        types = (script.attrs.sget("type").lower() for script in self._tree.tags("script"))
+        return any("json" not in kind for kind in types)
 
     @property
     def generator(self) -> str:
@@ -253,11 +254,10 @@ class Html:
     def _json_ld(self) -> list[dict[str, Any]]:
         """The JSON-LD objects that describe the page, and not its comments or its site."""
         things: list[Any] = []
-        if not self._mentions(b"json"):
-            return things
-        for script in self._tree.css('script[type="application/ld+json" i]'):
-            with suppress(ValueError, RecursionError):
-                things.append(json.loads(script.text(), strict=False))
+        for script in self._tree.tags("script") if self._may_have(b"json") else ():
+            if script.attrs.sget("type").lower() == "application/ld+json":
+                with suppress(ValueError, RecursionError):
+                    things.append(json.loads(script.text(), strict=False))
         for thing in things:  # which grows as it is read
             if isinstance(thing, list):
                 things.extend(thing)
@@ -272,9 +272,15 @@ class Html:
                 if found := _REFRESH.match(meta.attrs.sget("content")):
                     yield found[1], meta.parent is not None and meta.parent.tag == "noscript"
 
-    def _mentions(self, word: bytes) -> bool:
-        """Whether a word is anywhere in the page. If it is not, the page need not be parsed."""
-        return word in self._lower_case
+    @cached_property
+    def _item_properties(self) -> list[LexborNode]:
+        """The meta and time elements that are microdata."""
+        nodes = self._tree.css("[itemprop]") if self._may_have(b"itemprop") else []
+        return [node for node in nodes if node.tag in ("meta", "time")]
+
+    def _may_have(self, word: bytes) -> bool:
+        """False if a word is nowhere in the page, which then need not be parsed to look for it."""
+        return self._whole or word in self._lower_case
 
     @cached_property
     def _lower_case(self) -> bytes:
@@ -293,9 +299,9 @@ class Html:
 
     def _microdata(self, name: str) -> Iterator[str]:
         """The values that meta and time elements give one property of the page itself."""
-        if not self._mentions(b"itemprop"):
-            return
-        for node in self._tree.css(f":is(meta, time)[itemprop~={name} i]"):
+        for node in self._item_properties:
+            if name.lower() not in node.attrs.sget("itemprop").lower().split():
+                continue
             value = node.attrs.sget("content" if node.tag == "meta" else "datetime").strip()
             item = node.parent
             while item and "itemtype" not in item.attributes:

@@ -15,8 +15,6 @@ from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import quoted
 from sitemapsmith.pages.non_pages import EMPTY_LISTING, TOP
 from sitemapsmith.pages.page import Page
-from sitemapsmith.pages.translations import link_translations as link_translations
-from sitemapsmith.pages.translations import relate_translations as relate_translations
 from sitemapsmith.protocol import MAX_LOC_LENGTH
 from sitemapsmith.web.robots import Robots
 
@@ -167,8 +165,3 @@ class Inclusion:
         if not page.is_listing or page.generator_date or _HOME.fullmatch(path):
             return False
         return all(self._why_hidden(item, self.path(item.url)) for item in page.shows)
-
-
-def is_blocked(url: str, robots: Robots) -> bool:
-    """Whether robots.txt keeps every search engine from requesting a URL."""
-    return robots.blocks(url)

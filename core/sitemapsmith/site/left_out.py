@@ -41,11 +41,6 @@ def recorded_count(comments: Iterable[str]) -> int:
     return 0
 
 
-def recorded_hashes(comments: Iterable[str]) -> set[str] | None:
-    """To be deleted."""
-    return None
-
-
 def name_hash(name: str) -> str:
     """To be deleted."""
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:8]

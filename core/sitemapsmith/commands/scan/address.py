@@ -20,7 +20,7 @@ def site_address(root: Path, names: Sequence[str], by_sitemap: str) -> str:
     folder, pages = BuiltFolder(root, NOWHERE), list(filter(is_html, names))
     files: dict[str, list[Path]] = {}  # by their canonical URL
     for name in pages[:: len(pages) // _MOST_PAGES_READ + 1]:
-        html = folder.read(folder.page(name))
+        html = folder.html(name)
         if html.canonical and not html.redirect and origin(html.canonical) != NOWHERE:
             files.setdefault(mended(html.canonical), []).append(root / name)
 
@@ -43,5 +43,5 @@ def site_address(root: Path, names: Sequence[str], by_sitemap: str) -> str:
 
 def address_of(root: Path, urls: Sequence[str]) -> str:
     """The base URL under which most of these URLs have a file in `root`, or "" if none has."""
-    ranked = likely_addresses(urls, lambda base, url: BuiltFolder(root, base).find(url))
+    ranked = likely_addresses(urls, lambda base, url: BuiltFolder(root, base).find_name(url))
     return ranked[0][0] if ranked else ""

@@ -29,7 +29,7 @@ def find_generator(
     """
     if any(map(built.path.samefile, source_dirs)):
         return None
-    name = built.read(built.page("index.html")).generator.lower()
+    name = built.html("index.html").generator.lower()
     if name and not _EDITORS.search(name):
         return name
     if _starts_with(built.path / "sitemap.xml", _HUGO_DECLARATION):

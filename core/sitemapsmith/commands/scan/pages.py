@@ -89,11 +89,10 @@ class PageReader:
 
     def _apply(self, entry: GeneratorEntry, page: Page) -> None:
         """Set what the generator's sitemap said. Rules and front matter may yet overrule it."""
-        base_url = self._built.base_url
         page.fixed_alternates = any(not url.startswith("./") for url in entry.alternates.values())
-        entry = entry.with_urls(lambda url: base_url + url[2:] if url.startswith("./") else url)
+        entry = entry.with_links(self._absolute)
         if entry.url and not self._built.drop_html:
-            page.url = entry.url
+            page.url = self._absolute(entry.url)
         page.changefreq, page.priority = entry.changefreq, entry.priority
         page.images, page.alternates = entry.images, entry.alternates
         page.videos, page.news = entry.videos, entry.news
@@ -101,6 +100,9 @@ class PageReader:
             page.generator_date = _W3C.parse(entry.lastmod)
             # Hugo and Zola date a section by the pages that it lists.
             page.is_listing = page.source is not None and page.source.name.startswith("_index.")
+
+    def _absolute(self, url: str) -> str:
+        return self._built.base_url + url.removeprefix("./") if url.startswith("./") else url
 
     def _respell_alternates(self) -> None:
         """Make a link to de/index.html lead to the page that we list as de/."""

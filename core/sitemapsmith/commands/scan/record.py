@@ -38,10 +38,11 @@ class GeneratorEntry(NamedTuple):
     news: Mapping[str, str] | None = None
     checksum: int | None = None
 
-    def with_urls(self, change: Callable[[str], str]) -> Self:
-        """The entry with each of its URLs changed. An image or link that becomes "" is dropped."""
+    def with_links(self, change: Callable[[str], str]) -> Self:
+        """The entry with the URLs of its images, translations and videos changed, or dropped."""
+        if not (self.images or self.alternates or self.videos):
+            return self
         return self._replace(
-            url=change(self.url),
             images=list(filter(None, map(change, self.images))),
             alternates={code: new for code, url in self.alternates.items() if (new := change(url))},
             videos=[
@@ -90,7 +91,7 @@ class Record:
             "generator": self.generator,
             "base_url": self.base_url,
             "listed": {
-                name: entry.with_urls(lambda url: "" if url in private else url)
+                name: entry.with_links(lambda url: "" if url in private else url)
                 for name, entry in self.entries.items()
                 if name in public
             },

@@ -110,8 +110,8 @@ class Replacement:
 
     def _is_read_by_theme(self, sitemap: FoundSitemap) -> bool:
         """Material and Zensical fetch the sitemap of each language that is built apart."""
-        home = self._folder.page(f"{sitemap.folder}index.html")
-        return bool(sitemap.folder) and self._folder.read(home).sitemap_features is not None
+        home = f"{sitemap.folder}index.html"
+        return bool(sitemap.folder) and self._folder.html(home).sitemap_features is not None
 
     def _drop_from_robots(self, names: Sequence[str]) -> None:
         folder, settings = self._folder, self._settings

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.dates import DateParser, w3c
@@ -43,6 +43,11 @@ _OURS = re.compile(
 _STATIC_FOLDERS = ("static", "public", "assets", "_extra", "*/static", "*/public", "*/_extra")
 
 
+class _Listed(NamedTuple):
+    name: str  # of its file
+    url: str  # which starts with "./"
+
+
 @dataclass
 class FoundSitemap:
     """A sitemap that we did not write, together with the files that it lists if it is an index."""
@@ -51,7 +56,7 @@ class FoundSitemap:
     files: dict[str, list[RawEntry]] = field(default_factory=dict)  # by name
     errors: list[FileError] = field(default_factory=list)
     base_url: str = ""  # of its folder when it was written, if it lists any of the pages
-    pages: dict[str, str] = field(default_factory=dict)  # the file for each loc that has one
+    pages: dict[str, _Listed] = field(default_factory=dict)  # for each loc that has a file
     media_errors: dict[str, EntryError] = field(default_factory=dict)  # in videos or news, by loc
     is_generated: bool = False  # the build wrote it, and did not just copy it
 
@@ -69,6 +74,13 @@ class FoundSitemap:
     def entries(self) -> list[RawEntry]:
         """Those of all its files."""
         return [entry for entries in self.files.values() for entry in entries]
+
+    def portable(self, url: str) -> str:
+        """A normalised URL, which starts with "./" if it is on the site."""
+        for base, folder in ((self.base_url, self.folder), (self.site_url, "")):
+            if url.startswith(base):
+                return f"./{folder}{url.removeprefix(base)}"
+        return url
 
 
 class Survey:
@@ -101,10 +113,11 @@ class Survey:
         urls = {entry.loc: mended(_url(entry.loc, NOWHERE)) for entry in sitemap.entries}
         urls = {loc: url for loc, url in urls.items() if url and "?" not in url}
         sitemap.base_url = address_of(self._root / sitemap.folder, list(urls.values()))
-        if sitemap.base_url:
-            folder = BuiltFolder(self._root / sitemap.folder, sitemap.base_url)
-            names = {loc: self._name_of(folder.find(url)) for loc, url in urls.items()}
-            sitemap.pages = {loc: name for loc, name in names.items() if name}
+        folder = BuiltFolder(self._root / sitemap.folder, sitemap.base_url)
+        for loc, url in urls.items() if sitemap.base_url else ():
+            found = folder.find_name(url)
+            if name := found and self._walked_name(sitemap.folder + found):
+                sitemap.pages[loc] = _Listed(name, sitemap.portable(url))
 
     def _record(self, sitemap: FoundSitemap) -> None:
         """Take a sitemap's entries. Only one that the build wrote whole hides the other pages."""
@@ -116,25 +129,19 @@ class Survey:
             record.hides[sitemap.folder] |= not sitemap.errors
             record.base_url = record.base_url if sitemap.folder else sitemap.base_url
 
-        @cache  # each translation is named by all the others
-        def portable(reference: str) -> str:
-            url = _url(reference, sitemap.base_url)
-            for base, folder in ((sitemap.base_url, sitemap.folder), (sitemap.site_url, "")):
-                if url.startswith(base):
-                    return f"./{folder}{url.removeprefix(base)}"
-            return url
-
+        # Each translation is named by all the others.
+        portable = cache(lambda reference: sitemap.portable(_url(reference, sitemap.base_url)))
         dates = {} if original else self._true_dates(sitemap)
         cleaner = Cleaner(base_url=sitemap.base_url)
         for raw in sitemap.entries:
-            if name := sitemap.pages.get(raw.loc):
-                entry = _entry(raw)
-                if error := _media_error(entry, cleaner):
-                    sitemap.media_errors[raw.loc] = error
-                    entry = entry._replace(videos=(), news=None)
-                if when := dates.get(raw.loc):
-                    entry = entry._replace(lastmod=w3c(when), checksum=checksum(self._root / name))
-                record.entries[name] = _merged(entry.with_urls(portable), record.entries.get(name))
+            if raw.loc not in sitemap.pages:
+                continue
+            name, url = sitemap.pages[raw.loc]
+            entry = _entry(raw, url, dates.get(raw.loc), self._root / name)
+            if error := _media_error(entry, cleaner):
+                sitemap.media_errors[raw.loc] = error
+                entry = entry._replace(videos=(), news=None)
+            record.entries[name] = _merged(entry.with_links(portable), record.entries.get(name))
 
     def _true_dates(self, sitemap: FoundSitemap) -> dict[str, date]:
         """By loc, the dates that are not a placeholder's, the build's or a shallow clone's."""
@@ -151,7 +158,8 @@ class Survey:
             for loc, when in dates.items()
             if when not in false
             # Jekyll dates a file that it copies by its mtime, which is only that of the checkout.
-            and moment(when).timestamp() != int((self._root / sitemap.pages[loc]).stat().st_mtime)
+            and moment(when).timestamp()
+            != int((self._root / sitemap.pages[loc].name).stat().st_mtime)
         }
 
     def _original_of(self, name: str) -> Path | None:
@@ -165,10 +173,11 @@ class Survey:
             folders += [folder for folder in found if not (folder / "index.html").exists()]
         return next((f / name for f in folders if _is_copy(f / name, root / name)), None)
 
-    def _name_of(self, file: Path | None) -> str:
-        name = file.relative_to(self._root).as_posix() if file else ""
-        if file and name not in self._names:  # the folder's walk may know it without a link
-            name = Path(os.path.relpath(file.resolve(), self._root.resolve())).as_posix()
+    def _walked_name(self, name: str) -> str:
+        """The name that the folder's walk has for a file, which may be reached by a link, or ""."""
+        if name not in self._names:
+            file = (self._root / name).resolve()
+            name = Path(os.path.relpath(file, self._root.resolve())).as_posix()
         return name if name in self._names else ""
 
 
@@ -197,24 +206,24 @@ def _read_unless_ours(root: Path, name: str, extra: Sequence[str]) -> FoundSitem
             return None
         entries = sitemap.files[Path(file.member.name).relative_to(root).as_posix()] = []
         for batch in () if file.reader.is_index else file.batches:
-            for entry in batch:
-                entry.element = None  # which would keep its whole tree in memory
             entries += batch
     sitemap.errors = [error for error in sitemap.errors if error.code not in HARMLESS]
     return sitemap
 
 
-def _entry(raw: RawEntry) -> GeneratorEntry:
-    """An entry as it is written, without its date, and without labels that are not valid."""
+def _entry(raw: RawEntry, url: str, lastmod: date | None, file: Path) -> GeneratorEntry:
+    """An entry with its links as they are written, and without labels that are not valid."""
     more = raw.extensions
     return GeneratorEntry(
-        url=mended(raw.loc),
+        url=url,
+        lastmod=w3c(lastmod) if lastmod else "",
         changefreq=_if_valid(clean_changefreq, raw.changefreq),
         priority=_if_valid(clean_priority, raw.priority),
-        images=[url for url in more.get("image", ()) if without_signatures(url) == url],
+        images=[image for image in more.get("image", ()) if without_signatures(image) == image],
         alternates={link["hreflang"]: link["href"] for link in more.get("link", ())},
         videos=more.get("video", ()),
         news=more.get("news", [None])[0],
+        checksum=checksum(file) if lastmod else None,
     )
 
 

@@ -129,7 +129,7 @@ class Sources:
         ]
         moved = [source for source in namesakes if not self._has_own_page(source)]
         if moved:
-            html = self._built.read(self._built.page(name))
+            html = self._built.html(name)
             moved = [source for source in moved if _may_fit(source, steps, language, html, placed)]
         if not moved:
             return _taken(placed) if placed else Match()
@@ -137,8 +137,11 @@ class Sources:
         # That one's page is then elsewhere too.
         names = {(source.name, source.language) for source in moved}
         displaced = [s for s in namesakes if (s.name, s.language) in names and s not in moved]
-        candidates = self._closest([*filter(None, [placed]), *moved, *displaced], html)
-        signs = {source: _signs(source, steps, language, html) for source in candidates}
+        candidates = [*filter(None, [placed]), *moved, *displaced]
+        if len(candidates) == 1:
+            return _taken(candidates[0])
+        closest = self._closest(candidates, html)
+        signs = {source: _signs(source, steps, language, html) for source in closest}
         first, *rest = sorted(signs, key=signs.__getitem__, reverse=True)
         tied = [source for source in rest if signs[source] == signs[first]]
         match = Match() if tied else _taken(first)
@@ -157,8 +160,6 @@ class Sources:
 
     def _closest(self, sources: list[SourceFile], html: Html) -> list[SourceFile]:
         """The sources whose words are nearest to the page's, give or take a few."""
-        if len(sources) == 1:
-            return sources
         content = html.content
         shown = _words(" ".join([content.title, content.text, *content.links, *content.images]))
         distances = {source: len(shown ^ self._words_of(source.path)) for source in sources}
@@ -168,8 +169,8 @@ class Sources:
     def _is_at_its_place(self, source: SourceFile) -> bool:
         """Whether there is a page, and not only a redirect, where a source says."""
         stems = (stem for place in source.places for stem in (place, f"{place}/index"))
-        pages = (self._built.page(self._pages[stem]) for stem in stems if stem in self._pages)
-        return any(not self._built.read(page).redirect for page in pages)
+        pages = (self._built.html(self._pages[stem]) for stem in stems if stem in self._pages)
+        return any(not html.redirect for html in pages)
 
 
 class _FolderMeta(dict[str, Mapping[str, Any]]):
@@ -264,30 +265,41 @@ def _may_fit(
     source: SourceFile, steps: Sequence[str], language: str, html: Html, placed: SourceFile | None
 ) -> bool:
     """Whether a source whose page has moved may be that of the page whose URL has these steps."""
-    spoken = language or html.language
     # A folder such as blog/ml/ may be a topic, and then the URL has it too.
-    if spoken and spoken[:2] != source.language[:2] and source.language not in ("", *steps):
-        return False
-    signs = _signs(source, steps, language, html)
+    if source.language not in ("", *steps):
+        spoken = language or html.language
+        if spoken and spoken[:2] != source.language[:2]:
+            return False
     own_steps = [step for step in (*source.folders, source.name) if not step.startswith("_")]
-    is_untitled_post = "title" not in source.meta and "date" in source.meta
-    is_twin = placed is not None and placed.meta.get("title") == source.meta.get("title")
-    has_route = _route(own_steps) == _route(steps)
-    return signs.title or signs.day or has_route or is_untitled_post or is_twin
+    return (
+        _route(own_steps) == _route(steps)
+        or _day(source) in "-".join(steps)
+        or ("title" not in source.meta and "date" in source.meta)
+        or (placed is not None and placed.meta.get("title") == source.meta.get("title"))
+        or _shows_title(source, html)
+    )
 
 
 def _signs(source: SourceFile, steps: Sequence[str], language: str, html: Html) -> _Signs:
     """Compare a source with the page whose URL has these steps after that of its `language`."""
-    title = _letters(source.meta.get("title", ""))
-    written = source.meta.get("date", "none")
-    day = str(written.get("created") if isinstance(written, Mapping) else written)[:10]
     return _Signs(
         language=f"{language or html.language or '?'}-".startswith(f"{source.language}-"),
-        day=day in "-".join(steps),
-        title=bool(title) and title in _letters(html.title + html.heading),
-        year=day[:4] in steps,
+        day=_day(source) in "-".join(steps),
+        title=_shows_title(source, html),
+        year=_day(source)[:4] in steps,
         is_no_draft=str(source.meta.get("draft")).lower() != "true",
     )
+
+
+def _day(source: SourceFile) -> str:
+    """The day on which a source was published, as it is written, or "????"."""
+    written = source.meta.get("date", "????")
+    return str(written.get("created") if isinstance(written, Mapping) else written)[:10]
+
+
+def _shows_title(source: SourceFile, html: Html) -> bool:
+    title = _letters(source.meta.get("title", ""))
+    return bool(title) and (title in _letters(html.title) or title in _letters(html.heading))
 
 
 def _words(text: str) -> set[str]:
