@@ -8,8 +8,9 @@ from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.utils.yaml import RelativeDirPlaceholder
+from pathspec import GitIgnoreSpec
 
-from sitemapsmith.dating.sources import Markup
+from sitemapsmith.dating.includes import PAGE_FOLDER, Markup
 
 
 def markup_of(config: MkDocsConfig) -> Markup:
@@ -36,28 +37,22 @@ def markup_of(config: MkDocsConfig) -> Markup:
                 settings.get("j2_block_start_string") or "{%",
                 settings.get("j2_block_end_string") or "%}",
             ),
-            jinja_value_tag=settings.get("j2_variable_start_string") or "{{",
-            jinja_by_default=settings.get("render_by_default", True),
         )
+        if not settings.get("render_by_default", True):
+            forced = GitIgnoreSpec.from_lines(settings.get("force_render_paths", "").splitlines())
+            markup = replace(markup, is_template=forced.match_file)
     if (settings := plugins.get("mkdocstrings")) is not None:
         project = Path(config.config_file_path or "").absolute().parent
         handler = settings["handlers"].get("python") or {}
         patterns = handler.get("paths") or ["."]
         paths = (path for p in patterns for path in glob.glob(p, root_dir=project))  # noqa: PTH207
-        markup = replace(
-            markup,
-            python=[(project / path).resolve() for path in paths] or [project],
-            docstring_options=handler.get("options") or {},
-        )
+        markup = replace(markup, python=[(project / path).resolve() for path in paths] or [project])
     return markup
 
 
 def _with_fixed_paths(config: MkDocsConfig, extension: str) -> Mapping[str, Any]:
-    """An extension's settings. A bare `!relative` has a value only while a page is rendered.
-
-    It means the page's folder, where the source reader looks anyway.
-    """
+    """An extension's settings. A bare `!relative` has a value only while a page is rendered."""
     base = config.mdx_configs.get(extension, {}).get("base_path", ".")
     paths = base if isinstance(base, list | tuple) else [base]
-    docs = config.docs_dir
-    return {"base_path": [docs if isinstance(p, RelativeDirPlaceholder) else p for p in paths]}
+    fixed = [PAGE_FOLDER if isinstance(path, RelativeDirPlaceholder) else path for path in paths]
+    return {"base_path": fixed}

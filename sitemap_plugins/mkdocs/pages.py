@@ -1,6 +1,7 @@
 """MkDocs' files as the core's pages, with what other plugins know about them."""
 
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
@@ -13,15 +14,14 @@ from mkdocs.structure.pages import Page as MkDocsPage
 
 from sitemap_plugins.mkdocs.markup import markup_of
 from sitemapsmith.cleaning.urls import normalise
-from sitemapsmith.dating.sources import Markup
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.page import Page, View
 from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.site.build import Site
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 
-# Plugins and hooks make small edits to most pages. More characters than this are content.
-_MOST_FOR_AN_EDIT = 500
+_TAG = re.compile(r"<[^<>]*>|&#?\w+;")
+_LONG_BODY = 1_000  # characters of HTML
 
 
 class Collector:
@@ -63,23 +63,23 @@ class Collector:
         files = {file.abs_dest_path: file for file in self._files}
         # Making all the pages before any is read is faster than taking turns.
         pages = {
-            path: self._page(file, file.page, site, config, markup)
+            path: self._page(file, file.page, site, config)
             for path, file in files.items()
             if file.page
         }
         for path, file in files.items():
             if file.page:
-                site.add(page := pages[path])
-                if self._has_grown(file, file.page.markdown or "") and not page.pulled_in:
-                    page.unfollowed += ("text that a plugin or hook adds",)
+                # The final text has the directives that hooks add, but include-markdown and
+                # macros have replaced theirs by then.
+                final = file.page.markdown or ""
+                is_expanded = markup.include_markdown or markup.jinja
+                site.add(pages[path], self._markdown.get(file, final) if is_expanded else final)
             elif site.settings.include:  # which alone can list a static file
                 site.add_static(_bare_page(file, site))
         self._fill_listings(pages, files)
         _relate_languages(pages, files, config)
 
-    def _page(
-        self, file: File, built: MkDocsPage, site: Site, config: MkDocsConfig, markup: Markup
-    ) -> Page:
+    def _page(self, file: File, built: MkDocsPage, site: Site, config: MkDocsConfig) -> Page:
         page = _bare_page(file, site)
         if built.canonical_url and built.canonical_url != page.url:
             page.url = normalise(built.canonical_url)
@@ -87,18 +87,13 @@ class Collector:
         page.left_out = _reason_to_leave_out(file, config)
         language = getattr(file, "locale", None)  # which static-i18n sets
         page.is_untranslated = language != getattr(file, "locale_alternate_of", None)
-        page.pulled_in = _own_template(built, config)
-        final = built.markdown or ""
-        written = self._markdown.get(file, final)
-        # The final text has the directives that hooks add, but include-markdown and macros have
-        # replaced theirs by then.
-        page.text = written if markup.include_markdown or markup.jinja else final
+        page.views = _own_template(built, config)
+        if len(built.content or "") >= _LONG_BODY and not page.views:
+            # This spares the core from parsing the whole page, with all its menus.
+            page.text = _TAG.sub(" ", built.content or "")
+        written = self._markdown.get(file, built.markdown or "")
         page.is_listing = getattr(built, "posts", None) == [] and _is_only_headings(written)
         return page
-
-    def _has_grown(self, file: File, final: str) -> bool:
-        """Whether plugins or hooks have added content to the text that the author wrote."""
-        return len(final) > len(self._markdown.get(file, final)) + _MOST_FOR_AN_EDIT
 
     def _fill_listings(self, pages: Mapping[str, Page], files: Mapping[str, File]) -> None:
         for path in self._shown.keys() & pages.keys():
@@ -145,12 +140,12 @@ def _tagged(trees: Iterable[Any]) -> Iterator[File]:
         yield from _tagged(tree)
 
 
-def _own_template(page: MkDocsPage, config: MkDocsConfig) -> list[Path]:
+def _own_template(page: MkDocsPage, config: MkDocsConfig) -> list[View]:
     """The file in `custom_dir` that a page names, unless all pages or all posts share it."""
     name, folder = str(page.meta.get("template", "main.html")), config.theme.custom_dir
     if name in ("main.html", "blog.html", "blog-post.html") or not folder:
         return []
-    return [Path(folder, name)] if Path(folder, name).is_file() else []
+    return [View(Path(folder, name))] if Path(folder, name).is_file() else []
 
 
 def _is_only_headings(markdown: str) -> bool:

@@ -21,9 +21,10 @@ from sitemap_plugins.messages import relayed, summary
 from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.mkdocs.pages import Collector
 from sitemapsmith.cleaning.urls import folder_url
-from sitemapsmith.dating.fingerprints_on_site import url_on_site
+from sitemapsmith.dating.fingerprints import url_on_site
 from sitemapsmith.options.site import PluginSettings
 from sitemapsmith.site.build import Site
+from sitemapsmith.site.shown_dates import PLACEHOLDER
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 
@@ -80,9 +81,14 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
 
     @event_priority(-101)  # after Material's blog has chosen the posts
     def on_page_context(self, context: Any, /, *, page: Page, **_: Any) -> None:
-        """Note which posts a page of the blog shows."""
+        """Note which posts a page of the blog shows, and keep a place for the page's date."""
         if self._site and "posts" in context:
             self._collector.take_posts(page, context["posts"])
+        if self._site and self.config.show_dates:
+            context["last_updated"] = PLACEHOLDER
+            # Material shows this key. It prefers the next one, which another plugin may have set.
+            page.meta["revision_date"] = PLACEHOLDER
+            page.meta.pop("git_revision_date_localized", None)
 
     @event_priority(-101)  # after redirects are written, and static-i18n's nested builds
     def on_post_build(self, *, config: MkDocsConfig) -> None:

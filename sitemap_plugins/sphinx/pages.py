@@ -1,15 +1,16 @@
 """What Sphinx built, as the core's pages.
 
 Documents come from the environment, which knows them all even if this build rewrote only some,
-or wrote them in other processes. It also records what each pulls in, so no source is searched.
+or wrote them in other processes. It also records the files and objects that each shows.
 """
 
 import json
 import os
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -18,18 +19,46 @@ from sphinx.environment import BuildEnvironment
 from sphinx.util.i18n import CatalogRepository, docname_to_domain
 
 from sitemap_plugins.sphinx.config import SitemapConfig
-from sitemap_plugins.sphinx.output import OutputFolder
 from sitemapsmith.cleaning.urls import normalise, path_reference
-from sitemapsmith.dating.git import ignored
+from sitemapsmith.dating.api import Packages
+from sitemapsmith.dating.git.repository import ignored
+from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import EntryError
-from sitemapsmith.pages.excerpts import find_excerpts
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.folder import BuiltFolder, is_html
+from sitemapsmith.pages.page import Page, View
 from sitemapsmith.site.build import Site
 
 _AIDS = ("search.html", "genindex", "domainindex.html", "opensearch.xml")  # by their templates
 _VIEWCODE = "_modules/"
 _STUB_SETTINGS = ("autosummary_generate", "apidoc_modules")
 _FIELD_WITH_TODAY = re.compile(r"(?m)^:([^:\n]+):.*\|today\|")
+_IN_EVERY_PAGE = b"_static/documentation_options.js"
+
+
+class OutputFolder(BuiltFolder):
+    """The folder as a clean build would leave it, whose pages have the names in `current`."""
+
+    def __init__(
+        self, builder: StandaloneHTMLBuilder, base_url: str, current: Collection[str]
+    ) -> None:
+        super().__init__(Path(builder.outdir), base_url)
+        self.page_files = {name: Path(builder.get_outfilename(name)) for name in current}
+        self.copied_from = _copies(builder)
+
+    def names(self) -> Iterator[str]:
+        """Every file, but for pages that only an earlier build made."""
+        current = set(self.page_files.values())
+        for name in super().names():
+            file = self.path / name
+            is_known = file in current or name in self.copied_from or not is_html(name)
+            if is_known or _IN_EVERY_PAGE not in file.read_bytes():
+                yield name
+
+
+def documented_objects(env: BuildEnvironment) -> dict[str, set[str]]:
+    """The dotted names of the objects that autodoc has described, by document."""
+    objects: dict[str, set[str]] = vars(env).setdefault("sitemapsmith_objects", {})
+    return objects
 
 
 class Collector:
@@ -44,6 +73,7 @@ class Collector:
         self._templated = {**_viewcode_pages(self._env), **templated}
         self._documents = sorted(self._env.found_docs - self._templated.keys())
         self.folder = OutputFolder(builder, config.base_url, [*self._documents, *self._templated])
+        self._packages = cache(Packages)
         settings = builder.config
         catalogues = CatalogRepository(
             builder.srcdir, settings.locale_dirs, settings.language, settings.source_encoding
@@ -62,13 +92,13 @@ class Collector:
 
     def add_to(self, site: Site) -> None:
         """Hand every page to the core."""
+        site.follow(Markup(rst=[Path(self._env.srcdir)]))
         for name in [*self._documents, *sorted(self._templated)]:
             page = self._page(name)
             if name not in self._templated:
                 page.name = Path(self._env.doc2path(name, False)).as_posix()
                 page.source = Path(self._env.doc2path(name))
-                page.pulled_in = self._dependencies(name)
-                page.excerpts = find_excerpts(page.source, page.pulled_in)
+                page.views = self._views(name)
                 page.meta = _front_matter(self._env.metadata.get(name, {}), page.source)
                 site.add(page)
             elif self._templated[name].startswith(_AIDS) or name.startswith(_VIEWCODE):
@@ -99,15 +129,19 @@ class Collector:
             page.left_out = "sitemap_excludes matches it"
         return page
 
-    def _dependencies(self, name: str) -> list[Path]:
+    def _views(self, name: str) -> list[View]:
+        """What a document depends on. The core narrows an included file to the part shown."""
         recorded = sorted(map(str, self._env.dependencies.get(name, ())))
         files = [Path(os.path.normpath(Path(self._env.srcdir, file))) for file in recorded]
+        objects = documented_objects(self._env).get(name)
+        views = self._packages().views(sorted(objects)) if objects else []
         # Sphinx records a translation only in compiled form, and not on its first build.
-        files = [file for file in files if file.suffix != ".mo"]
+        skipped = (".mo", ".py") if views else (".mo",)
+        files = [file for file in files if file.suffix not in skipped]
         domain = docname_to_domain(name, self._env.config.gettext_compact)
         if domain in self._catalogues:
             files.append(self._catalogues[domain])
-        return list(filter(Path.is_file, files))
+        return views + [View(file) for file in files if file.is_file()]
 
     def _own_template(self, name: str) -> Path | None:
         """The project's file for a page of `html_additional_pages`."""
@@ -143,3 +177,17 @@ def _front_matter(metadata: Mapping[str, object], source: Path) -> dict[str, obj
         made_up = {key.lower() for key in _FIELD_WITH_TODAY.findall(text)}
         meta = {key: value for key, value in meta.items() if key.lower() not in made_up}
     return meta
+
+
+def _copies(builder: StandaloneHTMLBuilder) -> dict[str, Path]:
+    """The source of each file that Sphinx only copies, by its name in the output."""
+    downloads = builder.env.dlfiles.items()
+    copies = {f"_downloads/{copy}": Path(builder.srcdir, file) for file, (_, copy) in downloads}
+    config = builder.config
+    for prefix, paths in (("", config.html_extra_path), ("_static/", config.html_static_path)):
+        for top in (Path(builder.confdir, path) for path in paths):
+            if top.is_file():
+                copies[prefix + top.name] = top
+            else:
+                copies.update((prefix + f.relative_to(top).as_posix(), f) for f in top.rglob("*"))
+    return copies

@@ -1,26 +1,28 @@
 """Gives each page the newest true date of what it shows, or none."""
 
 import logging
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
-from pathlib import Path
-from textwrap import shorten
+from datetime import date, datetime, timedelta
+from functools import cached_property
 
 from sitemapsmith.cleaning.dates import now, w3c, zone
-from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
+from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment
 from sitemapsmith.dating.fingerprints import Tracker
-from sitemapsmith.dating.git import Histories, note_sweeping_commit, read_history
+from sitemapsmith.dating.git.history import note_sweeping_commit, report_problem
 from sitemapsmith.dating.listings import last_arrivals
-from sitemapsmith.messages import counted, printable
+from sitemapsmith.dating.views import words
+from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
-from sitemapsmith.pages.excerpts import Excerpt
-from sitemapsmith.pages.page import Build, Page
+from sitemapsmith.pages.page import Build, Page, View
 
 log = logging.getLogger(__name__)
 
-_FEWEST_FOR_A_PATTERN = 5
+crowd_one_minute = copy_times
+
+_HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
+_LONG_AFTER = timedelta(days=30)  # an edit this much later than the author's date gets a note
+_NOT_FROM_SOURCES = Undated("most of its words are in none of its sources")
 
 
 class Dating:
@@ -31,20 +33,23 @@ class Dating:
     ) -> None:
         self._pages = sorted(pages, key=lambda page: bool(page.shows))  # listings last
         self._order = settings.date_sources
+        self._uses_files = not {"git", "mtime"}.isdisjoint(self._order)
         self._tracker = tracker
-        self._zone = zone(settings.timezone)
-        self._now = now().astimezone(self._zone)
-        histories = _histories(self._pages, build) if "git" in self._order else {}
-        by_date = "date" in self._order
-        self._arrivals = last_arrivals(self._pages, histories, self._now, by_date=by_date)
-        self._files = FileDates(histories, self._order, build, self._zone)
-        self._named: dict[tuple[Path, ...], list[Dated | Undated]] = {}
+        self._now = now().astimezone(site_zone := zone(settings.timezone))
+        self._named: dict[tuple[View, ...], list[Dated | Undated]] = {}
+        views = [view for page in self._pages for view in page.views]
+        views += (view for named in {page.named_sources for page in self._pages} for view in named)
+        items = {item.views[0] for page in self._pages for item in page.shows if item.source}
+        self._files = FileDates(views, self._order, build, site_zone, traced=items)
+        self._arrivals = last_arrivals(
+            self._pages, self._files.histories, self._now, by_date="date" in self._order
+        )
 
     def apply(self, listed: Sequence[Page]) -> None:
         """Set each page's `lastmod`, and log what a user should know of the listed ones."""
         tracker, wanted = self._tracker, set(listed)
         used: list[Dated] = []
-        problems: Counter[str] = Counter()
+        gaps: dict[Page, list[Undated]] = {}  # of the pages that the tracker cannot date either
         for page in self._pages:
             findings = self._findings(page)
             newest = _newest(findings)
@@ -52,163 +57,189 @@ class Dating:
             if page not in wanted:
                 continue
             if not (tracker and tracker.knows(page)):
-                problems.update(_by_problem(findings).keys())
+                gaps[page] = [found for found in findings if isinstance(found, Undated)]
             reason = tracker.date(page) if tracker else ""
             if newest and not reason:
                 used.append(newest)
             if page.lastmod and self._is_future(page.lastmod):
                 page.lastmod, reason = None, "its stored date is in the future"
             if log.isEnabledFor(logging.DEBUG):
-                self._explain(page, reason or (newest and newest.reason) or _all_reasons(findings))
+                reason = reason or (newest and newest.reason) or _all_reasons(findings)
+                when = w3c(page.lastmod) if page.lastmod else "no date"
+                log.debug("%s: %s (%s)", page.url, when, reason)
 
-        for problem, count in problems.items():
-            if tracker and tracker.first_run:
-                problem += "; then delete the track file, or it keeps those pages as they are now"
-            log.warning("git has no date for %d of the pages: %s", count, problem)
-        if not tracker:
-            _note_unfollowed(listed)
+        self._report_gaps(gaps)
+        self._note_outdated(listed)
         note_sweeping_commit((dated.commit for dated in used if dated.commit), len(listed))
-        _note_copied_mtimes([dated for dated in used if dated.is_mtime])
 
     def _findings(self, page: Page) -> list[Dated | Undated]:
         """Each place where a page's date was looked for. The newest date among them counts."""
         shown = [Dated(item.lastmod, f"it shows {item.url}") for item in page.shows if item.lastmod]
+        source = page.views[0] if page.source else None
         # The commit that added a post or listing is skipped, or an imported blog has one date.
-        findings = self._search(page.source, page, skip_creation=bool(page.published or shown))
-        own = findings[-1] if findings else None
-        if isinstance(own, Dated) and own == _stated(page, "meta"):
+        findings = self._search(source, page, skip_creation=bool(page.published or shown))
+        own = findings[-1] if findings and isinstance(findings[-1], Dated) else None
+        if own and page.modified and own == self._stated(page, "meta"):
             return findings
-        findings += self._of_named(tuple(page.more_sources))
-        if not {"git", "mtime"}.isdisjoint(self._order):
-            findings += self._of_pulled_in(page, own if isinstance(own, Dated) else None)
-        page.no_older_than = page.no_older_than or page.generator_date
-        if page.no_older_than and not self._is_future(page.no_older_than):
-            findings.append(Dated(page.no_older_than, "the date in its generator's sitemap"))
+        included = self._included(page, own)
+        findings += self._of_named(page.named_sources)
+        findings += self._of_included(page, included, own)
+
+        of_generator = self._of_generator(page)
+        if self._uses_files and not self._comes_from(page, [*filter(None, [source]), *included]):
+            # The generator's date is of use only if it knows more than the sources do.
+            newest = _newest([*findings, *of_generator])
+            return [newest] if newest and newest in of_generator else [_NOT_FROM_SOURCES]
+        history = self._files.histories.get(source) if source else None
+        source_knows = (own and own.is_mtime) or (history and history.changed)
+        if page.is_listing or page.no_older_than or not source_knows:
+            findings += of_generator
         if arrival := self._arrivals.get(page):
             shown.append(Dated(arrival.when, f"{arrival.item.url} arrived on it or ahead of it"))
         return findings + shown
 
-    def _of_named(self, files: tuple[Path, ...]) -> list[Dated | Undated]:
-        """The findings for a page's `sources`, which a rule may give to thousands of pages."""
-        if files not in self._named:
-            findings = [found for file in files for found in self._search(file)]
-            newest = _newest(findings)
-            self._named[files] = [newest, *_by_problem(findings).values()] if newest else findings
-        return self._named[files]
+    def _included(self, page: Page, own: Dated | None) -> list[View]:
+        """The views that can date a page, besides that of its source."""
+        views = page.views[bool(page.source) :] if self._uses_files else ()
+        # An author who is editing the page may well have a new file that is not yet in git.
+        is_being_edited = bool(own and own.is_mtime)
+        is_generated = self._files.is_generated
+        return [v for v in views if not is_generated(v, untracked_too=not is_being_edited)]
 
-    def _of_pulled_in(self, page: Page, own: Dated | None) -> Iterator[Dated | Undated]:
-        for file in page.pulled_in:
-            # An author who is editing the page may well have a new file that is not yet in git.
-            if self._files.is_generated(file, untracked_too=not (own and own.is_mtime)):
-                page.unfollowed += (f"{file}, which is generated or not in git",)
-                continue
-            shown = page.excerpts.get(file, file)
-            findings = self._search(shown, skip_creation=bool(page.published))
-            # What a shallow clone cannot date is older than any page that it can.
+    def _of_generator(self, page: Page) -> list[Dated]:
+        when = page.generator_date or page.no_older_than
+        if when is None or self._is_future(when):
+            return []
+        return [Dated(when, "the date in its generator's sitemap")]
+
+    def _of_named(self, views: tuple[View, ...]) -> list[Dated | Undated]:
+        """The findings for a page's `sources`, which a rule may give to thousands of pages."""
+        if views not in self._named:
+            findings = [found for view in views for found in self._search(view)]
+            newest = _newest(findings)
+            problems = {f.problem: f for f in findings if isinstance(f, Undated) and f.problem}
+            self._named[views] = [newest, *problems.values()] if newest else findings
+        return self._named[views]
+
+    def _of_included(
+        self, page: Page, views: Iterable[View], own: Dated | None
+    ) -> Iterator[Dated | Undated]:
+        for view in views:
+            findings = self._search(view, skip_creation=bool(page.published))
+            # An include that predates a shallow clone's history cannot be newer than a page in it.
             if isinstance(findings[-1], Dated) or not (own and own.commit):
                 yield from findings
 
+    def _comes_from(self, page: Page, views: Sequence[View]) -> bool:
+        """Whether these views have at least half of the words that are particular to a page."""
+        if page.shows or page.named_sources or not page.views:
+            return True
+        shown = words(page.text)
+        foreign = shown
+        for view in views:
+            if len(foreign) >= _HANDFUL:
+                foreign = foreign - words(view.read())
+        # The lines of a code sample may be numbered.
+        foreign = {w for w in foreign if not (w.isdecimal() and str(int(w[-9:]) + 1) in shown)}
+        if len(foreign) < _HANDFUL:
+            return True
+        particular = len(foreign - self._common_words)
+        return particular < _HANDFUL or 2 * particular <= len(shown - self._common_words)
+
+    @cached_property
+    def _common_words(self) -> set[str]:
+        """The words that half of the pages have, which may be the theme's."""
+        texts = [page.text for page in self._pages if page.text]
+        counts = Counter(word for text in texts for word in words(text))
+        return {word for word, count in counts.items() if count >= max(3, len(texts) / 2)}
+
     def _search(
-        self, file: Path | Excerpt | None, page: Page | None = None, *, skip_creation: bool = False
+        self, view: View | None, page: Page | None = None, *, skip_creation: bool = False
     ) -> list[Dated | Undated]:
-        """What each source says of a file, and of the page that it is, up to the first date."""
+        """What each date source says of a view, and of the page that it is, up to the first date."""
         findings: list[Dated | Undated] = []
-        for found in self._candidates(file, page, skip_creation):
+        for source in self._order:
+            if view and source == "git":
+                found = self._files.by_git(view, skip_creation=skip_creation)
+            elif view and source == "mtime":
+                found = self._files.by_mtime(view)
+            elif page:
+                found = self._stated(page, source)
+            else:
+                continue
             if isinstance(found, Dated) and self._is_future(found.when):
                 found = Undated(f"{found.reason} is in the future")
-                log.debug("%s: %s", page.url if page else file, found.reason)
+                log.debug("%s: %s", page.url if page else view, found.reason)
             findings.append(found)
             if isinstance(found, Dated):
                 break
         return findings
 
-    def _candidates(
-        self, file: Path | Excerpt | None, page: Page | None, skip_creation: bool
-    ) -> Iterator[Dated | Undated]:
-        for source in self._order:
-            if file and source == "git":
-                yield self._files.by_git(file, skip_creation=skip_creation)
-            elif file and source == "mtime":
-                yield self._files.by_mtime(Path(file))
-            elif page:
-                yield _stated(page, source)
+    def _stated(self, page: Page, source: str) -> Dated | Undated:
+        """What a page says of itself, for one of the date sources."""
+        if source == "mtime" and page.served and moment(page.served).timestamp() in self._uploads:
+            return Undated("its Last-Modified header is only an upload's", is_copy=True)
+        when, reason, lack = {
+            "meta": (page.modified, "the date in its metadata", "its metadata has no lastmod"),
+            "date": (page.published, "its publication date", "it has no publication date"),
+            "mtime": (page.served, "its Last-Modified header", "no source file is known for it"),
+            "git": (None, "", "no source file is known for it"),
+        }[source]
+        return Dated(when, reason) if when else Undated(lack)
+
+    @cached_property
+    def _uploads(self) -> set[float]:
+        """Static hosts give each file the time of the last upload."""
+        return copy_times(moment(page.served).timestamp() for page in self._pages if page.served)
 
     def _is_future(self, when: date) -> bool:
         return when > (self._now if isinstance(when, datetime) else self._now.date())
 
-    @staticmethod
-    def _explain(page: Page, reason: str) -> None:
-        log.debug("%s: %s (%s)", page.url, w3c(page.lastmod) if page.lastmod else "no date", reason)
-        for what in dict.fromkeys(page.unfollowed):
-            log.debug("%s: cannot follow %s", page.url, _brief(what))
+    def _report_gaps(self, gaps: dict[Page, list[Undated]]) -> None:
+        """Count the pages whose date is missing for a reason that the user can remove."""
+        problems = Counter(p for found in gaps.values() for p in {f.problem for f in found} if p)
+        for problem, count in problems.items():
+            message = f"git has no date for {count} of the pages: {problem}"
+            if self._tracker and self._tracker.first_run:
+                message += "; then delete the `track` file, or it keeps those pages as they are now"
+            report_problem(problem, message)
+        if pages := [page for page, found in gaps.items() if _NOT_FROM_SOURCES in found]:
+            log.info(
+                f"no date for {counted(len(pages), 'page')} whose text is mostly not in any source "
+                f"that we know, such as {pages[0].name or pages[0].url}; name the files behind a "
+                "page under sources in its front matter or in `rules`, or use `track`"
+            )
+        if copies := sum(any(each.is_copy for each in found) for found in gaps.values()):
+            log.info(
+                f"the file times of {counted(copies, 'page')} fall in one minute, as in a fresh "
+                "copy or an upload, so they are not used; git, a lastmod in each page or `track` "
+                "gives true dates"
+            )
 
-
-def _histories(pages: Sequence[Page], build: Build) -> Histories:
-    files = (
-        file
-        for page in pages
-        for file in (page.source, *page.more_sources, *page.pulled_in, *page.excerpts.values())
-        if file
-    )
-    shown = (item.source for page in pages for item in page.shows if item.source)
-    return read_history(files, traced=shown, fetch=build.fetch_history)
-
-
-def _stated(page: Page, source: str) -> Dated | Undated:
-    """What a page says of itself, for one of the date sources."""
-    when, reason, lack = {
-        "meta": (page.modified, "the date in its metadata", "its metadata has no lastmod"),
-        "date": (page.published, "its publication date", "it has no publication date"),
-        "mtime": (page.served, "its Last-Modified header", "no source file is known for it"),
-        "git": (None, "", "no source file is known for it"),
-    }[source]
-    return Dated(when, reason) if when else Undated(lack)
+    def _note_outdated(self, listed: Sequence[Page]) -> None:
+        """Name the pages whose text changed long after the date that their author gave."""
+        names = [
+            page.name or page.url
+            for page in listed
+            if page.source and page.modified and page.lastmod == page.modified
+            if (history := self._files.histories.get(page.views[0])) and not history.added
+            if history.changed and history.changed > moment(page.modified) + _LONG_AFTER
+        ]
+        if names:
+            log.info(
+                f"the text of {counted(len(names), 'page')} changed long after the author's "
+                f"lastmod, which still counts; update it or remove it in {', '.join(names[:10])}"
+                f"{' and others' if names[10:] else ''}"
+            )
 
 
 def _newest(findings: Iterable[Dated | Undated]) -> Dated | None:
-    dates = (found for found in findings if isinstance(found, Dated))
-    return max(dates, key=lambda dated: moment(dated.when), default=None)
-
-
-def _by_problem(findings: Iterable[Dated | Undated]) -> dict[str, Undated]:
-    return {f.problem: f for f in findings if isinstance(f, Undated) and f.problem}
+    """The newest date. Of several that are as new, it is the first."""
+    dates = [found for found in findings if isinstance(found, Dated)]
+    if len(dates) < 2:  # as on most pages
+        return dates[0] if dates else None
+    return max(dates, key=lambda dated: moment(dated.when))
 
 
 def _all_reasons(findings: Iterable[Dated | Undated]) -> str:
     return "; ".join(dict.fromkeys(found.reason for found in findings)) or "no source is allowed"
-
-
-def _brief(directive: str) -> str:
-    return printable(shorten(directive, 200, placeholder="..."))
-
-
-def _note_unfollowed(listed: Sequence[Page]) -> None:
-    """Count the pages that may be dated too early, unless their author has seen to that."""
-    if pages := [p for p in listed if p.unfollowed and not (p.more_sources or p.modified)]:
-        log.info(
-            "the date of %s may be too early, as we cannot follow all that is pulled in (%s has "
-            "%s); name the files behind it in `sources`, or use %s",
-            counted(len(pages), "page"),
-            pages[0].name or pages[0].url,
-            _brief(pages[0].unfollowed[0]),
-            "`track`",
-        )
-
-
-def _note_copied_mtimes(mtimes: Sequence[Dated]) -> None:
-    if crowd_one_minute(moment(dated.when).timestamp() for dated in mtimes):
-        log.info(
-            "%d pages are dated by their files' times, which nearly all fall in one minute, "
-            "as in a fresh copy; build in a git checkout, give the pages a lastmod, or use "
-            "%s with %s",
-            len(mtimes),
-            "`track`",
-            "`date_sources='meta,date'`",
-        )
-
-
-def crowd_one_minute(timestamps: Iterable[float]) -> bool:
-    """Whether nearly all fall in one minute, as the times of a copy or a deployment do."""
-    times = sorted(timestamps)
-    most = max((bisect_left(times, time + 60) - at for at, time in enumerate(times)), default=0)
-    return most >= max(_FEWEST_FOR_A_PATTERN, 0.9 * len(times))

@@ -1,14 +1,16 @@
-"""The date of a source file, from git or from its mtime, or the reason that it has none."""
+"""The date of a view, from git or from its file's time, or the reason that it has none."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime, tzinfo
-from pathlib import Path
+from functools import cached_property
 from typing import NamedTuple
 
 from sitemapsmith.cleaning.dates import instant, w3c
-from sitemapsmith.dating.git import Histories, History
-from sitemapsmith.pages.excerpts import Excerpt
-from sitemapsmith.pages.page import Build
+from sitemapsmith.dating.git.history import History, read_history
+from sitemapsmith.pages.page import Build, View
+
+_FEWEST_IN_A_COPY = 5
 
 
 class Dated(NamedTuple):
@@ -21,10 +23,11 @@ class Dated(NamedTuple):
 
 
 class Undated(NamedTuple):
-    """Why one place has no date. `problem` is what kept git from telling, and how to fix it."""
+    """Why one place has no date. `problem` is what the user can fix, and how."""
 
     reason: str
     problem: str = ""
+    is_copy: bool = False  # there is a time, but it is only that of a copy
 
 
 def moment(when: date) -> datetime:
@@ -32,46 +35,74 @@ def moment(when: date) -> datetime:
     return instant(w3c(when))
 
 
+def copy_times(timestamps: Iterable[float]) -> set[float]:
+    """The times that fall in one minute, if most do, as those of a copy or an upload do."""
+    times = sorted(timestamps)
+    minutes = (range(first, bisect_left(times, time + 60)) for first, time in enumerate(times))
+    fullest = max(minutes, key=len, default=range(0))
+    is_copy = len(fullest) >= _FEWEST_IN_A_COPY and len(fullest) > len(times) / 2
+    return {times[index] for index in fullest} if is_copy else set()
+
+
 class FileDates:
-    """Dates files as `order`, the user's date sources, allows."""
+    """Dates `views` as `order`, the user's date sources, allows.
+
+    Git follows those that are `traced` back to their files' creation.
+    """
 
     def __init__(
-        self, histories: Histories, order: Sequence[str], build: Build, zone: tzinfo
+        self,
+        views: Collection[View],
+        order: Sequence[str],
+        build: Build,
+        zone: tzinfo,
+        traced: Collection[View] = (),
     ) -> None:
-        self._histories = histories
+        self.histories = (
+            read_history(views, traced=traced, fetch=build.fetch_history) if "git" in order else {}
+        )
+        self._views = views
         self._build = build
         self._zone = zone
         self._takes_mtime = "mtime" in order
         file_sources = [source for source in order if source in ("git", "mtime")]
         self._trusts_checkout = file_sources[:1] == ["mtime"]
 
-    def by_git(self, file: Path | Excerpt, *, skip_creation: bool) -> Dated | Undated:
-        """The time of the file's last commit."""
-        history = self._histories.get(file)
+    def by_git(self, view: View, *, skip_creation: bool = False) -> Dated | Undated:
+        """The time of the last commit that changed a view."""
+        history = self.histories.get(view)
         if history is None:
-            return Undated(f"{file} is not in git")
+            return Undated(f"{view.file} is not in git")
         if history.edited and self._takes_mtime:
-            return Undated(f"{file} has changed since its last commit")
+            return Undated(f"{view} has changed since its last commit")
         if history.changed is None:
-            return Undated(f"git cannot tell when {file} changed", history.problem)
+            return Undated(f"git cannot tell when {view} changed", history.problem)
         if history.added and skip_creation:
-            return Undated(f"no commit has changed {file} since it was added")
-        return Dated(history.changed, f"the last commit to {file}", history)
+            return Undated(f"no commit has changed {view} since it was added")
+        return Dated(history.changed, f"the last commit to {view}", history)
 
-    def by_mtime(self, file: Path) -> Dated | Undated:
-        """The file's own time, if a person's edit set it."""
-        history = self._histories.get(file)
+    def by_mtime(self, view: View) -> Dated | Undated:
+        """The time of a view's file, if a person's edit set it."""
+        history, file = self.histories.get(view), view.file
         if history and not history.edited and not self._trusts_checkout:
             return Undated(f"the mtime of {file} is only the checkout's")
         if self._build.wrote(file):
             return Undated(f"the build wrote {file}")
-        when = datetime.fromtimestamp(int(file.stat().st_mtime), self._zone)
+        mtime = file.stat().st_mtime
+        if mtime in self._copy_times and not (history and history.edited):
+            return Undated(f"the mtime of {file} is only a copy's", is_copy=True)
+        when = datetime.fromtimestamp(int(mtime), self._zone)
         return Dated(when, f"the mtime of {file}", is_mtime=True)
 
-    def is_generated(self, file: Path, *, untracked_too: bool) -> bool:
+    def is_generated(self, view: View, *, untracked_too: bool) -> bool:
         """Whether the build wrote a file. In a git checkout, a script may have just before it."""
-        history = self._histories.get(file)
+        history = self.histories.get(view)
         if history and not history.edited:
             return False
-        is_untracked = history is None and bool(self._histories) and not self._trusts_checkout
-        return (is_untracked and untracked_too) or self._build.wrote(file)
+        is_untracked = history is None and bool(self.histories) and not self._trusts_checkout
+        return (is_untracked and untracked_too) or self._build.wrote(view.file)
+
+    @cached_property
+    def _copy_times(self) -> set[float]:
+        files = {v.file for v in self._views if self._trusts_checkout or v not in self.histories}
+        return copy_times(file.stat().st_mtime for file in files if not self._build.wrote(file))

@@ -1,19 +1,26 @@
-"""Dates from content: a page keeps its date for as long as it keeps its fingerprint."""
+"""Dates from content: a page keeps its date for as long as it keeps its fingerprint.
+
+The file of fingerprints is committed, or else deployed with the site and downloaded from there.
+"""
 
 import hashlib
+import io
 import logging
 import os
 import re
 from datetime import date
-from pathlib import Path
+from http import HTTPStatus
+from pathlib import Path, PurePath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from sitemapsmith.cleaning.dates import DateParser, now, w3c
-from sitemapsmith.cleaning.urls import origin
+from sitemapsmith.cleaning.urls import normalise, origin
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.fingerprints_on_site import download, place_in_site, url_on_site
-from sitemapsmith.errors import EntryError, InputError
-from sitemapsmith.messages import counted, quoted
+from sitemapsmith.errors import EntryError, InputError, as_config_error
+from sitemapsmith.masking import note_url
+from sitemapsmith.messages import counted, file_size, quoted
+from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.storage.side_files import check_side_file, replacing
@@ -24,6 +31,7 @@ log = logging.getLogger(__name__)
 # A change to what `fingerprint` takes in would move every date, so it needs a new format.
 _HEADER = "# sitemapsmith fingerprints, format 1"
 _FOOTER = "# end"
+_MAX_BYTES = 200_000_000  # of a file that is downloaded; some two million pages
 _LINE = re.compile(r"(/\S*)\s+([0-9a-f]{16})\s+(-|\d{4}-\d\d-\d\d\S*)")
 # The end of a title such as "Page - Site".
 _SITE_NAME = re.compile(r"(.*\S)\s+(?:[-|\u2013\u2014\u00b7\u2022]|::)\s.*", re.DOTALL)
@@ -82,8 +90,8 @@ class Tracker:
         elif offline:  # a preview has another address, and saves nothing
             self._path = Path(os.devnull)
         else:
-            self._path = place_in_site(self.url, base_url, output)
-            data = download(self.url)
+            self._path = _place_in_site(self.url, base_url, output)
+            data = _download(self.url)
         self._base_url = base_url
         self._now = now()
         self.first_run = data is None
@@ -185,3 +193,58 @@ def _parse(data: bytes, name: str) -> dict[str, _Tracked]:
         except EntryError:
             raise damaged(number, f"{quoted(found[3])} is not a date") from None
     return stored
+
+
+def url_on_site(track: str | os.PathLike[str]) -> str | None:
+    """The normalised URL that `track` is, or None if it is a path."""
+    if not (isinstance(track, str) and track.lower().startswith(("http://", "https://"))):
+        return None
+    note_url(track)
+    with as_config_error("`track`"):
+        return normalise(track)
+
+
+def _place_in_site(url: str, base_url: str, output: Path | None) -> Path:
+    """The file in `output` that will be served at `url`."""
+    if output is None:
+        raise PageSettings.track.error("can be a URL only where a site is built; name a file")
+    name = PurePath(unquote(url.removeprefix(base_url)))
+    is_file = not (url.endswith("/") or "?" in url or name.anchor or ".." in name.parts)
+    if not (url.startswith(base_url) and is_file):
+        example = f"{base_url}fingerprints.txt"
+        raise PageSettings.track.error(f"must be a file on this site, such as {example}, not {url}")
+    return output / name
+
+
+def _download(url: str) -> bytes | None:
+    """The deployed file, or None if there is none yet.
+
+    Any other failure is an error, since a build that started afresh would lose the dates.
+    """
+    from sitemapsmith.web.client import Client, run
+    from sitemapsmith.web.models import Response
+
+    file = io.BytesIO()
+
+    async def fetch() -> Response:
+        # A cache's older copy would date the last deployment's changes a second time.
+        async with Client(url, headers={"Cache-Control": "no-cache"}) as client:
+            return await client.download(url, file, max_bytes=_MAX_BYTES)
+
+    response = run(fetch())
+    if response.status == HTTPStatus.NOT_FOUND:
+        log.info("%s is not there yet, so this build starts to track the pages", url)
+        return None
+    if not response.ok:
+        problem = response.outcome
+    elif response.too_large:
+        problem = f"it is larger than {file_size(_MAX_BYTES)}"
+    elif file.getvalue().lstrip().startswith(b"<"):
+        problem = "the answer is a web page, as from a host that has no 404 page"
+    else:
+        return file.getvalue()
+    raise InputError(
+        f"cannot download {url}: {problem}; try again or, if the site has never had that file, "
+        "build once with a path as `track` and deploy that file there",
+        code="track-unavailable",
+    )

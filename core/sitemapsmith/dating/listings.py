@@ -10,7 +10,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.git import Histories
+from sitemapsmith.dating.git.history import Histories
 from sitemapsmith.pages.page import Page
 
 
@@ -57,7 +57,7 @@ def _added_after_import(items: Collection[Page], histories: Histories) -> dict[P
     created = {
         item: history.created
         for item in items
-        if item.source and (history := histories.get(item.source)) and history.created
+        if item.source and (history := histories.get(item.views[0])) and history.created
     }
     imports, known = set(), 0
     for day, count in sorted(Counter(when.date() for when in created.values()).items()):

@@ -1,9 +1,10 @@
 """The options of the jobs that turn pages into sitemaps: the plugins, `scan` and `crawl`."""
 
+import os
 from collections.abc import Mapping
 
 from sitemapsmith.messages import quoted
-from sitemapsmith.options.base import Option
+from sitemapsmith.options.base import Option, Settings
 from sitemapsmith.options.kinds import (
     FILE,
     PERCENT,
@@ -40,6 +41,27 @@ _RULES: Kind[Mapping[object, object]] = Kind(
 )
 
 
+def is_ci() -> bool:
+    """Whether this is a run of a CI service or of Read the Docs."""
+    values = (os.environ.get(name, "").lower() for name in ("CI", "READTHEDOCS"))
+    return any(value not in ("", "0", "false") for value in values)
+
+
+class HistorySettings(Settings):
+    """Shared by the jobs that read dates from git."""
+
+    fetch_history = Option(
+        SWITCH,
+        "Fetch the rest of a shallow clone's history, to date pages. It is on by default in CI.",
+        negatable=True,
+    )
+
+    @property
+    def fetches_history(self) -> bool:
+        """`fetch_history`, or its default here."""
+        return is_ci() if self.fetch_history is None else self.fetch_history
+
+
 class PageSettings(WriteSettings):
     """Shared by the plugins, `scan` and `crawl`."""
 
@@ -67,7 +89,7 @@ class PageSettings(WriteSettings):
             raise PageSettings.date_sources.error(problem)
 
 
-class SiteSettings(PageSettings):
+class SiteSettings(PageSettings, HistorySettings):
     """Shared by the plugins and `scan`."""
 
     is_built_site = True
@@ -81,9 +103,6 @@ class SiteSettings(PageSettings):
     )
     extra_sitemaps = Option(
         TEXTS, "Other sitemaps for the index to list, by URL.", (), placeholder="URL"
-    )
-    fetch_history = Option(
-        SWITCH, "Fetch the rest of a shallow clone's history, to date pages.", False
     )
     min_dated = Option(PERCENT, "Fail if a smaller share of the listed pages has a date.", 0.0)
     index_name = Option(TEXT, "The index's file name.", "sitemap_index.xml", placeholder="NAME")

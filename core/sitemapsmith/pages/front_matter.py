@@ -11,7 +11,7 @@ from sitemapsmith.cleaning.labels import clean_flag
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.pages.html import says_noindex
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.page import Page, View
 from sitemapsmith.pages.rules import LABELS
 
 _INVALID = "front-matter-invalid"
@@ -66,7 +66,7 @@ def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
     folders = [page.source.parent, project] if page.source else [project]
     for pattern in source_patterns(meta.get("sources")):
         with forgiving():
-            page.more_sources = [*page.more_sources, *source_files(pattern, folders)]
+            page.named_sources += source_views(pattern, folders)
 
 
 def _lower_keys(meta: Mapping[str, object]) -> dict[str, object]:
@@ -80,15 +80,15 @@ def source_patterns(sources: object) -> list[str]:
     return [text for text in texts if text and "://" not in text]
 
 
-def source_files(pattern: str, folders: list[Path]) -> list[Path]:
+def source_views(pattern: str, folders: list[Path]) -> tuple[View, ...]:
     """The files that a path or a glob names, in the first of the folders that has any."""
     for folder in folders:
         is_folder = os.path.isdir(folder / pattern)  # noqa: PTH112 (a long citation is no error)
         whole = f"{glob.escape(pattern)}/**" if is_folder else pattern
         names = glob.glob(whole, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
         paths = (folder / name for name in sorted(names) if "__pycache__" not in name)
-        if files := list(filter(Path.is_file, paths)):
-            return files
+        if views := tuple(View(path) for path in paths if path.is_file()):
+            return views
     raise EntryError(
         _INVALID, f"sources {quoted(pattern)} matches no file beside the page or in {folders[-1]}"
     )

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
@@ -10,10 +11,48 @@ from typing import Any, NamedTuple
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.errors import EntryError
-from sitemapsmith.pages.excerpts import Excerpt
 from sitemapsmith.pages.html import Html
 
 log = logging.getLogger(__name__)
+
+MAX_SOURCE_BYTES = 20_000_000  # a larger file still dates its page, but its text is not read
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """What a page shows of a file. An edit dates the page only if it changes that.
+
+    This one shows the whole file. Its subclasses in `dating` show less.
+    """
+
+    file: Path
+
+    def __str__(self) -> str:
+        return str(self.file)
+
+    def text(self, content: bytes) -> str:
+        """What is shown of one version of the file."""
+        text = content.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def differs(self, old: bytes, new: bytes) -> bool:
+        """Whether a reader could tell two versions of the file apart."""
+        return trimmed(self.text(old)) != trimmed(self.text(new))
+
+    def read(self) -> str:
+        """What is shown of the file as it is now. A binary, huge or missing file has no text."""
+        try:
+            with self.file.open("rb", buffering=0) as file:
+                is_huge = os.fstat(file.fileno()).st_size > MAX_SOURCE_BYTES
+                content = b"" if is_huge else file.read()
+        except OSError:  # a temporary source is gone by now
+            return ""
+        return "" if b"\0" in content else self.text(content)
+
+
+def trimmed(text: str) -> str:
+    """A text without the white space at its end, and at the end of each line."""
+    return "\n".join(line.rstrip() for line in text.rstrip().split("\n"))
 
 
 class Build(NamedTuple):
@@ -57,11 +96,10 @@ class Page:
     published: date | None = None
     served: date | None = None  # the Last-Modified header of a crawled page
     source: Path | None = None
-    more_sources: Sequence[Path] = ()  # the files that its author named as `sources`
-    text: str | None = None  # its source's text, if its generator has that at hand
-    pulled_in: Sequence[Path] = ()  # the files that it includes
-    excerpts: Mapping[Path, Excerpt] = field(default_factory=dict)  # of those shown in part
-    unfollowed: tuple[str, ...] = ()  # what else it pulls in
+    views: Sequence[View] = ()  # what it shows of files; `Site.add` puts its source's first
+    named_sources: tuple[View, ...] = ()  # the files that its author gave as `sources`
+    text: str = ""  # of its main content, to tell whether that comes from its views
+    pulled_in: Sequence[Path] = ()
     no_older_than: date | None = None  # a date that is known from elsewhere
     generator_date: date | None = None  # the date in its generator's own sitemap
     shows: Sequence["Page"] = ()  # the items of a listing

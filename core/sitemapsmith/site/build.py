@@ -9,14 +9,15 @@ from pathlib import Path
 
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.dating.fingerprints import digest, fingerprint
-from sitemapsmith.dating.sources import Markup, SourceReader
+from sitemapsmith.dating.includes import Markup
+from sitemapsmith.dating.sources import SourceReader
 from sitemapsmith.errors import InputError, PublishError
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PluginSettings, SiteSettings
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
-from sitemapsmith.pages.page import Build, Page
+from sitemapsmith.pages.page import Build, Page, View
 from sitemapsmith.pages.rules import Globs, Inclusion, Omission, by_cause
 from sitemapsmith.publishing.destination import Destination, find_target
 from sitemapsmith.publishing.publisher import publishing
@@ -62,7 +63,7 @@ class Site:
             started=started or time.time(),
             preview=preview,
             output=folder.path,
-            fetch_history=settings.fetch_history and not preview,
+            fetch_history=settings.fetches_history and not preview,
             generated=generated,
         )
         # Passing `exclude` reports a bad pattern now, before the site is built.
@@ -77,12 +78,15 @@ class Site:
         """Say which directives the sources of the pages to come are written with."""
         self._sources = SourceReader(markup, self._build.project)
 
-    def add(self, page: Page) -> Html:
-        """Take a page, and read its source and its file."""
+    def add(self, page: Page, source_text: str | None = None) -> Html:
+        """Take a page, and read its file and its source, unless that text is given."""
         self.pages.append(page)
         self._maker.label(page)
-        self._sources.follow(page)
         html = self.folder.read(page, self._selector)
+        page.views = [*page.views, *map(View, page.pulled_in)]
+        self._sources.follow(page, html, source_text)
+        if page.views and not (page.text or page.is_static or page.source == page.file):
+            page.text = html.content.text
         self._flat.note(page, html)
         if self.settings.images:
             page.images = html.images
@@ -100,6 +104,7 @@ class Site:
             return
         self.pages.append(page)
         self._maker.label(page)
+        page.views = [View(page.source)] if page.source else ()
         if self.settings.track and page.file:
             page.fingerprint = digest(page.file.read_bytes())
 

@@ -11,8 +11,8 @@ from sitemapsmith.entry import Entry
 from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.site import PageSettings
-from sitemapsmith.pages.front_matter import apply_front_matter, source_files, source_patterns
-from sitemapsmith.pages.page import Build, Page
+from sitemapsmith.pages.front_matter import apply_front_matter, source_patterns, source_views
+from sitemapsmith.pages.page import Build, Page, View
 from sitemapsmith.pages.rules import LABELS, Globs, Inclusion
 from sitemapsmith.pages.translations import link_translations
 from sitemapsmith.protocol import MAX_IMAGES, MAX_LOC_LENGTH, MIN_LOC_LENGTH
@@ -86,7 +86,7 @@ class _Rule:
         with as_config_error(self._name):
             self._labels = {key: LABELS[key](values[key]) for key in values if key in LABELS}
         self._patterns = source_patterns(values.get("sources"))
-        self._sources: dict[Path, list[Path]] = {}  # by the folder of the page
+        self._sources: dict[Path, tuple[View, ...]] = {}  # by the folder of the page
         self._found: set[str] = set()
 
     def apply(self, page: Page) -> None:
@@ -94,12 +94,12 @@ class _Rule:
             setattr(page, key, value)
         folder = page.source.parent if page.source else self._project
         if folder not in self._sources:
-            self._sources[folder] = []
+            self._sources[folder] = ()
             for pattern in self._patterns:
                 with suppress(EntryError):  # it may be meant for the pages of another folder
-                    self._sources[folder] += source_files(pattern, [folder, self._project])
+                    self._sources[folder] += source_views(pattern, [folder, self._project])
                     self._found.add(pattern)
-        page.more_sources = [*page.more_sources, *self._sources[folder]]
+        page.named_sources += self._sources[folder]
 
     def warn_of_missing_sources(self) -> None:
         for pattern in self._patterns if self._sources else ():

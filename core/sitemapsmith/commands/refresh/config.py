@@ -71,9 +71,7 @@ def _sections(path: Path, encoding: str) -> Mapping[str, Mapping[str, str]]:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
     except (UnicodeError, LookupError):
         raise ConfigError(
-            f"{path}: the text is not {encoding}; pass "
-            + "`encoding`"
-            + ", such as cp1252 or utf-16"
+            f"{path}: the text is not {encoding}; pass `encoding`, such as cp1252 or utf-16"
         ) from None
     except configparser.Error as error:
         raise ConfigError(

@@ -1,7 +1,6 @@
 """Applies a configuration's dates to a sitemap, or to an index and its shards."""
 
 import gzip
-import logging
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,15 +12,13 @@ from sitemapsmith.cleaning import dates
 from sitemapsmith.commands.refresh.config import Config, read_config
 from sitemapsmith.commands.refresh.sources import newest_files
 from sitemapsmith.errors import InputError
-from sitemapsmith.messages import quoted
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import RefreshOptions
 from sitemapsmith.options.refresh import RefreshSettings
 from sitemapsmith.sitemaps.editor import HandKeptSitemap, url_key
 from sitemapsmith.sitemaps.local import listed_files
 from sitemapsmith.storage.side_files import replace_together
 from sitemapsmith.storage.streams import reading, unzipped
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,8 +45,8 @@ def refresh_sitemap(
 ) -> RefreshResult:
     """Date the URLs that an INI file names by their newest files, and change no other byte.
 
-    Dates are days in local time, unless `timestamps` or `timezone` says otherwise. With `git`, a
-    committed file has the date of its last commit and not its mtime.
+    Dates are days in local time, unless `timestamps` or `timezone` says otherwise. A committed
+    file that has not been edited since has the date of its last commit.
     """
     settings = RefreshSettings(**options)
     ini = read_config(Path(config), settings.encoding)
@@ -61,7 +58,7 @@ def refresh_sitemap(
         if key in old:
             refreshed.append(replace(date, old=old[key] or None))
         else:
-            log.warning("[%s] matches no URL in %s; check its spelling", date.loc, ini.input)
+            warn("url-unknown", f"[{date.loc}] matches no URL in {ini.input}; check its spelling")
     if not settings.dry_run:
         replace_together(outputs)
     written = tuple(path for path, data in outputs.items() if data)
@@ -73,9 +70,9 @@ def _wanted_dates(config: Config, settings: RefreshSettings) -> dict[str, Refres
     zone = None if settings.timezone is None else dates.zone(settings.timezone)
     wanted: dict[str, RefreshedDate] = {}
     times: dict[str, datetime] = {}
-    for url, file, time in newest_files(config.urls, settings.pattern, git=settings.git):
+    for url, file, time in newest_files(config.urls, settings):
         if time > dates.now():
-            log.warning("[%s] gets a future date from %s; check that file's clock", url, file)
+            warn("date-future", f"[{url}] gets a future date from {file}; check that file's clock")
         key, local = url_key(url), time.astimezone(zone)
         if time >= times.get(key, time):
             new = dates.w3c(local if settings.timestamps else local.date())
@@ -102,7 +99,7 @@ def _edited(
         locs = [loc for loc, _ in top.entries]
         for loc, path in zip(locs, listed_files(config.input, locs), strict=True):
             if path is None:
-                log.warning("%s is not beside the index, so it is left alone", quoted(loc))
+                warn("shard-missing", f"{quoted(loc)} is not beside the index, so it is left alone")
                 continue
             shard = _load(path)
             if shard.kind == "sitemapindex":

@@ -5,26 +5,55 @@ import os
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from itertools import chain
 from pathlib import Path
 
 from sitemapsmith.commands.refresh.config import UrlSources
+from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
+from sitemapsmith.dating.git.history import report_problem
+from sitemapsmith.messages import counted, warn
+from sitemapsmith.options.refresh import RefreshSettings
+from sitemapsmith.pages.page import Build, View
 
 log = logging.getLogger(__name__)
 
 
 def newest_files(
-    urls: Sequence[UrlSources], pattern: str, *, git: bool
+    urls: Sequence[UrlSources], settings: RefreshSettings
 ) -> Iterator[tuple[str, Path, datetime]]:
-    """For each URL that has a dated file, the newest one and its time."""
-    found = [(sources, [*sources.files, *_search(sources, pattern)]) for sources in urls]
-    times = _times(list(chain.from_iterable(files for _, files in found)), git=git)
-    for sources, files in found:
-        if not files:
-            log.warning("[%s] has no file that matches %s, so its date stays", sources.url, pattern)
-        elif all(file in times for file in files):  # an undated one might be the newest
-            newest = max(files, key=times.__getitem__)
-            yield sources.url, newest, times[newest]
+    """For each URL whose files all have a date, the newest one and its time."""
+    pattern = settings.pattern
+    found = [(each.url, list(map(View, [*each.files, *_search(each, pattern)]))) for each in urls]
+    files = FileDates(
+        [view for _, views in found for view in views],
+        ("git", "mtime") if settings.git else ("mtime",),
+        Build(fetch_history=settings.fetches_history),
+        UTC,
+    )
+    gaps: list[Undated] = []
+    for url, views in found:
+        findings = {view.file: _date(view, files) for view in views}
+        times = {file: moment(f.when) for file, f in findings.items() if isinstance(f, Dated)}
+        undated = [f for f in findings.values() if isinstance(f, Undated)]
+        if not views:
+            warn("files-missing", f"[{url}] has no file that matches {pattern}, so its date stays")
+        # A file that git cannot date might be the newest. One that was only copied is not.
+        elif times and all(each.is_copy for each in undated):
+            newest = max(times, key=times.__getitem__)
+            yield url, newest, times[newest]
+        else:
+            gaps += undated
+    for problem in sorted({gap.problem for gap in gaps} - {""}):
+        report_problem(problem, f"some dates stay as they are, because {problem}")
+    if copies := sum(gap.is_copy for gap in gaps):
+        log.info(
+            f"some dates stay as they are, because the times of {counted(copies, 'file')} fall in "
+            "one minute, as in a fresh copy"
+        )
+
+
+def _date(view: View, files: FileDates) -> Dated | Undated:
+    history = files.histories.get(view)
+    return files.by_git(view) if history and not history.edited else files.by_mtime(view)
 
 
 def _search(sources: UrlSources, pattern: str) -> Iterator[Path]:
@@ -43,22 +72,3 @@ def _search(sources: UrlSources, pattern: str) -> Iterator[Path]:
                 wanted = fnmatchcase(name.lower(), pattern.lower()) and real / name not in excluded
                 if wanted and path.is_file():
                     yield path
-
-
-def _times(files: list[Path], *, git: bool) -> dict[Path, datetime]:
-    times = {file: datetime.fromtimestamp(int(file.stat().st_mtime), UTC) for file in files}
-    if git:
-        from sitemapsmith.dating.git import read_history
-
-        problems = set()
-        for file, history in read_history(files).items():
-            if history.edited:
-                continue
-            if history.changed:
-                times[file] = history.changed
-            else:
-                del times[file]
-                problems.add(history.problem)
-        for problem in sorted(problems):
-            log.warning("some dates stay as they are, because %s", problem)
-    return times

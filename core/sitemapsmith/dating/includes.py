@@ -1,0 +1,324 @@
+"""The forms of include. Each function finds one form in a source, as the tool that obeys it would.
+
+Where a directive's options are in doubt, it is taken to show the whole file.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from sitemapsmith.dating import views
+from sitemapsmith.dating.views import Between, Cut, Dialect, Lines
+
+PAGE_FOLDER = Path()  # among the folders of a `Markup`, the folder of the page itself
+
+_BRACE_EXTENSIONS = ("mdx_include", "markdown_include")
+_COLON_EXTENSIONS = ("mkautodoc", "mkdocs-click", "mkdocs_click", "mkdocs-typer")
+
+_FENCE = re.compile(r"[ \t>]*(`{3,}|~{3,})([^`]*)")
+_MYST_DIRECTIVE = re.compile(r"\{(?!code|sourcecode)[\w:-]+\}")
+_SNIPPET = re.compile(r"""-+8<-+(?:[ \t]+(["'])(.+)\1)?""")
+_SNIPPET_PART = re.compile(r":(?:(?P<lines>[-\d:,]{0,200})|(?P<section>[a-zA-Z][-\w]*))$")
+_MARKER = re.compile(r"""\s(start|end)=(?:"([^"\\]*)"|'([^'\\]*)')""")
+_BRACES = re.compile(r"(?<!\\)\{![-+]?>?([^\n{}!|\[]+)(?:[|\[][^\n{}!]*)?!(?:lines=[\d -]+)?\}")
+_BRACE_LINES = re.compile(r"\[ln:([-\d, ]+)\]|!lines=([-\d ]+)")
+_STARS = re.compile(r"^\{\*[ \t]*([^\s*]+)(?!\S).*\*\}$|^\{\*([^\s*]+)\*\}$", re.MULTILINE)
+_VARIANT = re.compile(r"(?:_non_an|_an)?(?:_py\d+)?$")
+_QUOTED = re.compile(r""""([^"]+)"|'([^']+)'""")
+_JINJA_PULL = re.compile(r"(include_relative|include|import|from|extends)\s+(\S.*)", re.DOTALL)
+# A directive of reStructuredText or MyST, its path, and the lines of its options.
+_DIRECTIVE = re.compile(
+    r"^[ \t>]*(?:\.\. +(include|literalinclude)::|[`~:]{3,}[ \t]*\{(include|literalinclude)\})"
+    r"[ \t]+([^<\s].*)((?:\n[ \t>]*:[a-z-]+:.*)*)",
+    re.MULTILINE,
+)
+_OPTION = re.compile(r":([a-z-]+):[ \t]*(.*)")
+_FILE_OPTION = re.compile(r"^[ \t]*:(?:file|diff):[ \t]+(\S.*)", re.MULTILINE)
+_MYST_VALUE = re.compile(r"""(?:"([^"\\]*)"|'([^']*)'|(?!["'#|>])((?:(?! #).)*))""")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Markup:
+    """A site's markup. For each form of directive, it has the folders in which its paths start.
+
+    A form with no folders is not in use, so on this site it is only text.
+    """
+
+    snippets: Sequence[Path] = ()  # --8<-- "file"
+    braces: Sequence[Path] = ()  # {! file !} and {* file *}
+    include_markdown: Sequence[Path] = ()  # {% include-markdown "file" %}
+    jinja: Sequence[Path] = ()  # {% include "file" %}
+    rst: Sequence[Path] = ()  # include and literalinclude, in reStructuredText and MyST
+    python: Sequence[Path] = ()  # ::: package.object
+
+    markdown_dialect: Dialect = views.COMMONMARK
+    rst_dialect: Dialect = views.SPHINX_RST
+    include_tags: tuple[str, str] = ("{%", "%}")
+    include_names: Sequence[str] = ("include-markdown", "include")
+    jinja_tags: tuple[str, str] = ("{%", "%}")
+    # Says by a page's name whether it is a template, if its `render_macros` does not say.
+    is_template: Callable[[str], bool] = lambda _: True
+
+    @classmethod
+    def of_markdown(cls, extensions: Mapping[str, Mapping[str, Any] | None], root: Path) -> Self:
+        """The markup of a build that runs in `root`, with these Python-Markdown extensions."""
+
+        def base_paths(*names: str) -> list[Path]:
+            folders: list[Path] = []
+            for name, config in extensions.items():
+                if name.startswith(names):
+                    base = (config or {}).get("base_path", ".")
+                    paths = [base] if isinstance(base, str | os.PathLike) else base
+                    folders += (path if path is PAGE_FOLDER else root / path for path in paths)
+            return folders
+
+        return cls(
+            # A snippet's base path may be the file itself.
+            snippets=[p.parent if p.is_file() else p for p in base_paths("pymdownx.snippets")],
+            braces=base_paths(*_BRACE_EXTENSIONS),
+            python=base_paths(*_COLON_EXTENSIONS),
+            markdown_dialect=views.PYTHON_MARKDOWN,
+            rst_dialect=views.PELICAN_RST,  # no other generator reads both
+        )
+
+    @classmethod
+    def guessed(cls, source_dirs: Iterable[Path]) -> Self:
+        """Every form, from the usual folders, for a site whose configuration we cannot read."""
+        sources = [folder.absolute() for folder in source_dirs]
+        folders = list(dict.fromkeys([*sources, *(s.parent for s in sources), Path.cwd()]))
+        return cls(
+            snippets=[*folders, PAGE_FOLDER],
+            braces=folders,
+            include_markdown=folders,
+            include_names=["include-markdown"],
+            jinja=[*(folder / "_includes" for folder in folders), *folders],
+            rst=folders,
+            python=[*folders, *(folder / "src" for folder in folders)],
+        )
+
+
+@dataclass
+class Source:
+    """The text of a page, or of what it includes."""
+
+    text: str
+    folder: Path  # the file's own
+    page_folder: Path
+    is_rst: bool  # whether the page is reStructuredText
+
+    @cached_property
+    def prose(self) -> str:
+        """The text without its code samples, in which a directive is only shown."""
+        if self.is_rst:
+            return "\n".join(line for kind, line in views.rst_lines(self.text) if kind == "text")
+        return _without_fenced_code(self.text)
+
+    def has_in_code(self, directive: str) -> bool:
+        """Whether a directive stands in a code sample, so that its file is shown as code."""
+        return self.prose.count(directive) < self.text.count(directive)
+
+
+class Include(NamedTuple):
+    """A file that a directive pulls in."""
+
+    file: Path
+    cut: Cut | None = None
+    is_code: bool = False
+    is_verbatim: bool = False  # the directives in it are shown, and not obeyed
+
+
+def snippets(source: Source, markup: Markup) -> Iterator[Include]:
+    """pymdownx.snippets: a path after the scissors, or paths between two lines of scissors."""
+    if "8<-" not in source.text:
+        return
+    targets, in_block = [], False
+    for line in map(str.strip, source.text.split("\n")):
+        scissors = _SNIPPET.fullmatch(line)
+        if scissors and not scissors[2]:
+            in_block = not in_block
+        elif scissors and not in_block:
+            targets.append(scissors[2].strip())
+        elif in_block and not scissors:
+            targets.append(line)
+    folders = [source.page_folder / folder for folder in markup.snippets]
+    for target in targets:
+        cut: Cut | None = None
+        part = _SNIPPET_PART.search(target)
+        if part and part["section"]:
+            cut = Between(f"[start:{part['section']}]", f"[end:{part['section']}]")
+        elif part:
+            cut = _lines(part["lines"].split(","), ":", is_open=True)
+        for file in _find(_SNIPPET_PART.sub("", target).strip(), folders):
+            yield Include(file, cut, source.has_in_code(target))
+
+
+def braces(source: Source, markup: Markup) -> Iterator[Include]:
+    """`{! file !}` of markdown-include and mdx_include, and `{* file *}`, which builds on it."""
+    folders = [source.page_folder / folder for folder in markup.braces]
+    for found in _BRACES.finditer(source.text):
+        ranges = "".join(lines.groups("")) if (lines := _BRACE_LINES.search(found[0])) else ""
+        cut = _lines(ranges.replace(",", " ").split(), "-")
+        for file in _find(found[1].strip(), [*folders, source.folder]):
+            yield Include(file, cut, source.has_in_code(found[0]))
+    for found in _STARS.finditer(source.text) if "{*" in source.text else ():
+        for file in _find(found[1] or found[2], folders):
+            yield from (Include(variant, is_code=True) for variant in _variants(file))
+
+
+def include_markdown(source: Source, markup: Markup) -> Iterator[Include]:
+    """The include-markdown plugin, whose paths may be globs."""
+    for tag in _tags(source.text, *markup.include_tags):
+        name, *arguments = tag.split(maxsplit=1) or [""]
+        if name in markup.include_names and arguments and (path := _QUOTED.match(arguments[0])):
+            pattern = path[1] or path[2]
+            beside = pattern.startswith(("./", "../"))
+            folders = [source.folder] if beside else markup.include_markdown
+            given = {key: double or single for key, double, single in _MARKER.findall(tag)}
+            cut = Between(given.get("start", ""), given.get("end", "")) if given else None
+            for file in _find(pattern, folders) or _glob(pattern, folders[0]):
+                yield Include(file, cut, source.has_in_code(tag), "recursive=false" in tag)
+
+
+def jinja(source: Source, markup: Markup) -> Iterator[Include]:
+    """Jinja under the macros plugin, and Liquid."""
+    shares_tags = markup.include_markdown and markup.include_tags == markup.jinja_tags
+    for tag in _tags(_without_raw(source.text, *markup.jinja_tags), *markup.jinja_tags):
+        if not (pull := _JINJA_PULL.match(tag)):
+            continue
+        path = _QUOTED.match(pull[2])
+        name = path[1] or path[2] if path else pull[2].split()[0]
+        if shares_tags and "=" in tag and path:  # only include-markdown takes such options
+            continue
+        for file in _find(name, [source.folder] if pull[1] == "include_relative" else markup.jinja):
+            yield Include(file, is_code=pull[1] in ("import", "from") or source.has_in_code(tag))
+
+
+def rst(source: Source, markup: Markup) -> Iterator[Include]:
+    """`include`, `literalinclude` and the `:file:` option, in reStructuredText and MyST."""
+    if "include" not in source.text and ":file:" not in source.text:
+        return
+
+    def find(path: str) -> list[Path]:
+        # Sphinx starts from the page, or for "/" from its source folder; docutils from the file.
+        folders = markup.rst if path.startswith("/") else [source.page_folder, source.folder]
+        return _find(path.strip().lstrip("/"), folders)
+
+    for path in _FILE_OPTION.findall(source.prose):
+        yield from (Include(file, is_code=True, is_verbatim=True) for file in find(path))
+    for rst_name, myst_name, path, lines in _DIRECTIVE.findall(source.prose):
+        options = {key: value.strip() for key, value in _OPTION.findall(lines)}
+        if myst_name:  # which reads a value as YAML does
+            values = {key: _MYST_VALUE.fullmatch(value) for key, value in options.items()}
+            options = {key: "".join(value.groups("")) for key, value in values.items() if value}
+        is_code = "literalinclude" in (rst_name, myst_name) or bool(
+            options.keys() & {"code", "literal"}
+        )
+        is_prose = not (is_code or "parser" in options)
+        for file in find(path):
+            yield Include(file, _cut_of(options), not is_prose, is_verbatim=is_code)
+
+
+def _cut_of(options: Mapping[str, str]) -> Cut | None:
+    """What a directive's options select. Of several, the one that is applied first holds it all."""
+    if "diff" in options:
+        return None
+    if name := options.get("pyobject"):
+        from sitemapsmith.dating.api import SourceOf
+
+        return SourceOf(name)
+    bounds = [options.get("start-line", ""), options.get("end-line", "")]
+    if any(bounds):
+        return _slices([bounds], first=0)
+    start = options.get("start-after") or options.get("start-at", "")
+    end = options.get("end-before") or options.get("end-at", "")
+    if start or end:
+        return Between(start, end, whole_lines="start-at" in options or "end-at" in options)
+    return _lines(options.get("lines", "").replace(" ", "").split(","), "-")
+
+
+def _lines(ranges: list[str], separator: str, *, is_open: bool = False) -> Lines | None:
+    """Ranges such as "3-5", counted from 1. If they are open, "3" means line 3 and the rest."""
+    bounds = [each.split(separator) for each in ranges if each]
+    return _slices([[b[0], "" if is_open and len(b) == 1 else b[-1]] for b in bounds], first=1)
+
+
+def _slices(bounds: list[list[str]], *, first: int) -> Lines | None:
+    """Lines by their bounds as they were typed, where `first` is the number of the top line."""
+    try:
+        pairs = [(int(start or first), int(stop) if stop else None) for start, stop in bounds]
+    except ValueError:
+        return None
+    if not pairs or any(stop and 0 < stop < start for start, stop in pairs):  # mdx_include reverses
+        return None
+    return Lines(tuple((start - first if start > 0 else start, stop) for start, stop in pairs))
+
+
+def _find(name: str, folders: Iterable[Path]) -> list[Path]:
+    """The file of that name in the first folder that has one, in a list that may be empty."""
+    for folder in folders:
+        path = os.path.normpath(os.path.join(folder, name))  # noqa: PTH118
+        # Unlike Path.is_file, this takes a name too long for the file system as no file.
+        if os.path.isfile(path):  # noqa: PTH113
+            return [Path(path)]
+    return []
+
+
+def _glob(pattern: str, folder: Path) -> list[Path]:
+    if "\0" in pattern:
+        return []
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    return [file for name in sorted(names) for file in _find(name, [folder])]
+
+
+def _variants(file: Path) -> list[Path]:
+    """A file with those that `{* *}` shows in tabs beside it: `app_py310.py`, `app_an/main.py`."""
+    for part in (file, file.parent, file.parent.parent):
+        family, within = _VARIANT.sub("", part.stem), file.relative_to(part)
+        siblings = sorted(part.parent.glob(f"{glob.escape(family)}*{part.suffix}"))
+        files = [s / within for s in siblings if _VARIANT.sub("", s.stem) == family]
+        if len(files := list(filter(Path.is_file, files))) > 1:
+            return files
+    return [file]
+
+
+def _tags(text: str, opening: str, closing: str) -> Iterator[str]:
+    """What stands in each tag, such as `{% this %}`."""
+    for piece in text.split(opening)[1:]:
+        inside, is_closed, _ = piece.partition(closing)
+        if is_closed:
+            yield inside.strip("+-").strip()
+
+
+def _without_raw(text: str, opening: str, closing: str) -> str:
+    """A template less its comments and its `raw` blocks."""
+    tag = rf"{re.escape(opening)}[-+]?\s*%s\s*[-+]?{re.escape(closing)}"
+    before, after = tag.replace("%s", "raw"), tag.replace("%s", "endraw")
+    # `{#anchor}` on a heading is not taken for a comment.
+    return re.sub(rf"(?s){before}.*?(?:{after}|\Z)|\{{#[-\s].*?(?:#\}}|\Z)", "", text)
+
+
+def _without_fenced_code(markdown: str) -> str:
+    """Markdown less its fenced code. MyST's directives are fences too, and they stay."""
+    kept: list[str] = []
+    directives: list[str] = []  # the fences of those that are open
+    code = ""  # the fence of the sample that is open
+    for line in markdown.split("\n"):
+        found = _FENCE.fullmatch(line)
+        fence, info = (found[1], found[2].strip()) if found else ("", "")
+        if code:
+            if fence.startswith(code) and not info:
+                code = ""
+        elif directives and fence.startswith(directives[-1]) and not info:
+            directives.pop()
+        elif fence and not _MYST_DIRECTIVE.match(info):
+            code = fence
+        else:
+            kept.append(line)
+            if fence:
+                directives.append(fence)
+    return "\n".join(kept)

@@ -1,0 +1,231 @@
+"""What a page shows of a text file: all of it or a part, as code or as prose.
+
+Wherever a view cannot be sure that two versions look the same, it says that they differ.
+"""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from textwrap import dedent
+from typing import Literal, NamedTuple, TypeAlias
+
+from selectolax.lexbor import LexborHTMLParser
+
+from sitemapsmith.pages.page import View, trimmed
+
+Cut: TypeAlias = Callable[[str], str]
+
+_PUNCTUATION = (*map(ord, string.punctuation), *range(0xA0, 0xC0), *range(0x2000, 0x2070))
+_TO_SPACES = dict.fromkeys((*_PUNCTUATION, *range(0x3000, 0x3020), *range(0xFF01, 0xFF10)), " ")
+
+_FENCED_HEADER = r"\s*(---|\+\+\+)[ \t]*\n(?P<fields>(?s:.*?))^(?:\1|\.\.\.)[ \t]*$"
+_BARE_HEADER = r"(?P<bare>(?:[\w-]+:.*\n(?: {4}.*\n)*)+)"  # "Title: ..." with no fence around it
+_FIELD_LIST = r"\n*(?P<fields>(?::[^:\n]+:(?: .*)?\n(?: .*\n)*)+)"
+_RST_TITLE = r"(?P<title>\n*(?:\W{3,}\n)?.+\n[=#*~^-]{3,}\n)?"
+_FIELD = re.compile(r"^:?([^\s:=-][^:=\n]*)[:=](.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
+_SHOWN_FIELDS = {"title", "description", "summary"}
+_USUAL_TEMPLATES = {"main", "blog-post", "default", "page", "post", "article", "single", "doc"}
+
+# Words in a source that a reader may never see: comments, entities, tags and links' labels.
+_MARKUP = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|<[^<>\n]*>|&#?\w+;|\]\[[^\]\n]*|\]:.*|\]\([^)\n]*")
+_NUMBERS = re.compile(r"\d+")
+# Some comments are directives, such as <!-- more --> and <!-- material/tags -->.
+_PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?:-->|\Z)")
+_PREFORMATTED = re.compile(r"(<(?:pre|script)\b(?s:.*?)(?:</pre>|</script>|\Z))")
+_DEFINITION = re.compile(r"^ {0,3}\*?\[[^\]\n]+\]:\s*(\S+).*", re.MULTILINE)
+_FENCED_CODE = re.compile(r"^([ \t>]*)(`{3,}|~{3,})(.*)((?s:.*?))(?:^[ \t>]*\2|\Z)", re.MULTILINE)
+
+_RST_CODE = re.compile(r"(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*")
+_RST_COMMENT = re.compile(r"\.\.(?: (?![_\[]|.*::).*)?")
+_BULLET = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)?")
+_UNDERLINE = re.compile(r"([^\w\s])\1{2,}")
+
+
+def words(text: str) -> set[str]:
+    """The different words and numbers in a text, in lower case."""
+    return set(text.lower().translate(_TO_SPACES).split())
+
+
+@dataclass(frozen=True, slots=True)
+class Between:
+    """Cuts out the lines from one marker to another. An empty marker sets no bound."""
+
+    start: str
+    end: str
+    whole_lines: bool = False  # the rest of the markers' own lines is shown too
+
+    def __call__(self, text: str) -> str:
+        """This part of a text, or more of it if a marker is missing."""
+        if self.start not in text:
+            return text
+        first = text.index(self.start) + len(self.start)
+        rest = text[first:]
+        # Tools disagree about a marker that is repeated, so then all the rest counts.
+        has_one_end = self.end and rest.count(self.end) == 1
+        is_repeated = self.start and self.start in rest
+        last = text.index(self.end, first) if has_one_end and not is_repeated else len(text)
+        if self.whole_lines:
+            return text[text.rfind("\n", 0, first) + 1 : last] + text[last:].partition("\n")[0]
+        return text[first:last]
+
+
+@dataclass(frozen=True, slots=True)
+class Lines:
+    """Cuts out ranges of lines, whose bounds are those of Python's slices."""
+
+    ranges: tuple[tuple[int | None, int | None], ...]
+
+    def __call__(self, text: str) -> str:
+        """These lines of a text."""
+        lines = text.splitlines(keepends=True)
+        return "".join(line for start, stop in self.ranges for line in lines[start:stop])
+
+
+@dataclass(frozen=True, slots=True)
+class Part(View):
+    """What `cut` takes from a file, shown as code."""
+
+    cut: Cut | None = None
+
+    def __str__(self) -> str:
+        return f"the included part of {self.file}" if self.cut else str(self.file)
+
+    def text(self, content: bytes) -> str:
+        """The part that is shown."""
+        whole = View.text(self, content)
+        return self.cut(whole) if self.cut else whole
+
+
+class Dialect(NamedTuple):
+    """A markup language. `render` gives equal results for two bodies only if they look the same."""
+
+    header: re.Pattern[str]  # matches the front matter
+    render: Callable[[str], object]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prose(Part):
+    """A file or a part of it, as a reader sees it once it is rendered."""
+
+    dialect: Dialect
+    is_page: bool = False  # so it may have front matter
+
+    def differs(self, old: bytes, new: bytes) -> bool:
+        """Whether the title, the description or the rendered body differs."""
+        old_fields, old_body = self._split(self.text(old))
+        new_fields, new_body = self._split(self.text(new))
+        if old_body == new_body or old_fields != new_fields:
+            return old_fields != new_fields
+        # Rendering is slow, and nearly every edit adds or removes a word.
+        if _NUMBERS.sub("", "".join(_plain_words(old_body) ^ _plain_words(new_body))):
+            return True
+        render = self.dialect.render
+        try:
+            return render(trimmed(old_body)) != render(trimmed(new_body))
+        except RecursionError:
+            return True
+
+    def _split(self, text: str) -> tuple[dict[str, list[str]], str]:
+        """The fields of the front matter that are shown, and the body."""
+        header = self.dialect.header.match(text) if self.is_page else None
+        if header is None:
+            return {}, text
+        parts = header.groupdict("")
+        body = parts.get("title", "") + text[header.end() :]
+        fields = defaultdict(list)
+        for key, value in _FIELD.findall(parts["fields"] or parts.get("bare", "")):
+            fields[key.strip().lower()].append(" ".join(value.split()).strip("\"'"))
+        templates = (*fields.get("template", ()), *fields.get("layout", ()))
+        has_own_template = any(t.removesuffix(".html") not in _USUAL_TEMPLATES for t in templates)
+        if has_own_template or not body.strip():
+            return fields, body
+        variables = " ".join(re.findall(r"\{[{%][^{}]*", body)).lower()
+        return {k: v for k, v in fields.items() if k in _SHOWN_FIELDS or k in variables}, body
+
+
+def rst_lines(rst: str) -> Iterator[tuple[Literal["text", "code", "comment"], str]]:
+    """Each line of reStructuredText, after what kind of line it is."""
+    block: Literal["code", "comment"] | None = None
+    block_indent = 0  # that of the line which opened it
+    for line in rst.split("\n"):
+        content = line.strip()
+        indent = len(line) - len(line.lstrip())
+        if block and (not content or indent > block_indent):
+            yield block, line
+        elif _RST_COMMENT.fullmatch(content):
+            block, block_indent = "comment", indent
+            yield "comment", line
+        else:
+            block, block_indent = "code" if _RST_CODE.fullmatch(content) else None, indent
+            yield "text", line
+
+
+def unwrapped(rst: str) -> list[str]:
+    """The lines of reStructuredText or of a docstring, with each paragraph on one line."""
+    lines: list[str] = []
+    margin = None  # how far the next line of the open paragraph would be indented
+    for kind, line in rst_lines(rst):
+        content = line.strip()
+        if kind == "comment" or not content:
+            margin = None
+        elif kind == "code" or content.startswith((">>>", "...", "|", "+-")):
+            lines.append(line)
+            margin = None
+        elif underline := _UNDERLINE.fullmatch(content):
+            lines.append(underline[1] * 3)
+            margin = None
+        elif len(line) - len(line.lstrip()) == margin:
+            lines[-1] += " " + " ".join(content.split())
+        else:
+            start = bullet[0] if (bullet := _BULLET.match(line)) else ""
+            margin = len(start)
+            lines.append(start + " ".join(line[margin:].split()))
+    return lines + [dedent(code) for *_, code in _FENCED_CODE.findall(rst)]
+
+
+def _plain_words(source: str) -> set[str]:
+    return words(_MARKUP.sub(" ", source))
+
+
+def _as_commonmark(source: str) -> object:
+    from markdown_it import MarkdownIt
+
+    return _as_rendered(source, MarkdownIt().enable(["table", "strikethrough"]).render(source))
+
+
+def _as_python_markdown(source: str) -> object:
+    from markdown import markdown  # a site in this dialect is built with it
+
+    return _as_rendered(source, markdown(source, extensions=["extra", "admonition"]))
+
+
+def _as_rendered(source: str, html: str) -> object:
+    """Rendered Markdown, with what a renderer that lacks the site's extensions would overlook."""
+    special_code = [
+        (info, dedent(code))
+        for indent, _, info, code in _FENCED_CODE.findall(source)
+        if indent or not re.fullmatch(r"\s*\w*", info)
+    ]
+    for_other_files = {found[0] for found in _DEFINITION.finditer(source) if found[1] not in html}
+    return _as_html(html), special_code, for_other_files
+
+
+def _as_html(html: str) -> list[str]:
+    """HTML in one spelling, without comments or the white space that browsers collapse."""
+    parts = _PREFORMATTED.split(LexborHTMLParser(_PLAIN_COMMENT.sub("", html).strip()).html or "")
+    parts[::2] = (" ".join(part.split()) for part in parts[::2])
+    return parts
+
+
+_FRONT_MATTER = re.compile(_FENCED_HEADER, re.MULTILINE)
+
+COMMONMARK = Dialect(_FRONT_MATTER, _as_commonmark)
+PYTHON_MARKDOWN = Dialect(
+    re.compile(f"{_FENCED_HEADER}|{_BARE_HEADER}", re.MULTILINE), _as_python_markdown
+)
+SPHINX_RST = Dialect(re.compile(_FIELD_LIST), unwrapped)
+PELICAN_RST = Dialect(re.compile(_RST_TITLE + _FIELD_LIST), unwrapped)
+HTML = Dialect(_FRONT_MATTER, _as_html)
+OTHER_MARKUP = Dialect(_FRONT_MATTER, str)
