@@ -22,8 +22,7 @@ class _Relay(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         text = f"sitemapsmith: {record.getMessage()}"
-        is_note = record.levelno == logging.INFO and record.name.startswith("sitemapsmith.dating")
-        if is_note and self._note:
+        if self._note and record.levelno == logging.INFO:
             self._note(text)
         else:
             self._log.log(max(record.levelno, self._least), "%s", text)
@@ -35,7 +34,7 @@ def relayed(
 ) -> Iterator[None]:
     """Send the core's log to `log`, with details at the level `verbose`, and raise `failure`.
 
-    `note` takes the notes about dates, for a generator whose log hides them by default.
+    `note` takes the lines at the level INFO, for a generator whose log hides them by default.
     """
     core, relay = logging.getLogger("sitemapsmith"), _Relay(log, verbose, note)
     level, propagate = core.level, core.propagate

@@ -127,7 +127,8 @@ def _relate_languages(
     translations: dict[str, dict[str, Page]] = defaultdict(dict)
     for path, page in pages.items():
         file = files[path]
-        if hasattr(file, "norm_src_uri") and not (page.left_out or page.is_untranslated):
+        is_original = not (page.left_out or page.is_untranslated)
+        if is_original and hasattr(file, "locale") and hasattr(file, "norm_src_uri"):
             translations[file.norm_src_uri][file.locale] = page
     default_language = getattr(config.plugins.get("i18n"), "default_language", "")
     for versions in translations.values():

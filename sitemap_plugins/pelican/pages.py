@@ -14,7 +14,7 @@ from sitemap_plugins.pelican.config import SitemapConfig
 from sitemap_plugins.pelican.templates import Templates
 from sitemap_plugins.pelican.written import Written, describe
 from sitemapsmith.cleaning.urls import folder_url, normalise
-from sitemapsmith.dating.sources import Markup
+from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import counted
 from sitemapsmith.pages.folder import BuiltFolder, mended

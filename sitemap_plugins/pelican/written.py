@@ -13,7 +13,7 @@ from pelican.urlwrappers import URLWrapper
 
 from sitemap_plugins.pelican.templates import Templates
 from sitemapsmith.pages.folder import BuiltFolder, is_html
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.page import Page, View
 
 _NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
 # The direct templates that are listings, each with what an article needs to appear on it.
@@ -49,7 +49,7 @@ def describe(
         _describe_content(written, content, "articles" if "article" in context else "pages")
         template = content.metadata.get("template")
         if template and template != default_metadata(content.settings).get("template"):
-            page.pulled_in = templates.named(template)
+            page.views = [View(file) for file in templates.named(template)]
         return written
 
     page.section = "indexes"
@@ -98,7 +98,8 @@ def _describe_template(written: Written, context: Mapping[str, Any], templates: 
         written.shows = ()
         for template, name in (context["TEMPLATE_PAGES"] or {}).items():
             if name == context["output_file"]:
-                page.source, *page.pulled_in = templates.of_template_page(template)
+                page.source, *others = templates.of_template_page(template)
+                page.views = [View(file) for file in others]
                 written.overrides = True
         return
     for template in context["DIRECT_TEMPLATES"]:
@@ -111,7 +112,7 @@ def _describe_template(written: Written, context: Mapping[str, Any], templates: 
             written.shows = [a for a in written.shows if getattr(a, _LISTINGS[template], None)]
             page.is_listing = page.url != written.folder.base_url
         else:
-            page.pulled_in = templates.named(template)
+            page.views = [View(file) for file in templates.named(template)]
 
 
 def _describe_part(written: Written, part: Any) -> None:

@@ -21,7 +21,7 @@ from sphinx.util.i18n import CatalogRepository, docname_to_domain
 from sitemap_plugins.sphinx.config import SitemapConfig
 from sitemapsmith.cleaning.urls import normalise, path_reference
 from sitemapsmith.dating.api import Packages
-from sitemapsmith.dating.git.repository import ignored
+from sitemapsmith.dating.git import ignored
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html

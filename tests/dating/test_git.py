@@ -4,7 +4,9 @@ from datetime import datetime
 
 import pytest
 
-from sitemapsmith.dating.git import ignored, read_history
+from sitemapsmith.dating.git import ignored, shallow_boundary_times
+from sitemapsmith.dating.history import read_history as read_views
+from sitemapsmith.pages.page import View
 from tests.projects import Repository, touch, write
 from tests.web.server import answer, website
 
@@ -16,19 +18,24 @@ def repo(tmp_path):
     return Repository(tmp_path / "repo")
 
 
+def read_history(files, traced=(), fetch=False):
+    views = read_views(map(View, files), traced=set(map(View, traced)), fetch=fetch)
+    return {view.file: found for view, found in views.items()}
+
+
 def days(root, *names):
     histories = read_history(root / name for name in names)
     changed = (histories[root / name].changed for name in names)
     return [when and when.date().isoformat() for when in changed]
 
 
-@pytest.fixture(params=[1, 7, 200])
-def any_stretch(request, monkeypatch):
-    """Makes a short history span many of the walk's stretches, a few, or one."""
-    monkeypatch.setattr("sitemapsmith.dating.git.walk._STRETCH", request.param)
+@pytest.fixture(params=[1, 200])
+def any_paths(request, monkeypatch):
+    """Limits git's log by the files' folder, or by their own names."""
+    monkeypatch.setattr("sitemapsmith.dating.history._MOST_PATHS", request.param)
 
 
-@pytest.mark.usefixtures("any_stretch")
+@pytest.mark.usefixtures("any_paths")
 @pytest.mark.parametrize("seed", range(6))
 def test_random_histories_with_merges_agree_with_git_log(repo, seed):
     draw = random.Random(seed)
@@ -54,11 +61,12 @@ def test_random_histories_with_merges_agree_with_git_log(repo, seed):
     histories = read_history(repo.path / name for name in names)
 
     for name in names:
-        expected = datetime.fromisoformat(repo.git("log", "-1", "--format=%cI", "--", name))
+        log = repo.git("log", "-1", "--first-parent", "--format=%cI", "--", name)
+        expected = datetime.fromisoformat(log)
         assert histories[repo.path / name].changed.isoformat() == expected.isoformat(), name
 
 
-@pytest.mark.usefixtures("any_stretch")
+@pytest.mark.usefixtures("any_paths")
 @pytest.mark.parametrize("seed", range(3))
 def test_files_pass_any_number_of_tidying_commits_to_their_last_edit_and_creation(repo, seed):
     draw = random.Random(seed)
@@ -93,7 +101,7 @@ def test_a_pure_rename_is_no_change_but_one_with_an_edit_is(repo):
     assert not read_history([repo.path / "new/b.md"])[repo.path / "new/b.md"].added
 
 
-def test_an_edit_on_a_branch_survives_a_rename_on_another(repo):
+def test_an_edit_on_a_branch_is_dated_by_its_merge_even_after_a_rename(repo):
     repo.commit("2021-01-01", {"a.md": LONG})
     repo.git("switch", "--create", "edit")
     repo.commit("2022-01-01", {"a.md": LONG + "more"})
@@ -102,12 +110,38 @@ def test_an_edit_on_a_branch_survives_a_rename_on_another(repo):
     repo.commit("2023-01-01")
     repo.git("merge", "edit", "--no-edit", day="2024-01-01")
 
-    assert days(repo.path, "b.md") == ["2022-01-01"]
+    assert days(repo.path, "b.md") == ["2024-01-01"]
+
+
+def test_ignored_commits_do_not_count_when_a_merge_brings_them(repo):
+    repo.commit("2021-01-01", dict.fromkeys(["tidied.md", "edited.md", "moved.md"], LONG))
+    repo.git("switch", "--create", "tidy")
+    repo.commit("2022-01-01", {"edited.md": "New"})
+    ignored_commits = []
+    for day in ("2022-02-01", "2022-03-01"):
+        repo.commit(day, {"tidied.md": LONG + day, "edited.md": f"New {day}"})
+        ignored_commits.append(repo.git("rev-parse", "HEAD"))
+    repo.git("switch", "main")
+    repo.commit("2023-01-01", {".git-blame-ignore-revs": "\n".join([*ignored_commits, "0" * 40])})
+    repo.git("merge", "tidy", "--no-edit", day="2024-01-01")
+
+    assert days(repo.path, "tidied.md", "edited.md") == ["2021-01-01", "2024-01-01"]
+
+
+def test_an_ignored_commit_may_move_and_edit_more_files_than_git_would_compare(repo):
+    texts = {f"old/{n}.md": "".join(f"{n * line}\n" for line in range(30)) for n in range(1, 6)}
+    repo.commit("2021-01-01", texts)
+    repo.git("rm", "-r", "old")
+    repo.commit("2022-01-01", {f"new/{name[4]}/index.md": t + "." for name, t in texts.items()})
+    write(repo.path, {".git-blame-ignore-revs": repo.git("rev-parse", "HEAD")})
+    repo.git("config", "diff.renameLimit", "1")
+
+    assert days(repo.path, "new/1/index.md", "new/5/index.md") == ["2021-01-01"] * 2
 
 
 def test_ignored_commits_do_not_count_however_the_list_was_saved(repo):
     repo.commit("2021-01-01", {"a.md": "a"})
-    repo.commit("2022-01-01", {"a.md": "a\n"})
+    repo.commit("2022-01-01", {"a.md": "b"})
     commit = repo.git("rev-parse", "HEAD").upper()
     write(repo.path, {".git-blame-ignore-revs": f"\ufeff{commit} # tidy\r\n\r\n# end\r\n".encode()})
 
@@ -136,6 +170,8 @@ def test_a_shallow_clone_dates_only_what_changed_inside_it(repo, tmp_path):
 
     assert days(clone, "old.md", "new.md") == [None, "2023-01-01"]
     assert "git fetch --unshallow" in read_history([clone / "old.md"])[clone / "old.md"].problem
+    assert {when.year for when in shallow_boundary_times(clone)} == {2001, 2022}
+    assert not shallow_boundary_times(repo.path)
 
 
 def test_a_shallow_clone_that_holds_the_first_commit_is_complete(repo, tmp_path):
@@ -178,7 +214,7 @@ def test_large_and_deleted_files_are_judged_like_any_other(repo):
 
     histories = read_history(repo.path / name for name in names).values()
 
-    assert [history.edited for history in histories] == [False, False, True, True]
+    assert [each.edited for each in histories] == [False, False, True, True]
     assert {history.changed.year for history in histories} == {2021}
 
 
@@ -288,6 +324,10 @@ def test_the_users_settings_change_nothing(repo):
         "core.abbrev=4",
         "diff.renames=copies",
         "status.branch=true",
+        "log.follow=true",
+        "log.showRoot=false",
+        "log.date=relative",
+        "log.decorate=full",
     ):
         repo.git("config", *setting.split("="))
 
@@ -357,25 +397,28 @@ def test_a_clone_with_no_remote_stays_shallow_and_says_so(shallow):
     assert "the clone is shallow" in fetched(shallow).problem
 
 
-def test_a_remote_that_wants_a_password_gets_no_prompt(shallow, tmp_path, monkeypatch):
-    prompt = write(tmp_path, {"prompt": f"#!/bin/sh\ntouch {tmp_path}/asked\n"}) / "prompt"
+@pytest.mark.parametrize("variable", ["SSH_ASKPASS", "GIT_ASKPASS"])
+def test_only_git_askpass_is_asked_for_a_password(shallow, tmp_path, monkeypatch, variable):
+    script = f"#!/bin/sh\ntouch {tmp_path}/asked\necho word\n"
+    prompt = write(tmp_path, {"prompt": script}) / "prompt"
     prompt.chmod(0o755)
-    monkeypatch.setenv("GIT_ASKPASS", str(prompt))
+    monkeypatch.delenv("GIT_ASKPASS", raising=False)
+    monkeypatch.setenv(variable, str(prompt))
     monkeypatch.setenv("no_proxy", "*")
     with website() as site:
         site["*"] = answer(status=401, www_authenticate="Basic")
-        shallow.git("remote", "set-url", "origin", site.url + "repo.git")
+        shallow.git("remote", "set-url", "origin", site.url.replace("//", "//t0ken@") + "repo.git")
 
         problem = fetched(shallow).problem
 
     assert site.requests
-    assert "git fetch --unshallow" in problem
-    assert "fetch_history tried that, and failed" in problem
-    assert not (tmp_path / "asked").exists()
+    assert "could not fetch the rest" in problem
+    assert "t0ken" not in problem
+    assert (tmp_path / "asked").exists() == (variable == "GIT_ASKPASS")
 
 
 def test_a_remote_that_never_answers_is_given_up(shallow, monkeypatch):
-    monkeypatch.setattr("sitemapsmith.dating.git.repository.FETCH_SECONDS", 0.2)
+    monkeypatch.setattr("sitemapsmith.dating.git.FETCH_SECONDS", 0.2)
     monkeypatch.setenv("no_proxy", "*")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         shallow.git("remote", "set-url", "origin", f"http://127.0.0.1:{silent.getsockname()[1]}/")

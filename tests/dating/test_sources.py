@@ -5,20 +5,27 @@ from dataclasses import replace
 import markdown
 import pytest
 
-from sitemapsmith.dating.sources import Markup, SourceReader
+from sitemapsmith.dating.includes import Markup
+from sitemapsmith.dating.sources import SourceReader
+from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
-from tests.projects import write
+from tests.projects import html, write
 
 PARTS = dict.fromkeys(("a.md", "b.md", "c d.py", "docs/near.md", "docs/sub/deep.md"), "")
 
 
-def follow(root, text, markup, name="docs/page.md", **fields):
-    """The files that a page pulls in, and what could not be followed."""
-    write(root, {name: text})
-    page = Page("https://example.com/", source=root / name, **fields)
-    SourceReader(markup, root).follow(page)
-    files = sorted(file.relative_to(root).as_posix() for file in page.pulled_in)
-    return files, list(page.unfollowed)
+def views_of(root, text, markup, name="docs/page.md", built="", **fields):
+    """The views of what a page pulls in."""
+    write(root, {name: text, "page.html": html(built)})
+    page = Page("https://example.com/", source=root / name, file=root / "page.html", **fields)
+    SourceReader(markup, root).follow(page, Html(page.file.read_bytes(), page.url))
+    return page.views[1:]
+
+
+def follow(root, *arguments, **fields):
+    """The files that a page pulls in."""
+    views = views_of(root, *arguments, **fields)
+    return sorted({view.file.relative_to(root).as_posix() for view in views})
 
 
 def every_form(root):
@@ -50,8 +57,8 @@ def every_form(root):
 )
 def test_each_form_of_include(tmp_path, text, files):
     write(tmp_path, PARTS)
-    assert follow(tmp_path, text, every_form(tmp_path)) == (files, [])
-    assert follow(tmp_path, text, Markup()) == ([], [])
+    assert follow(tmp_path, text, every_form(tmp_path)) == files
+    assert follow(tmp_path, text, Markup()) == []
 
 
 def test_restructuredtext_obeys_no_directive_in_a_sample_or_a_comment(tmp_path):
@@ -78,14 +85,14 @@ def test_restructuredtext_obeys_no_directive_in_a_sample_or_a_comment(tmp_path):
            .. include:: near.md
         """
     found = follow(tmp_path, text, every_form(tmp_path), "docs/page.rst")
-    assert found == (["a.md", "docs/code.py", "docs/rows.csv"], [])
+    assert found == ["a.md", "docs/code.py", "docs/rows.csv"]
 
 
 def test_the_variants_of_a_sample_count_too(tmp_path):
     names = ["app.py", "app_an_py310.py", "big_py39/main.py", "big_py310/main.py"]
     write(tmp_path, dict.fromkeys([*names, "app2.py", "big_py39/other.py"], ""))
     text = "{* app.py *}\n{* big_py39/main.py *}"
-    assert follow(tmp_path, text, every_form(tmp_path)) == (sorted(names), [])
+    assert follow(tmp_path, text, every_form(tmp_path)) == sorted(names)
 
 
 @pytest.mark.parametrize(
@@ -96,23 +103,20 @@ def test_the_variants_of_a_sample_count_too(tmp_path):
         f'--8<-- "{"x" * 5_000}"',
         '{% include-markdown "a\0*" %}',
         "{% include name %}",
-        "{{ price_list() }}",
-        '```python exec="on"\n```',
     ],
     ids=lambda text: repr(text[:20]),
 )
-def test_what_cannot_be_followed_is_noted(tmp_path, text):
-    files, unfollowed = follow(tmp_path, text, every_form(tmp_path))
-    assert (files, len(unfollowed)) == ([], 1)
+def test_a_directive_that_leads_to_no_file_is_passed_over(tmp_path, text):
+    assert follow(tmp_path, text, every_form(tmp_path)) == []
 
 
 def test_a_page_can_turn_macros_off_or_on(tmp_path):
     write(tmp_path, PARTS)
     markup, text = Markup(jinja=[tmp_path]), "{% include 'a.md' %}"
-    assert follow(tmp_path, text, markup, meta={"render_macros": False}) == ([], [])
-    markup = replace(markup, jinja_by_default=False)
-    assert follow(tmp_path, text, markup) == ([], [])
-    assert follow(tmp_path, text, markup, meta={"render_macros": True}) == (["a.md"], [])
+    assert follow(tmp_path, text, markup, meta={"render_macros": False}) == []
+    markup = replace(markup, is_template=lambda _: False)
+    assert follow(tmp_path, text, markup) == []
+    assert follow(tmp_path, text, markup, meta={"render_macros": True}) == ["a.md"]
 
 
 def test_a_guess_takes_no_box_or_variable_for_a_directive(tmp_path):
@@ -121,8 +125,7 @@ def test_a_guess_takes_no_box_or_variable_for_a_directive(tmp_path):
     text += '\n--8<-- "a.md"'
     markup = Markup.guessed([tmp_path / "docs"])
     files = ["a.md", "docs/_includes/note.html", "src/tides.py"]
-    assert follow(tmp_path, text, markup) == (files, [])
-    assert follow(tmp_path, '{{< readfile "a.md" >}}', markup)[1]
+    assert follow(tmp_path, text, markup) == files
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -138,7 +141,48 @@ def test_snippets_are_those_that_the_extension_renders(tmp_path, seed):
     text, config = includes(), {"pymdownx.snippets": {"base_path": str(tmp_path)}}
     html = markdown.markdown(text, extensions=list(config), extension_configs=config)
     shown = [name for name in names if f"shown:{name}" in html]
-    assert follow(tmp_path, text, Markup.of_markdown(config, tmp_path)) == (shown, [])
+    assert follow(tmp_path, text, Markup.of_markdown(config, tmp_path)) == shown
+
+
+SAMPLE = "import os\n# from\ndef a():\n    pass\n# to\nb = 1\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('--8<-- "code.py:2:3,6"', "2 3 6"),
+        ('--8<-- "code.py:5"', "5 6"),
+        ('--8<-- "code.py::-4"', "1 2"),
+        ("{!code.py!lines=1 3-4}", "1 3 4"),
+        ("{!> code.py [ln:3-4,6] !}", "3 4 6"),
+        ("{!code.py [ln:4-3] !}", "1 2 3 4 5 6"),
+        (".. literalinclude:: ../code.py\n   :lines: 1, 5-", "1 5 6"),
+        (".. literalinclude:: ../code.py\n   :language: py\n   :pyobject: a", "3 4"),
+        (".. literalinclude:: ../code.py\n   :pyobject: gone", "1 2 3 4 5 6"),
+        (".. literalinclude:: ../code.py\n   :start-at: a()\n   :end-at: pa", "3 4"),
+        (".. include:: ../code.py\n   :start-line: 1\n   :end-line: 3", "2 3"),
+        ("```{literalinclude} ../code.py\n:start-after: '# from'\n:end-before: '# to'\n```", "3 4"),
+        ("```{literalinclude} ../code.py\n---\nlines: 1\n---\n```", "1 2 3 4 5 6"),
+    ],
+)
+def test_the_part_that_an_include_shows(tmp_path, text, lines):
+    write(tmp_path, {"code.py": SAMPLE})
+    [view] = views_of(tmp_path, text, every_form(tmp_path))
+    expected = [SAMPLE.splitlines()[int(number) - 1] for number in lines.split()]
+    assert view.read().strip().splitlines() == expected
+
+
+@pytest.mark.parametrize(("text", "counts"), [("@", False), ("```\n@\n```", True)])
+def test_rewrapping_an_included_file_counts_only_where_it_is_shown_as_code(tmp_path, text, counts):
+    write(tmp_path, PARTS)
+    [view] = views_of(tmp_path, text.replace("@", '--8<-- "a.md"'), every_form(tmp_path))
+    assert view.differs(b"high tide", b"high\ntide") == counts
+
+
+def test_an_include_outside_the_part_shown_is_not_followed(tmp_path):
+    parts = '--8<-- [start:x]\n--8<-- "b.md"\n--8<-- [end:x]\n--8<-- "c d.py"'
+    write(tmp_path, {**PARTS, "a.md": parts})
+    assert follow(tmp_path, '--8<-- "a.md:x"', every_form(tmp_path)) == ["a.md", "b.md"]
 
 
 PACKAGE = {
@@ -148,12 +192,8 @@ PACKAGE = {
         from . import moon as _moon
         from tides._model import Gauge as Meter
         from ._private import helper
-        from .circle import loop
         from pathlib import Path
-        try:
-            from ._fast import speed
-        except ImportError:
-            from ._slow import speed
+        from ._fast import speed
         __all__ = ["Meter", "Path"]
         __all__.extend(_moon.__all__)
         from .moon import phase
@@ -170,45 +210,39 @@ PACKAGE = {
     "tides/_base.py": "class Base:\n    def __init__(self): ...\n    def reset(self): ...",
     "tides/_private.py": "def helper(): ...",
     "tides/_fast.pyi": "def speed(): ...",
-    "tides/_slow.py": "def speed(): ...",
     "tides/_phase.py": "def phase(): ...",
     "tides/moon.py": "from ._phase import phase\n__all__ = ['phase']",
-    "tides/circle.py": "from tides import loop",
+    "tides/circle.py": "from tides.circle import loop",
+    "tides/extras/__init__.py": "",
     "tides/extras/plot.py": "",
 }
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "modules"),
+    ("name", "anchors", "modules"),
     [
-        ("tides.predict", "", "_api"),
-        ("tides.speed", "", "_fast"),
-        ("tides.Meter", "", "_model"),
-        ("tides.Meter", "inherited_members: true", "_base _model"),
-        ("tides.Meter", "merge_init_into_class: true", "_base _model"),
+        ("tides.predict", "tides.predict", "_api"),
+        ("tides.speed", "tides.speed", "_fast"),
+        ("tides.Meter", "tides.Meter", "_base _model"),
         ("tides.Meter.read", "", "_model"),
         ("tides._model.Probe.reset", "", "_model"),
         ("tides.Meter.reset", "", "_base"),
         ("tides.extras.plot", "", "plot"),
-        ("tides", "", "__init__ _api _model _phase"),
-        ("tides", "members: false", "__init__"),
-        ("tides", "members: [helper]", "__init__ _private"),
-        ("tides", "show_submodules: true", "__init__ _api _model _phase circle plot moon"),
+        ("tides", "tides", "__init__"),
+        ("tides", "tides tides.helper os.path", "__init__ _private"),
+        ("tides.moon", "", "_phase moon"),
+        ("tides.circle.loop", "", "circle"),
+        ("broken.x", "", ""),
+        ("mkdocs-click", "", ""),
     ],
 )
-def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, options, modules):
-    write(tmp_path, PACKAGE)
-    text = f"# ::: {name}\n\n    options:\n      {options}\n\n```\n::: tides.helper\n```"
-    files, unfollowed = follow(tmp_path, text, Markup(python=[tmp_path]))
-    assert [file.rpartition("/")[2].partition(".")[0] for file in files] == modules.split()
-    assert not unfollowed
-    assert "tides" not in sys.modules
-
-
-@pytest.mark.parametrize("name", ["tides.loop", "tides.gone", "broken.x", "mkdocs-click"])
-def test_an_object_that_cannot_be_found_is_noted(tmp_path, name):
+def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, anchors, modules):
     write(tmp_path, {**PACKAGE, "broken.py": "def x(:"})
-    assert follow(tmp_path, f"::: {name}", Markup(python=[tmp_path])) == ([], [f"::: {name}"])
+    text = f"# ::: {name}\n\n```\n::: tides.helper\n```"
+    built = "".join(f'<h2 id="{anchor}">' for anchor in anchors.split())
+    files = follow(tmp_path, text, Markup(python=[tmp_path]), built=built)
+    assert [file.rpartition("/")[2].partition(".")[0] for file in files] == modules.split()
+    assert "tides" not in sys.modules
 
 
 def test_an_installed_copy_counts_only_as_the_same_file_in_the_project(tmp_path, monkeypatch):
@@ -217,5 +251,4 @@ def test_an_installed_copy_counts_only_as_the_same_file_in_the_project(tmp_path,
     write(tmp_path, {"src/same.py": "x = 1", "src/stale.py": "x = 2"})
     monkeypatch.syspath_prepend(installed)
     text = "::: same.x\n\n::: stale.x"
-    found = follow(tmp_path, text, Markup(python=[tmp_path]))
-    assert found == (["src/same.py"], [f"the installed {installed / 'stale.py'}"])
+    assert follow(tmp_path, text, Markup(python=[tmp_path])) == ["src/same.py"]

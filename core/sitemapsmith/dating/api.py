@@ -8,6 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -227,8 +228,9 @@ def _definitions(
 def _signature(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
     """A definition without its body. The fields of a dataclass are part of its signature."""
     has_fields = isinstance(node, ast.ClassDef) and (node.decorator_list or node.bases)
-    fields = [each for each in node.body if has_fields and isinstance(each, ast.AnnAssign)]
-    return ast.unparse(type(node)(**vars(node) | {"body": fields})) + "\n"
+    bare = copy(node)
+    bare.body = [each for each in node.body if has_fields and isinstance(each, ast.AnnAssign)]
+    return ast.unparse(bare) + "\n"
 
 
 def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:

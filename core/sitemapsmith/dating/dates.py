@@ -9,7 +9,7 @@ from functools import cached_property
 from sitemapsmith.cleaning.dates import now, w3c, zone
 from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment
 from sitemapsmith.dating.fingerprints import Tracker
-from sitemapsmith.dating.git.history import note_sweeping_commit, report_problem
+from sitemapsmith.dating.history import note_sweeping_commit, report_problem
 from sitemapsmith.dating.listings import last_arrivals
 from sitemapsmith.dating.views import words
 from sitemapsmith.messages import counted
@@ -17,8 +17,6 @@ from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.page import Build, Page, View
 
 log = logging.getLogger(__name__)
-
-crowd_one_minute = copy_times
 
 _HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
 _LONG_AFTER = timedelta(days=30)  # an edit this much later than the author's date gets a note
@@ -92,7 +90,7 @@ class Dating:
             return [newest] if newest and newest in of_generator else [_NOT_FROM_SOURCES]
         history = self._files.histories.get(source) if source else None
         source_knows = (own and own.is_mtime) or (history and history.changed)
-        if page.is_listing or page.no_older_than or not source_knows:
+        if page.is_listing or not source_knows:
             findings += of_generator
         if arrival := self._arrivals.get(page):
             shown.append(Dated(arrival.when, f"{arrival.item.url} arrived on it or ahead of it"))
@@ -107,7 +105,7 @@ class Dating:
         return [v for v in views if not is_generated(v, untracked_too=not is_being_edited)]
 
     def _of_generator(self, page: Page) -> list[Dated]:
-        when = page.generator_date or page.no_older_than
+        when = page.generator_date
         if when is None or self._is_future(when):
             return []
         return [Dated(when, "the date in its generator's sitemap")]
@@ -156,7 +154,7 @@ class Dating:
     def _search(
         self, view: View | None, page: Page | None = None, *, skip_creation: bool = False
     ) -> list[Dated | Undated]:
-        """What each date source says of a view, and of the page that it is, up to the first date."""
+        """What each date source says of a view and of its page, up to the first date."""
         findings: list[Dated | Undated] = []
         for source in self._order:
             if view and source == "git":

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sitemapsmith.cleaning.dates import instant, w3c
-from sitemapsmith.dating.git.history import History, read_history
+from sitemapsmith.dating.history import History, read_history
 from sitemapsmith.pages.page import Build, View
 
 _FEWEST_IN_A_COPY = 5

@@ -10,7 +10,7 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.git.history import Histories
+from sitemapsmith.dating.history import Histories
 from sitemapsmith.pages.page import Page
 
 

@@ -17,8 +17,6 @@ from sitemapsmith.pages.page import Page, View
 if TYPE_CHECKING:
     from sitemapsmith.dating.api import Packages
 
-__all__ = ["Markup", "SourceReader"]
-
 _Form: TypeAlias = Callable[[Source, Markup], Iterable[Include]]
 
 _RST = (".rst", ".rest")
@@ -101,7 +99,7 @@ class SourceReader:
                 suffix = include.file.suffix.lower()
                 is_code = is_in_code or include.is_code
                 dialect = page_dialect if suffix in (*_FRAGMENTS, *_MARKDOWN, *_RST) else None
-                view = Part(include.file, include.cut)
+                view: View = Part(include.file, include.cut)
                 if dialect and not is_code:
                     view = Prose(include.file, include.cut, dialect=dialect)
                 inner_forms = forms if suffix in _WITH_DIRECTIVES else self._in_code

@@ -99,8 +99,6 @@ class Page:
     views: Sequence[View] = ()  # what it shows of files; `Site.add` puts its source's first
     named_sources: tuple[View, ...] = ()  # the files that its author gave as `sources`
     text: str = ""  # of its main content, to tell whether that comes from its views
-    pulled_in: Sequence[Path] = ()
-    no_older_than: date | None = None  # a date that is known from elsewhere
     generator_date: date | None = None  # the date in its generator's own sitemap
     shows: Sequence["Page"] = ()  # the items of a listing
     previous: "Page | None" = None  # the page before it, in a listing that has several

@@ -83,7 +83,6 @@ class Site:
         self.pages.append(page)
         self._maker.label(page)
         html = self.folder.read(page, self._selector)
-        page.views = [*page.views, *map(View, page.pulled_in)]
         self._sources.follow(page, html, source_text)
         if page.views and not (page.text or page.is_static or page.source == page.file):
             page.text = html.content.text

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sitemapsmith.commands.refresh.config import UrlSources
 from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
-from sitemapsmith.dating.git.history import report_problem
+from sitemapsmith.dating.history import report_problem
 from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.refresh import RefreshSettings
 from sitemapsmith.pages.page import Build, View

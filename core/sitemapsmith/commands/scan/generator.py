@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
-from sitemapsmith.dating.dates import crowd_one_minute
-from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.file_dates import copy_times, moment
 from sitemapsmith.dating.git import is_ignored, shallow_boundary_times
 from sitemapsmith.pages.folder import BuiltFolder
 
@@ -50,7 +49,7 @@ def build_dates(generator: str, dates: Collection[date], sitemap: Path) -> set[d
         return set()
     ordered = sorted(dates, key=moment)
     newest, middle = ordered[-1], ordered[len(dates) // 2]
-    is_shared = bool(crowd_one_minute(moment(when).timestamp() for when in dates))
+    is_shared = bool(copy_times(moment(when).timestamp() for when in dates))
     if generator.startswith("hugo"):
         # Hugo dates by content, and all the listings of a site with one post share its date.
         is_build = is_shared and _has_time_of_day(middle) and _is_near(middle, sitemap)

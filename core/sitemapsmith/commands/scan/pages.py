@@ -10,7 +10,7 @@ from sitemapsmith.commands.scan.record import GeneratorEntry
 from sitemapsmith.commands.scan.sitemaps import Survey
 from sitemapsmith.commands.scan.sources import Sources, is_listing
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.sources import Markup
+from sitemapsmith.dating.includes import Markup
 from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.pages.folder import is_html, mended

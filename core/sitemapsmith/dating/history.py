@@ -16,7 +16,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from sitemapsmith.dating.git.repository import Change, Commit, GitError, Repository, checkouts
+from sitemapsmith.dating.git import Change, Commit, GitError, Repository, checkouts
 from sitemapsmith.messages import warn
 from sitemapsmith.options.site import is_ci
 from sitemapsmith.pages.page import View

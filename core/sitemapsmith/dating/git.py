@@ -111,7 +111,7 @@ class Repository:
         with self._start(*_LOG, "--raw", "--first-parent", "-m", start, "--", *paths) as process:
             try:
                 assert process.stdout is not None
-                fields = _fields(process.stdout)
+                fields, commit = _fields(process.stdout), Commit("", [], "")
                 for field in fields:
                     if field.startswith((":", "\n:")):
                         _, _, old, new, _ = field.split()
