@@ -118,6 +118,14 @@ def test_a_page_with_no_date_gets_now_unless_it_was_there_from_the_start(scan):
     assert scan(later=(html(), "2099-01-01")) == {"first": None, "later": NOW}
 
 
+def test_a_stored_date_in_the_future_is_not_published(scan, tmp_path):
+    scan(a=(html(), "2021-01-01"))
+    track = tmp_path / "track.txt"
+    track.write_text(track.read_text().replace("2021-", "2099-"))
+
+    assert scan() == {"a": None}
+
+
 def test_the_authors_date_always_wins(scan):
     def page(text, day):
         return html(text, f'<meta property="article:modified_time" content="{day}">'), "2025-01-01"

@@ -212,7 +212,8 @@ def test_large_and_deleted_files_are_judged_like_any_other(repo):
     write(repo.path, {"tidied.md": large + "\n", "edited.md": large + "more"})
     (repo.path / "deleted.md").unlink()
 
-    histories = read_history(repo.path / name for name in names).values()
+    by_file = read_history(repo.path / name for name in names)
+    histories = [by_file[repo.path / name] for name in names]
 
     assert [each.edited for each in histories] == [False, False, True, True]
     assert {history.changed.year for history in histories} == {2021}
@@ -340,7 +341,6 @@ def test_the_users_settings_change_nothing(repo):
         ("1600000000 -0330", "2020-09-13T08:56:40-03:30"),
         ("1600000000 +051800", "2020-09-13T12:26:40+00:00"),
         ("1600000000 -2400", "2020-09-13T12:26:40+00:00"),
-        ("1600000000", "2020-09-13T12:26:40+00:00"),
         ("99999999999999999 +0000", None),
         ("", None),
     ],

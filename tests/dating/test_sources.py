@@ -225,7 +225,7 @@ PACKAGE = {
         ("tides.speed", "tides.speed", "_fast"),
         ("tides.Meter", "tides.Meter", "_base _model"),
         ("tides.Meter.read", "", "_model"),
-        ("tides._model.Probe.reset", "", "_model"),
+        ("tides._model.Probe.reset", "", "_base _model"),
         ("tides.Meter.reset", "", "_base"),
         ("tides.extras.plot", "", "plot"),
         ("tides", "tides", "__init__"),

@@ -110,7 +110,7 @@ def test_markdown(dialect, old, new, expected):
 
 
 def test_each_dialect_is_judged_by_its_own_renderer():
-    edit = ("Take:\n- one", "Take:\n", "Take:\n\n")
+    edit = ("Take these\n- one", "these\n", "these\n\n")
     assert counts(page(views.PYTHON_MARKDOWN), *edit)
     assert not counts(page(views.COMMONMARK), *edit)
 

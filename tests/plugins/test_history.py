@@ -11,8 +11,8 @@ from tests.support import run
 from tests.web.server import answer, redirect, website
 
 
-def post(day, tag="all"):
-    return {f"content/{day}.md": f"Title: {day}\nDate: {day} 12:00\nTags: {tag}\n\nText\n"}
+def post(day, tag="all", text="Text"):
+    return {f"content/{day}.md": f"Title: {day}\nDate: {day} 12:00\nTags: {tag}\n\n{text}\n"}
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_so_it_does_when_a_page_has_taken_the_first_ones_place(blog):
 
 def test_a_back_dated_post_moves_its_page_and_the_later_ones_and_an_edit_only_its_own(blog):
     blog.commit("2021-01-01", post("2012-06-01"))
-    blog.commit("2022-01-01", post("2012-06-01", "edited"))
+    blog.commit("2022-01-01", post("2012-06-01", text="Edited"))
 
     assert listing_days(blog) == ["2015-01-01", "2022-01-01", "2021-01-01", "2011-01-01"]
 
@@ -59,14 +59,14 @@ def test_a_back_dated_post_moves_its_page_and_the_later_ones_and_an_edit_only_it
 @pytest.fixture
 def docs(tmp_path):
     pages = {f"docs/{name}.md": "# Page" for name in ["index", *"abcdefg"]}
-    repo = Repository(mkdocs_project(tmp_path / "origin", pages, {"fetch_history": True}))
+    repo = Repository(mkdocs_project(tmp_path / "origin", pages))
     repo.commit("2021-01-01")
     return repo
 
 
 def test_a_commit_that_dates_many_pages_is_named_unless_it_added_them(docs):
     assert ".git-blame-ignore-revs" not in mkdocs_build(docs.path)
-    docs.commit("2022-01-01", {f"docs/{name}.md": "Page\n====" for name in "abcde"})
+    docs.commit("2022-01-01", {f"docs/{name}.md": "# New page" for name in "abcde"})
 
     line = next(line for line in mkdocs_build(docs.path, "--strict").split("\n") if "-revs" in line)
 
@@ -74,7 +74,9 @@ def test_a_commit_that_dates_many_pages_is_named_unless_it_added_them(docs):
     assert line.endswith(docs.git("rev-parse", "HEAD"))
 
 
-def test_fetch_history_dates_a_shallow_clone_or_leaves_the_warning(docs, tmp_path):
+@pytest.mark.parametrize("variable", ["CI", "READTHEDOCS"])
+def test_in_ci_the_history_is_fetched_or_the_build_warns(docs, tmp_path, monkeypatch, variable):
+    monkeypatch.setenv(variable, "True")
     docs.commit("2022-01-01")
     whole, cut_off = (docs.clone(tmp_path / name, "--depth=1") for name in ("whole", "cut-off"))
     cut_off.git("remote", "set-url", "origin", str(tmp_path / "gone"))
@@ -181,6 +183,7 @@ def test_autoreload_requests_nothing(host, tmp_path, monkeypatch):
 
     monkeypatch.setattr("pelican.wait_for_changes", stop)
     monkeypatch.setattr("pelican.logger.warning", stop)  # or a failed build is retried for ever
+    monkeypatch.setattr("sys.argv", ["pelican", "--autoreload"])
     pelican_build(clone.path, "--autoreload")
 
     assert "2020-01-01.html" in listed(clone.path / "output")

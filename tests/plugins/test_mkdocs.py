@@ -5,7 +5,6 @@ import pytest
 from mkdocs.commands.serve import serve
 from mkdocs.livereload import LiveReloadServer
 
-from sitemapsmith.site.left_out import name_hash
 from tests.plugins.builds import command, logged, mkdocs_build, mkdocs_project
 from tests.projects import Repository, html, listed, noon, touch, write
 from tests.support import BASE, ROOT, dates, parse, run, shard_dates
@@ -157,8 +156,13 @@ def test_urls_without_directories_in_a_subfolder_of_the_host(tmp_path):
     assert not (tmp_path / "site/robots.txt").exists()
 
 
-def test_a_shallow_clone_gets_no_false_date_and_one_warning(tmp_path):
-    repo = Repository(mkdocs_project(tmp_path / "full", {"docs/a.md": "A", "docs/b.md": "B"}))
+@pytest.mark.parametrize(
+    ("ci", "options", "level"), [("false", {}, "INFO"), ("1", {"fetch_history": False}, "WARNING")]
+)
+def test_a_shallow_clone_gets_no_false_date_and_one_line(tmp_path, monkeypatch, ci, options, level):
+    monkeypatch.setenv("CI", ci)
+    files = {"docs/a.md": "A", "docs/b.md": "B"}
+    repo = Repository(mkdocs_project(tmp_path / "full", files, options))
     repo.commit("2021-01-01")
     repo.commit("2022-01-01")
     clone = repo.clone(tmp_path / "clone", "--depth=1").path
@@ -166,7 +170,22 @@ def test_a_shallow_clone_gets_no_false_date_and_one_warning(tmp_path):
     log = mkdocs_build(clone)
 
     assert listed(clone / "site") == {"a/": None, "b/": None}
-    assert log.count("WARNING sitemapsmith: git has no date for 2 of the pages") == 1
+    assert log.count(f"{level} sitemapsmith: git has no date for 2 of the pages") == 1
+
+
+def test_the_times_of_a_copy_are_no_dates_but_a_later_edit_is(tmp_path):
+    files = {f"docs/{name}.md": "Text" for name in "abcdef"}
+    mkdocs_project(tmp_path, files | {"docs/a.md": "---\ndate: 2009-01-01\n---\nText"})
+    for name in files:
+        touch(tmp_path / name, "2021-01-01" if name < "docs/f" else "2022-01-01")
+
+    assert "of 5 pages fall in one minute" in mkdocs_build(tmp_path, "--strict")
+
+    assert listed(tmp_path / "site") == {
+        "a/": "2009-01-01",
+        **dict.fromkeys(["b/", "c/", "d/", "e/"]),
+        "f/": noon("2022-01-01"),
+    }
 
 
 def test_a_file_that_the_build_writes_has_no_date(tmp_path):
@@ -188,11 +207,11 @@ def test_a_file_that_the_build_writes_has_no_date(tmp_path):
     ("text", "options", "config", "message"),
     [
         ("", {"exlude": ["a"]}, {}, "'exlude': Unrecognised configuration name"),
-        ("", {"images": "yes"}, {}, "images must be true or false"),
-        ("", {"max_urls": 0}, {}, "sitemapsmith: max_urls must be from 1 to 50,000"),
+        ("", {"images": "yes"}, {}, "`images` must be true or false"),
+        ("", {"max_urls": 0}, {}, "sitemapsmith: `max_urls` must be from 1 to 50,000"),
         ("", {"exclude": [404]}, {}, "each in quotes"),
         ("", {}, {"site_url": None}, "set site_url in mkdocs.yml"),
-        (page("lastmod: 03/04/2024"), {}, {}, "could be March or April; pass date_format"),
+        (page("lastmod: 03/04/2024"), {}, {}, "could be March or April; pass `date_format"),
         (page("priority: 8"), {}, {}, 'index.md: priority "8" must be a number from 0.0 to 1.0'),
         (page("sitemap: {priorty: 1}"), {}, {}, 'sitemap has no key "priorty"'),
         (page("sitemap: nope"), {}, {}, "must be true or false"),
@@ -278,7 +297,7 @@ def test_the_index_records_only_exclusions_that_the_html_does_not_show(tmp_path)
 
     mkdocs_build(write(tmp_path, {"docs/secret.md": "# Secret"}))
     [record] = parse(index).itersiblings()
-    assert record.text.partition(":")[2].split() == [name_hash("secret/index.html")]
+    assert record.text.strip() == "pages left out, format 2: 1"
     assert "secret" not in index.read_text()
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler
 
 import pytest
+from selectolax.lexbor import LexborHTMLParser
 
 from tests.plugins.builds import MATERIAL, mkdocs_build, mkdocs_project
 from tests.projects import Repository, hreflangs, listed, noon
@@ -61,9 +62,8 @@ def test_listings_are_as_new_as_the_newest_page_that_they_show(blog):
     }
 
 
-def test_the_flat_file_keeps_an_excluded_page_for_instant_navigation(blog):
-    assert BASE + "internal/a/" in dates(blog[0] / "site/sitemap.xml")
-    assert "keeps every page, because the theme reads it for instant navigation" in blog[1]
+def test_the_flat_file_names_no_hidden_page_even_for_instant_navigation(blog):
+    assert BASE + "internal/a/" not in dates(blog[0] / "site/sitemap.xml")
 
 
 def test_a_dirty_build_still_heeds_meta_files(blog, tmp_path):
@@ -74,22 +74,34 @@ def test_a_dirty_build_still_heeds_meta_files(blog, tmp_path):
     assert listed(root / "site").keys() == listed(blog[0] / "site").keys()
 
 
-@pytest.mark.parametrize(
-    ("text", "extra", "feature"),
-    [
-        ("# Home", {}, None),
-        ("`<a data-preview>` and `__config`", {}, None),
-        ('<a href="." data-preview>Home</a>', {}, "instant previews"),
-        ("# Home", {"version": {"provider": "mike"}}, "the version switch"),
-    ],
-)
-def test_the_flat_file_obeys_exclusions_unless_a_feature_reads_it(tmp_path, text, extra, feature):
-    files = {"docs/index.md": text, "docs/off.md": post("Off", "sitemap: false")}
+@pytest.mark.parametrize("flat", ["auto", "all"])
+def test_the_flat_file_names_a_hidden_page_only_on_request(tmp_path, flat):
+    files = {"docs/index.md": "# Home", "docs/off.md": post("Off", "sitemap: false")}
+    extra = {"version": {"provider": "mike"}}
 
-    log = mkdocs_build(mkdocs_project(tmp_path, files, theme=MATERIAL, extra=extra))
+    mkdocs_build(mkdocs_project(tmp_path, files, {"flat": flat}, theme=MATERIAL, extra=extra))
 
-    assert (BASE + "off/" in dates(tmp_path / "site/sitemap.xml")) == bool(feature)
-    assert (f"the theme reads it for {feature}" in log) == bool(feature)
+    assert (BASE + "off/" in dates(tmp_path / "site/sitemap.xml")) == (flat == "all")
+
+
+def test_show_dates_fills_materials_line_in_each_language_or_removes_it(tmp_path):
+    files = {"docs/index.md": "# Home", "docs/index.fr.md": "# Accueil", "docs/new.md": "# New"}
+    languages = [{"locale": code, "name": code, "default": code == "en"} for code in ("en", "fr")]
+    plugins = [{"i18n": {"languages": languages}}]
+    options = {"show_dates": True, "date_sources": ["git"]}
+    repo = Repository(mkdocs_project(tmp_path, files, options, theme=MATERIAL, plugins=plugins))
+    repo.commit("2021-03-04")
+    repo.git("rm", "--cached", "docs/new.md")
+    repo.git("commit", "--message", "Untrack")
+
+    mkdocs_build(tmp_path, "--strict")
+
+    def shown(path):
+        tree = LexborHTMLParser((tmp_path / "site" / path / "index.html").read_bytes())
+        return [fact.text(strip=True) for fact in tree.css(".md-source-file__fact")]
+
+    assert [shown(path) for path in ("", "fr", "new")] == [["March 4, 2021"], ["4 mars 2021"], []]
+    assert listed(tmp_path / "site")["fr/"] == noon("2021-03-04")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,6 @@ def test_a_page_is_as_new_as_what_it_includes(tmp_path, directive, config):
     assert shows(tmp_path, "log", "Stormy")
     assert listed(tmp_path / "site") == {"": noon(FIRST), "log/": noon(SECOND)}
     assert f"log/: {noon(SECOND)} (the last commit to {tmp_path / 'parts/news.md'})" in log
-    assert "cannot follow" not in log
 
 
 @pytest.mark.parametrize(
@@ -77,6 +76,7 @@ def test_only_an_edit_between_an_includes_markers_dates_its_page(tmp_path, direc
 
 def test_a_base_path_may_be_the_folder_of_the_page(tmp_path):
     files = {"docs/a/index.md": '--8<-- "part.txt"', "docs/a/part.txt": "Calm"}
+    files["docs/part.txt"] = "A namesake"
     repo = project(tmp_path, files, markdown_extensions=[{SNIPPETS[0]: {"base_path": "HERE"}}])
     config = (tmp_path / "mkdocs.yml").read_text().replace("HERE", "!relative")
     repo.commit(SECOND, {"mkdocs.yml": config, "docs/a/part.txt": "Stormy"})
@@ -116,31 +116,97 @@ def test_api_pages_written_or_generated_are_as_new_as_the_code_that_they_show(tm
     assert listed(tmp_path / "site") == {"gauge/": noon(SECOND), "moon/": noon(FIRST)}
 
 
-def test_pages_that_cannot_be_followed_are_counted_unless_their_sources_are_named(tmp_path):
+def test_a_page_that_does_not_come_from_its_sources_has_no_date_unless_they_are_named(tmp_path):
+    table = " ".join(f"harbour{number}" for number in range(200))
     files = {
         "docs/made.md": '--8<-- "made.txt"',
         "docs/hooked.md": "TABLE",
         "docs/named.md": "TABLE",
+        "docs/handful.md": "VERSION",
+        "docs/mostly.md": " ".join(f"word{number}" for number in range(300)) + " SHORT",
         "docs/home.md": "---\ntemplate: home.html\n---\n",
+        **{f"docs/{name}.md": "Text" for name in "abc"},
         "theme/home.html": "Calm",
-        "hook.py": "def on_page_markdown(text, **_): return text.replace('TABLE', 'row ' * 200)",
+        "hook.py": f"""
+            def on_page_markdown(text, **_):
+                text = text.replace("SHORT", {table[:500]!r}.replace("h", "H-"))
+                return text.replace("TABLE", {table!r}).replace("VERSION", "now 1.2 is out")
+            """,
         "data/rows.csv": "1",
     }
     options = {"rules": {"named.md": {"sources": ["data/*.csv"]}}}
     repo = project(tmp_path, files, options, markdown_extensions=SNIPPETS, hooks=["hook.py"])
     repo.commit(SECOND, {"data/rows.csv": "2", "theme/home.html": "Stormy"})
-    touch(write(tmp_path, {"made.txt": "By a script, just before the build"}) / "made.txt", THIRD)
+    touch(write(tmp_path, {"made.txt": table.replace("harbour", "buoy")}) / "made.txt", THIRD)
 
     log = mkdocs_build(tmp_path, "--strict")
 
     assert listed(tmp_path / "site") == {
-        "made/": noon(FIRST),
-        "hooked/": noon(FIRST),
-        "named/": noon(SECOND),
-        "home/": noon(SECOND),
+        **dict.fromkeys(["made/", "hooked/"]),
+        **dict.fromkeys(["handful/", "mostly/", "a/", "b/", "c/"], noon(FIRST)),
+        **dict.fromkeys(["named/", "home/"], noon(SECOND)),
     }
-    line = next(line for line in log.splitlines() if "cannot follow" in line)
+    line = next(line for line in log.splitlines() if "not in any source" in line)
     assert all(words in line for words in ("INFO", "2 pages", "hooked.md", "sources", "track"))
+
+
+@pytest.mark.parametrize(("show_source", "expected"), [(False, FIRST), (True, SECOND)])
+def test_a_functions_body_counts_only_where_it_is_shown(tmp_path, show_source, expected):
+    code = "def depth():\n    'The depth.'\n    return {}\ndef other():\n    '{}'\n"
+    python = {"options": {"show_source": show_source}}
+    plugins = [{"mkdocstrings": {"handlers": {"python": python}}}]
+    files = {"tides.py": code.format(1, "Old"), "docs/index.md": "::: tides.depth"}
+    repo = project(tmp_path, files, plugins=plugins)
+    repo.commit(SECOND, {"tides.py": code.format(2, "Old")})
+    repo.commit(THIRD, {"tides.py": code.format(2, "New")})
+
+    mkdocs_build(tmp_path, "--strict")
+
+    assert listed(tmp_path / "site") == {"": noon(expected)}
+
+
+def test_macros_are_followed_only_on_the_pages_that_it_renders(tmp_path):
+    macros = {"render_by_default": False, "force_render_paths": "on.md", "include_dir": "parts"}
+    files = dict.fromkeys(["docs/on.md", "docs/off.md"], "{% include 'news.md' %}")
+    repo = project(tmp_path, files | {"parts/news.md": "Calm"}, plugins=[{"macros": macros}])
+    repo.commit(SECOND, {"parts/news.md": "Stormy"})
+
+    mkdocs_build(tmp_path)
+
+    assert shows(tmp_path, "on", "Stormy")
+    assert listed(tmp_path / "site") == {"on/": noon(SECOND), "off/": noon(FIRST)}
+
+
+def test_an_uncommitted_edit_that_no_reader_sees_is_no_change(tmp_path):
+    project(tmp_path, {"docs/index.md": "High *water* today"})
+    write(tmp_path, {"docs/index.md": "---\ntags: [sea]\n---\nHigh _water_\ntoday"})
+
+    mkdocs_build(tmp_path, "--strict")
+
+    assert listed(tmp_path / "site") == {"": noon(FIRST)}
+
+
+def test_the_log_names_a_page_that_changed_long_after_its_lastmod(tmp_path):
+    text = f"---\nlastmod: {FIRST}\n---\nMooring costs 5."
+    repo = project(tmp_path, {"docs/old.md": text, "docs/same.md": text})
+    repo.commit(SECOND, {"docs/old.md": text.replace("5", "9")})
+
+    assert "update it or remove it in old.md\n" in mkdocs_build(tmp_path, "--strict")
+    assert listed(tmp_path / "site") == {"old/": FIRST, "same/": FIRST}
+
+
+def test_any_template_can_show_the_date_that_the_sitemap_has(tmp_path, set_now):
+    theme = "<main>{{ page.content }}</main><p>Last updated: {{ last_updated }}.</p>"
+    files = {"docs/index.md": "Calm", "theme/main.html": theme}
+    project(tmp_path, files, {"show_dates": True, "track": "prints.txt", "date_sources": ["meta"]})
+    mkdocs_build(tmp_path, "--strict")
+    assert shows(tmp_path, "", "</main><p></p>")
+
+    set_now(noon(SECOND))
+    mkdocs_build(write(tmp_path, {"docs/index.md": "Stormy"}), "--strict")
+
+    assert shows(tmp_path, "", "<p>Last updated: January 1, 2022.</p>")
+    assert listed(tmp_path / "site") == {"": noon(SECOND)}
 
 
 def test_an_uncommitted_edit_to_a_snippet_dates_its_page(tmp_path):
@@ -180,7 +246,7 @@ def test_min_dated_fails_a_shallow_build_and_the_log_says_where_we_looked(tmp_pa
 
     log = mkdocs_build(clone, "--verbose", exit_code=1)
 
-    assert "a date is known for 1 of 2 pages, but min_dated asks for 51%" in log
+    assert "a date is known for 1 of 2 pages, but `min_dated` asks for 51%" in log
     assert f"{BASE}: no date (its metadata has no lastmod; git cannot tell when {clone}" in log
     assert not (clone / "site/sitemap_index.xml").exists()
     write(clone, {"mkdocs.yml": (clone / "mkdocs.yml").read_text().replace("51", "50")})

@@ -130,7 +130,7 @@ def test_a_page_that_includes_part_of_a_file_is_dated_by_that_part(tmp_path):
         "both.rst": document("C", include(*usage) + thanks),
         "also-whole.rst": document("D", thanks + include()),
         "nested.rst": document("E", thanks + ".. include:: outer.inc"),
-        "by-line.rst": document("F", include(":start-line: 0", ":end-before: Credits")),
+        "by-line.rst": document("F", include(":start-line: 4", ":end-line: 5")),
     }
     project(tmp_path, pages | {"outer.inc": include()}, extensions=["myst_parser"])
     repository = Repository(tmp_path)
@@ -142,8 +142,8 @@ def test_a_page_that_includes_part_of_a_file_is_dated_by_that_part(tmp_path):
 
     assert listed(tmp_path / "out") == {
         **dict.fromkeys(["index.html", "thanks.html"], FIRST),
-        **dict.fromkeys(["usage.html", "quoted.html", "both.html"], LATER),
-        **dict.fromkeys(["also-whole.html", "nested.html", "by-line.html"], noon("2023-01-01")),
+        **dict.fromkeys(["usage.html", "quoted.html", "both.html", "by-line.html"], LATER),
+        **dict.fromkeys(["also-whole.html", "nested.html"], noon("2023-01-01")),
     }
     assert "the last commit to the included part of" in log
 
@@ -232,6 +232,63 @@ def test_on_read_the_docs_it_finds_its_address(tmp_path, monkeypatch, settings):
     assert url.findall("{*}link")[-1].get("href") == RTD.replace("/en/", "/pt-br/") + "index.html"
 
 
+@pytest.mark.parametrize("folder", ["pt-br", "pt-BR", "pt_BR"])
+def test_a_language_is_found_however_its_folder_is_spelled(tmp_path, folder):
+    settings = {"language": "pt_BR", "sitemap_locales": ["en", "zh_CN"]}
+    build(project(tmp_path, html_baseurl=f"{BASE}{folder}/", **settings))
+
+    [links] = hreflangs(parse(tmp_path / "out/sitemap.xml")).values()
+    chinese = folder.replace("pt", "zh").replace("br", "cn").replace("BR", "CN")
+    assert (links["en"], links["zh-CN"]) == ("en/index.html", f"{chinese}/index.html")
+
+
+def test_an_api_page_moves_only_with_what_autodoc_shows(tmp_path):
+    def code(base="Old", body="1", other="Old"):
+        return {
+            "ropes/__init__.py": "from ._knots import Bowline",
+            "ropes/_base.py": f"class Knot:\n def tie(self):\n  '{base}'",
+            "ropes/_knots.py": f"""
+                from ._base import Knot
+                class Bowline(Knot):
+                    def tie(self): return {body}
+                def other(): '{other}'
+                """,
+        }
+
+    page = document("API", ".. autoclass:: ropes.Bowline\n   :members:\n   :no-index:")
+    path = "import os, sys; sys.path.insert(0, os.path.dirname(__file__))"
+    project(tmp_path, {"index.rst": page}, extensions=["sphinx.ext.autodoc"], code=path)
+    repo = Repository(tmp_path)
+    repo.commit("2021-01-01", code())
+    repo.commit("2022-01-01", code("Inherited"))
+    repo.commit("2023-01-01", code("Inherited", "2", "New"))
+
+    build(tmp_path, "-W")
+
+    assert "Inherited" in (tmp_path / "out/index.html").read_text("utf-8")
+    assert listed(tmp_path / "out") == {"index.html": LATER}
+
+
+def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):
+    def footer():
+        return (tmp_path / "out/index.html").read_text("utf-8").partition('class="footer"')[2]
+
+    options = {"show_dates": True, "date_sources": ["git"]}
+    repo = Repository(project(tmp_path, sitemapsmith=options, language="de"))
+    build(tmp_path)
+    assert "Zuletzt" not in footer()
+    assert "Sphinx" in footer()
+
+    repo.commit("2021-03-04")
+    build(tmp_path)
+    assert "Zuletzt aktualisiert am 4. März 2021." in footer()
+    build(tmp_path, "-D", "html_last_updated_fmt=%Y/%m/%d")
+    assert "Zuletzt aktualisiert am 2021/03/04." in footer()
+
+    build(write(tmp_path, {"a.rst": document("A", ":doc:`gone`")}), "-W", exit_code=1)
+    assert "Zuletzt" not in footer()
+
+
 def test_a_translation_dates_its_page(tmp_path):
     catalogue = 'msgid "Text"\nmsgstr "{}"\n'
     name = "locales/fr/LC_MESSAGES/index.po"
@@ -283,7 +340,7 @@ def test_it_says_so_if_sphinx_sitemap_is_active_too(tmp_path, monkeypatch):
         ({"html_baseurl": "/"}, "\nsitemapsmith: no sitemap is written", 0),
         ({"html_baseurl": ""}, "WARNING: sitemapsmith: no sitemap is written; set html_baseurl", 0),
         ({"sitemapsmith": {"exlude": []}}, 'no option "exlude"; did you mean exclude?', 0),
-        ({"sitemapsmith": {"images": "no"}}, "ERROR: sitemapsmith: images must be true or", 1),
+        ({"sitemapsmith": {"images": "no"}}, "ERROR: sitemapsmith: `images` must be true or", 1),
         ({"sitemap_url_scheme": "{language}{link}"}, "may have {lang} and {version}", 1),
         ({"sitemap_filename": "../up.xml"}, "a name with no folder", 1),
     ],

@@ -115,4 +115,4 @@ def test_pelican_tracks_beside_its_settings_and_moves_only_what_changed(tmp_path
 
 def test_a_file_that_the_build_would_wipe_is_refused(tmp_path):
     root = mkdocs_project(tmp_path, {"docs/index.md": "# Home"}, {"track": "site/track.txt"})
-    assert "track is in site_dir" in mkdocs_build(root, exit_code=1)
+    assert "`track` is in site_dir" in mkdocs_build(root, exit_code=1)

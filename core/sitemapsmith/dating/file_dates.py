@@ -36,11 +36,16 @@ def moment(when: date) -> datetime:
 
 
 def copy_times(timestamps: Iterable[float]) -> set[float]:
-    """The times that fall in one minute, if most do, as those of a copy or an upload do."""
+    """The times that are only those of a copy or an upload.
+
+    They are the ones in a single minute, if that holds nearly all the times. Most of them will do
+    if the others are later, as edits to a copy are.
+    """
     times = sorted(timestamps)
     minutes = (range(first, bisect_left(times, time + 60)) for first, time in enumerate(times))
     fullest = max(minutes, key=len, default=range(0))
-    is_copy = len(fullest) >= _FEWEST_IN_A_COPY and len(fullest) > len(times) / 2
+    share = 0.5 if fullest.start == 0 else 0.9
+    is_copy = len(fullest) >= max(_FEWEST_IN_A_COPY, share * len(times))
     return {times[index] for index in fullest} if is_copy else set()
 
 

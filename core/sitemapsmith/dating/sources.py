@@ -58,8 +58,8 @@ class SourceReader:
         suffix = page.source.suffix.lower() if page.source else ".md"
         own = [self._own_view(page.source, suffix)] if page.source else []
         if text is None:
-            is_searched = (self._in_prose or self._markup.python) and suffix not in _HTML
-            text = own[0].read() if own and is_searched and suffix in _WITH_DIRECTIVES else ""
+            is_searched = suffix in (*_MARKDOWN, *_RST, *_OTHER_MARKUP)
+            text = own[0].read() if own and is_searched else ""
         folder = page.source.parent if page.source else self._project
         found = self._pulled_in(page, html, Source(text, folder, folder, suffix in _RST))
         if found or page.views:

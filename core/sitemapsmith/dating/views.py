@@ -29,7 +29,9 @@ _SHOWN_FIELDS = {"title", "description", "summary"}
 _USUAL_TEMPLATES = {"main", "blog-post", "default", "page", "post", "article", "single", "doc"}
 
 # Words in a source that a reader may never see: comments, entities, tags and links' labels.
-_MARKUP = re.compile(r"<!--(?s:.*?)(?:-->|\Z)|<[^<>\n]*>|&#?\w+;|\]\[[^\]\n]*|\]:.*|\]\([^)\n]*")
+_MARKUP = re.compile(
+    r"<!--(?s:.*?)(?:-->|\Z)|<[^<>\n]*>|&#?\w+;|\]\[[^\]\n]*|\]\([^)\n]*|\[[^\[\]\n]*\]:.*"
+)
 _NUMBERS = re.compile(r"\d+")
 # Some comments are directives, such as <!-- more --> and <!-- material/tags -->.
 _PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?:-->|\Z)")

@@ -142,7 +142,7 @@ def test_options_choose_the_pattern_the_precision_and_the_zone():
     assert dates("site/sitemap.xml")[BASE] == "2026-03-22T08:30:00+09:00"
 
 
-def test_mtimes_count_inside_a_checkout_unless_git_is_asked_for(monkeypatch):
+def test_git_dates_a_committed_file_unless_it_is_turned_off(monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2025-07-07T12:00:00Z")
     for command in (
         "init -q",
@@ -150,9 +150,9 @@ def test_mtimes_count_inside_a_checkout_unless_git_is_asked_for(monkeypatch):
         "-c user.name=T -c user.email=t@example.com commit -qm all",
     ):
         subprocess.run(["git", *command.split()], check=True)
-    refresh(CONFIG)
+    refresh(CONFIG, "--no-git")
     assert dates("site/sitemap.xml")[BASE] == "2026-03-02"
-    refresh(CONFIG, "--git", "--timezone", "UTC")
+    refresh(CONFIG, "--timezone", "UTC")
     assert dates("site/sitemap.xml")[BASE] == "2025-07-07"
 
 

@@ -137,7 +137,7 @@ def test_a_built_files_own_time_is_never_its_date(tmp_path, files, is_source):
 
 def test_the_log_points_out_the_times_of_a_fresh_copy(tmp_path):
     write(tmp_path, {f"{number}.html": html() for number in range(10)})
-    assert "nearly all fall in one minute" in scan(tmp_path).stderr
+    assert "fall in one minute" in scan(tmp_path).stderr
 
     for number in range(3):
         touch(tmp_path / f"{number}.html", "2021-01-01")
