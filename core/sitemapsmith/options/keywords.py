@@ -92,6 +92,12 @@ class SyncOptions(RowOptions, total=False):
     compact: bool | None
 
 
+class HistoryOptions(TypedDict, total=False):
+    """The keywords of `HistorySettings`."""
+
+    fetch_history: bool | None
+
+
 class PageOptions(WriteOptions, total=False):
     """The keywords of `PageSettings`."""
 
@@ -104,13 +110,12 @@ class PageOptions(WriteOptions, total=False):
     selector: str | None
 
 
-class SiteOptions(PageOptions, total=False):
+class SiteOptions(PageOptions, HistoryOptions, total=False):
     """The keywords of `SiteSettings`."""
 
     include: Sequence[str] | None
     flat: Literal["auto", "all", "listed"] | None
     extra_sitemaps: Sequence[str] | None
-    fetch_history: bool | None
     min_dated: float | None
 
 
@@ -141,7 +146,7 @@ class CrawlOptions(PageOptions, WebOptions, total=False):
     progress: Callable[[int, int], object] | None
 
 
-class RefreshOptions(TypedDict, total=False):
+class RefreshOptions(HistoryOptions, total=False):
     """The keywords of `RefreshSettings`."""
 
     pattern: str | None
