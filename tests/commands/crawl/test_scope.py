@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sitemapsmith import EntryError
@@ -176,6 +176,7 @@ PIECES = st.sampled_from([*"a/.?#: \\\té", "../", "//", "%2e", "http:", "https:
     st.lists(st.lists(PIECES, max_size=5).map("".join), max_size=30),
     st.lists(st.sampled_from(["", "a", "a/", "a/b?x=/y", "a//b/", "a/b/c/"]), min_size=2),
 )
+@example(["a #x", "../../../a", "../../x/../a"], ["a/b/c/", "a/"])
 def test_remembering_references_never_changes_what_they_mean(references, pages):
     boundary = Boundary(BASE, None)
     for path in pages:

@@ -77,14 +77,22 @@ class Boundary:
         root, folder = origin(base), folder_of(base)
         if len(known := self._absolute.setdefault(root, {})) > _CACHED_REFERENCES:
             known.clear()
+        parents = _parents(folder)
         for reference in references:
             if reference in known:
                 url = known[reference]
-            elif reference.startswith(("/", "https://", "http://")):
-                path = reference.partition("#")[0]
-                url = known[path] = known.get(path) or self._resolve_uncached(path, root)
             else:
-                url = self._resolve(*_shortened(reference.partition("#")[0] or "#", base, folder))
+                # Each is resolved against as little of `base` as it needs, which more pages share.
+                path = "".join(reference.partition("#")[:2])  # a space before "#" counts
+                dots, climbs, rest = path.rpartition("../")
+                if climbs and dots in parents:
+                    url = self._resolve("./" + rest, parents[dots])
+                elif path.startswith(("/", "https://", "http://")):
+                    url = known[path] = known.get(path) or self._resolve_uncached(path, root)
+                elif ":" not in path and (path[:1] == "." or path[:1].isalnum()):
+                    url = self._resolve(path, folder)
+                else:
+                    url = self._resolve(path or "#", base)
             if url:
                 yield url
 
@@ -166,13 +174,13 @@ class Admission:
         return None
 
 
-def _shortened(reference: str, base: str, folder: str) -> tuple[str, str]:
-    """A relative reference, with the least part of `base` that it depends on."""
-    if ":" in reference or not (reference[0] == "." or reference[0].isalnum()):
-        return reference, base
-    while reference.startswith("../") and folder.count("/") > 3:  # it is not yet the origin
-        folder, reference = folder_of(folder[:-1]), reference[3:]
-    return "./" + reference, folder
+def _parents(folder: str) -> dict[str, str]:
+    """The folder that each run of "../" leads to, by that run without its last step."""
+    parents, dots = {}, ""
+    while folder.count("/") > 3:  # it is not yet the origin
+        parents[dots] = folder = folder_of(folder[:-1])
+        dots += "../"
+    return parents
 
 
 def _path(url: str) -> str:
