@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from sitemap_plugins.pelican.config import SitemapConfig
-from sitemap_plugins.pelican.templates import Templates
-from sitemap_plugins.pelican.written import Written, describe
+from sitemap_plugins.pelican.written import Templates, Written, describe
 from sitemapsmith.cleaning.urls import folder_url, normalise
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import EntryError

@@ -3,8 +3,6 @@
 It ends a built site's index. Since that is public, it gives only the number of those pages.
 """
 
-import hashlib
-import os
 import re
 from collections.abc import Iterable
 
@@ -39,8 +37,3 @@ def recorded_count(comments: Iterable[str]) -> int:
         if comment.startswith(_FORMAT_1):
             return len(comment.removeprefix(_FORMAT_1).split())
     return 0
-
-
-def name_hash(name: str) -> str:
-    """To be deleted."""
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:8]

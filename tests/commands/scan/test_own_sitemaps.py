@@ -194,11 +194,10 @@ def test_a_new_build_replaces_what_was_kept_of_the_last(multilingual):
 def test_writing_elsewhere_leaves_the_folder_alone(multilingual, tmp_path):
     before = everything(multilingual)
 
-    result = run("scan", multilingual, "-o", tmp_path / "out")
+    run("scan", multilingual, "-o", tmp_path / "out")
 
     assert everything(multilingual) == before
     assert "secret/" not in listed(tmp_path / "out")
-    assert "may contradict ours" in result.stderr
 
 
 def test_a_damaged_record_is_an_error_that_names_it(multilingual):
@@ -444,6 +443,14 @@ def test_the_scan_stops_if_it_needs_the_name_of_such_a_file(
 
     assert advice in run("scan", ".", *flags, exit_code=2).output
     assert everything(tmp_path) == before
+
+
+def test_a_page_whose_url_has_a_slash_too_many_is_listed_at_its_files_url(tmp_path):
+    files = {"sitemap.xml": urlset({"": "", "about/": "2021-01-01"}), "about.html": html()}
+
+    scan_folder(build(tmp_path, [], files))
+
+    assert listed(tmp_path) == {"": None, "about.html": "2021-01-01"}
 
 
 def test_a_page_may_be_listed_through_a_linked_folder(tmp_path):

@@ -2,12 +2,11 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sitemapsmith.errors import FileError
+from sitemapsmith.messages import printable
 
 MAX_CHARACTERS = 1_000_000
 
@@ -36,31 +35,24 @@ def read_text(path: Path) -> str:
         return file.read(MAX_CHARACTERS)
 
 
-def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys that bear on a sitemap, laid over `inherited`. The title may be the heading's."""
-    with _reading(path):
+def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+    """The keys that bear on a sitemap, laid over `inherited`, and a message if there is a fault.
+
+    A `.yml` file is front matter throughout. A page with no `title` gets that of its heading.
+    """
+    try:
         text = read_text(path)
+        if path.suffix == ".yml":
+            return _laid_over(inherited, _translated(_filled(_yaml(text)))), ""
         block = _BLOCK.match(text)
         own = block and (tomllib.loads(block[2]) if block[1] == "+++" else _yaml(block[2]))
+    except (OSError, ValueError, RecursionError) as error:
+        problem = f"{path}: its front matter is ignored, as it cannot be read: {error}"
+        return dict(inherited), printable(problem)
     meta = _laid_over(inherited, _translated(_filled(own)))
     if "title" not in meta and (heading := _HEADING.search(text, block.end() if block else 0)):
         meta["title"] = heading[1]
-    return meta
-
-
-def read_folder_meta(path: Path, inherited: Mapping[str, Any]) -> dict[str, Any]:
-    """The same for a `.meta.yml`, which Material and Zensical apply to every page below it."""
-    with _reading(path):
-        return _laid_over(inherited, _translated(_filled(_yaml(read_text(path)))))
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, RecursionError) as error:
-        problem = f"its front matter is ignored, as it cannot be read: {error}"
-        raise FileError("front-matter-invalid", problem, str(path)) from None
+    return meta, ""
 
 
 def _laid_over(inherited: Mapping[str, Any], own: dict[str, Any]) -> dict[str, Any]:

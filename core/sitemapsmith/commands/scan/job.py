@@ -2,30 +2,33 @@
 
 import logging
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from sitemapsmith.cleaning.urls import path_reference
-from sitemapsmith.commands.scan.address import site_address
+from sitemapsmith.cleaning.urls import origin, path_reference
 from sitemapsmith.commands.scan.pages import OMITTED_BY_GENERATOR, PageReader
-from sitemapsmith.commands.scan.replacing import Replacement
-from sitemapsmith.commands.scan.sitemaps import Survey
+from sitemapsmith.commands.scan.replacing import FLAT_NAME, Replacement
+from sitemapsmith.commands.scan.sitemaps import NOWHERE, Survey
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.messages import counted
 from sitemapsmith.options.keywords import ScanOptions
 from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.options.site import SiteSettings
-from sitemapsmith.pages.folder import BuiltFolder, default_version
+from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html, mended
 from sitemapsmith.pages.rules import LeftOut, by_cause
 from sitemapsmith.publishing.destination import Destination, find_target
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.build import Site
+from sitemapsmith.sitemaps.local import likely_addresses
 from sitemapsmith.storage.stores import Folder
 
 log = logging.getLogger(__name__)
 
-_FLAT = "sitemap.xml"
+_MOST_PAGES_READ = 100  # to tell the site's address
+_CLEAR_MAJORITY = 0.9
+_PREVIEW = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -58,41 +61,35 @@ def scan_folder(
     destination = root if destination is None else destination
 
     survey = Survey(root, settings)
-    base_url = settings.base_url or site_address(root, survey.names, survey.record.base_url)
-    if not settings.base_url:
-        log.info("the files put the site at %s; if it is not, pass `base_url`", base_url)
+    base_url = settings.base_url or _site_address(root, survey)
     whole = BuiltFolder(root, base_url, drop_html=settings.drop_html)
     given = settings.given_for(SiteSettings) | {"base_url": base_url}
-    place, only_file = _place(destination, given)
-    site_options = _implied(whole, place, only_file) | given
+    store, only_file = find_target(destination, SiteSettings(**given | {"robots": False}))
+    place = store.path.resolve() if isinstance(store, Folder) else None
+    is_in_place = place == root.resolve()
+    # A new robots.txt elsewhere would lack the site's rules, and might be deployed over them.
+    given.setdefault("robots", is_in_place and not only_file)
+    if place and root.resolve() in place.parents:
+        given.setdefault("public_url", base_url + path_reference(place.relative_to(root.resolve())))
 
-    sitemaps = survey.sitemaps
+    in_the_way = survey.sitemaps if is_in_place else []
     if version := default_version(whole):
         log.info("this is a mike deployment, so the sitemap lists %s", version.base_url)
         # Each version keeps its own sitemap, which is the one that the theme reads.
-        sitemaps = [sitemap for sitemap in sitemaps if not sitemap.folder]
+        in_the_way = [sitemap for sitemap in in_the_way if not sitemap.folder]
+        given["flat"] = "all" if settings.flat == "all" else "listed"
         survey = Survey(version.path, settings)
-        if settings.flat == "auto":
-            site_options["flat"] = "listed"
-    site = Site(version or whole, SiteSettings(**site_options), project=Path(settings.project))
+    site = Site(version or whole, SiteSettings(**given), project=Path(settings.project))
     reader = PageReader(site, survey, settings)
     reader.add_pages()
     site.choose()
     if not settings.force:
         _refuse_hiding_most(site)
 
-    is_in_place = place == root.resolve()
-    if sitemaps and not (is_in_place and only_file in ("", _FLAT)):
-        log.info(
-            "%s is still there and may contradict ours; delete it before you deploy, or write "
-            "into that folder",
-            root / sitemaps[0].name,
-        )
-    replacement = Replacement(sitemaps if is_in_place else (), whole, site, only_file)
-    flat_stays = replacement.keeps_all and any(s.name.startswith(_FLAT) for s in sitemaps)
-    published = site.publish(destination, flat_name="" if flat_stays else _FLAT)
+    replacement = Replacement(in_the_way, whole, site, only_file)
+    published = site.publish(destination, replacement.flat_name)
     removed = []
-    if is_in_place and not version and only_file in ("", _FLAT):
+    if is_in_place and not version and only_file in ("", FLAT_NAME):
         if not (settings.dry_run or replacement.keeps_all):
             survey.record.save(site)
         removed = replacement.remove_leftovers(published.files)
@@ -106,6 +103,33 @@ def scan_folder(
         undated=sum(page.lastmod is None for page in site.listed),
         omissions=by_cause(site.left_out),
     )
+
+
+def _site_address(root: Path, survey: Survey) -> str:
+    """The base URL that the pages' canonical links agree on, or else the sitemap's."""
+    folder, pages = BuiltFolder(root, NOWHERE), list(filter(is_html, survey.names))
+    files: dict[str, list[Path]] = {}  # by their canonical URL
+    for name in pages[:: len(pages) // _MOST_PAGES_READ + 1]:
+        html = folder.html(name)
+        if html.canonical and not html.redirect and origin(html.canonical) != NOWHERE:
+            files.setdefault(mended(html.canonical), []).append(root / name)
+
+    def serves_own_page(base: str, url: str) -> bool:
+        file = BuiltFolder(root, base).find(url)
+        return file is not None and any(map(file.samefile, files[url]))
+
+    votes = dict(likely_addresses(list(files), serves_own_page))
+    address, *others = votes or [survey.record.base_url]
+    if others and votes[address] < _CLEAR_MAJORITY * sum(votes.values()):
+        problem = f"the pages' canonical links put the folder at {address} and at {others[0]}"
+    elif not address or origin(address) == NOWHERE:
+        problem = "the files do not say where they are served"
+    elif _PREVIEW.match(address):
+        problem = f"the site was built for {address}, which is a preview's address"
+    else:
+        log.info("the files put the site at %s; if it is not, pass `base_url`", address)
+        return address
+    raise ConfigError(f"{problem}; pass `base_url`", code="base-url-unknown")
 
 
 def _refuse_hiding_most(site: Site) -> None:
@@ -122,19 +146,3 @@ def _refuse_hiding_most(site: Site) -> None:
             "`include='*.html'` to list them, or `exclude` them or pass `force` to leave them out",
             code="sitemap-hides-most",
         )
-
-
-def _place(destination: Destination, options: dict[str, object]) -> tuple[Path | None, str]:
-    """The folder that the files go into, if it is on this disk, and the name of a single file."""
-    store, flat_name = find_target(destination, SiteSettings(**options | {"robots": False}))
-    return store.path.resolve() if isinstance(store, Folder) else None, flat_name
-
-
-def _implied(site: BuiltFolder, place: Path | None, flat_name: str) -> dict[str, object]:
-    """The defaults that follow from where the files go."""
-    root = site.path.resolve()
-    # A new robots.txt elsewhere would lack the site's rules, and might be deployed over them.
-    implied: dict[str, object] = {"robots": place == root and not flat_name}
-    if place and root in place.parents:
-        implied["public_url"] = site.base_url + path_reference(place.relative_to(root))
-    return implied

@@ -1,6 +1,5 @@
 """Decides which of a folder's own sitemaps ours may replace, and removes those."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,35 +15,37 @@ from sitemapsmith.site.build import Site
 from sitemapsmith.storage.stores import Folder, writing_to
 from sitemapsmith.web.robots import Robots
 
-log = logging.getLogger(__name__)
+FLAT_NAME = "sitemap.xml"
 
 
 class Replacement:
     """The fate of the `sitemaps` in the folder that a site's own are written to.
 
     A sitemap stays, with all the files that it lists, if it holds anything that ours would lack.
-    `flat_name` is the one file that is to be written, if there is to be no index.
+    `only_file` is the one file that is to be written, if there is to be no index.
     """
 
     def __init__(
-        self, sitemaps: Sequence[FoundSitemap], folder: BuiltFolder, site: Site, flat_name: str
+        self, sitemaps: Sequence[FoundSitemap], folder: BuiltFolder, site: Site, only_file: str
     ) -> None:
         self._folder = folder
         self._settings = settings = site.settings
         self._extra = {normalise(url, folder.base_url) for url in settings.extra_sitemaps}
         self._sections = {page.section for page in site.listed}
-        self._flat_name = flat_name
+        self._only_file = only_file
         kept = []
         for sitemap in sitemaps:
             loss = "" if settings.force else self._loss(sitemap)
             self._refuse_overwriting(sitemap, loss)
-            if loss and not flat_name:
+            if loss and not only_file:
                 warn("sitemap-kept", f"{sitemap.name} stays as it is, since {loss}")
             if loss or self._is_extra(sitemap.name):
                 kept.append(sitemap)
         # While one stays at the top, the next scan reads them all again, as after a new build.
         self.keeps_all = any(not sitemap.folder for sitemap in kept)
         self._replaced = [] if self.keeps_all else [s for s in sitemaps if s not in kept]
+        is_taken = self.keeps_all and any(s.name.startswith(FLAT_NAME) for s in sitemaps)
+        self.flat_name = "" if is_taken else FLAT_NAME  # of the file beside our index
 
     def remove_leftovers(self, ours: Iterable[PublishedFile]) -> list[PublishedFile]:
         """Delete the build's files that ours have not overwritten, and their robots.txt lines."""
@@ -89,8 +90,8 @@ class Replacement:
         names = self._settings.names
         for name in sitemap.files:
             shard = names.parse_shard(name)
-            if self._flat_name:
-                option = "output" if name == self._flat_name else ""
+            if self._only_file:
+                option = "output" if name == self._only_file else ""
             elif shard and shard[0] in self._sections:
                 option = "shard_name"
             else:
@@ -121,6 +122,6 @@ class Replacement:
         gone = set(map(self._url, names)) & set(Robots.from_file(path, folder.base_url).sitemaps)
         if gone and (settings.robots or settings.robots_file):
             with RobotsEdit(Folder(folder.path), str(path), (), gone).saved_afterwards(folder.path):
-                log.debug("%s no longer names %s", path, ", ".join(sorted(gone)))
+                pass  # the edit is saved as the block ends
         elif gone:
             warn("robots-outdated", f"{path} names {min(gone)}, which is gone; remove that line")

@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.dates import DateParser, w3c
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority
 from sitemapsmith.cleaning.urls import normalise, rejoined, without_signatures
-from sitemapsmith.commands.scan.address import NOWHERE, address_of
 from sitemapsmith.commands.scan.generator import build_dates, find_generator, shallow_clone_dates
 from sitemapsmith.commands.scan.record import GeneratorEntry, Record, checksum
 from sitemapsmith.dating.file_dates import moment
@@ -24,15 +23,14 @@ from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.pages.folder import BuiltFolder, mended
-from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.local import Disk, likely_addresses
 from sitemapsmith.sitemaps.place import Member
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.walk import HARMLESS, walk
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
+NOWHERE = "https://nowhere.invalid/"  # stands in for the site's address while that is not known
 _USUAL_NAME = re.compile(r"(?:.*/)?sitemap(?:[-_]index|-0)?\.xml(?:\.gz)?")
 # Our marker, or the start of a flat file of version 1, which has none.
 _OURS = re.compile(
@@ -45,7 +43,7 @@ _STATIC_FOLDERS = ("static", "public", "assets", "_extra", "*/static", "*/public
 
 class _Listed(NamedTuple):
     name: str  # of its file
-    url: str  # which starts with "./"
+    url: str  # which starts with "./", or "" for the file's own
 
 
 @dataclass
@@ -112,12 +110,20 @@ class Survey:
     def _match_to_files(self, sitemap: FoundSitemap) -> None:
         urls = {entry.loc: mended(_url(entry.loc, NOWHERE)) for entry in sitemap.entries}
         urls = {loc: url for loc, url in urls.items() if url and "?" not in url}
-        sitemap.base_url = address_of(self._root / sitemap.folder, list(urls.values()))
-        folder = BuiltFolder(self._root / sitemap.folder, sitemap.base_url)
-        for loc, url in urls.items() if sitemap.base_url else ():
-            found = folder.find_name(url)
+        path = self._root / sitemap.folder
+        addresses = likely_addresses(
+            list(urls.values()), lambda base, url: BuiltFolder(path, base).find_name(url)
+        )
+        if not addresses:
+            return
+        sitemap.base_url = addresses[0][0]
+        folder = BuiltFolder(path, sitemap.base_url)
+        for loc, url in urls.items():
+            # Only some hosts serve about.html at about/, so that page keeps its file's own URL.
+            exact = folder.find_name(url)
+            found = exact or folder.find_name(url.removesuffix("/"))
             if name := found and self._walked_name(sitemap.folder + found):
-                sitemap.pages[loc] = _Listed(name, sitemap.portable(url))
+                sitemap.pages[loc] = _Listed(name, sitemap.portable(url) if exact else "")
 
     def _record(self, sitemap: FoundSitemap) -> None:
         """Take a sitemap's entries. Only one that the build wrote whole hides the other pages."""
@@ -232,13 +238,9 @@ def _merged(entry: GeneratorEntry, earlier: GeneratorEntry | None) -> GeneratorE
     if earlier is None:
         return entry
     filled = {key: value for key, value in entry._asdict().items() if value}
-    filled["images"] = _union(earlier.images, entry.images)
-    filled["videos"] = _union(earlier.videos, entry.videos)
+    filled["images"] = [*earlier.images, *entry.images]
+    filled["videos"] = [*earlier.videos, *(v for v in entry.videos if v not in earlier.videos)]
     return earlier._replace(**filled)
-
-
-def _union(first: Sequence[T], second: Sequence[T]) -> list[T]:
-    return [*first, *(item for item in second if item not in first)]
 
 
 def _media_error(entry: GeneratorEntry, cleaner: Cleaner) -> EntryError | None:

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.commands.scan.front_matter import read_folder_meta, read_front_matter, read_text
-from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.commands.scan.front_matter import read_front_matter, read_text
+from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
@@ -73,6 +73,7 @@ class Sources:
         self._by_file_name: dict[str, SourceFile] = {}
         self._by_place: dict[str, SourceFile] = {}
         self._by_name: defaultdict[str, list[SourceFile]] = defaultdict(list)
+        self._meta_of_folder = cache(self._read_meta_yml)
         self._has_own_page = cache(self._is_at_its_place)
         self._words_of = lru_cache(_MOST_NAMESAKES)(lambda path: _words(read_text(path)))
 
@@ -86,12 +87,12 @@ class Sources:
             # Hugo's languages may each have a folder, such as content/de or content.de.
             language = folder.name.rpartition(".")[2]
             prefix = f"{language}/" if len(folders) > 1 and self._is_language(language) else ""
-            folder_meta = _FolderMeta(folder)
             for name in files[folder]:
                 source = SourceFile(folder / name)
                 self._by_file_name.setdefault(prefix + name, source)
                 if _is_text(name):
-                    _read_meta(source, folder_meta[name.rpartition("/")[0]])
+                    inherited = self._meta_of_folder(folder, name.rpartition("/")[0])
+                    source.meta, source.problem = read_front_matter(source.path, inherited)
                     texts.append((stem := _stem(prefix + name), source))
                     self._index(source, stem)
         for stem, source in texts:  # a generator need not heed `slug` or `url`
@@ -102,6 +103,15 @@ class Sources:
         if source := self._by_file_name.get(name):
             return _taken(source)
         return self._match(name) if is_html(name) else Match()
+
+    def _read_meta_yml(self, top: Path, folder: str) -> Mapping[str, Any]:
+        """What Material's `.meta.yml` files, from `top` down to a folder, say of its pages."""
+        meta = self._meta_of_folder(top, folder.rpartition("/")[0]) if folder else {}
+        if (file := top / folder / ".meta.yml").is_file():
+            meta, problem = read_front_matter(file, meta)
+            if problem:
+                warn("front-matter-invalid", problem)
+        return meta
 
     def _is_language(self, text: str) -> bool:
         return text in self._own_codes or _is_standard_code(text)
@@ -173,23 +183,6 @@ class Sources:
         return any(not html.redirect for html in pages)
 
 
-class _FolderMeta(dict[str, Mapping[str, Any]]):
-    """What the `.meta.yml` files say for each folder below `top`, by that folder's name."""
-
-    def __init__(self, top: Path) -> None:
-        self._top = top
-
-    def __missing__(self, name: str) -> Mapping[str, Any]:
-        meta = self[name.rpartition("/")[0]] if name else {}
-        if (file := self._top / name / ".meta.yml").is_file():
-            try:
-                meta = read_folder_meta(file, meta)
-            except FileError as error:
-                warn(error.code, str(error))
-        self[name] = meta
-        return meta
-
-
 def _taken(source: SourceFile) -> Match:
     """The match for a source. Only now that it has a page do its faults matter."""
     if source.problem:
@@ -222,13 +215,6 @@ def _own_codes(sources: Iterable[str], pages: Iterable[str]) -> set[str]:
     moved = {steps[0] for steps in paths if len(steps) > 1}
     stayed = {_suffix(step) for steps in paths for step in steps if "." in step}
     return {_suffix(stem) for stem in sources if "." in stem} & (moved - stayed)
-
-
-def _read_meta(source: SourceFile, inherited: Mapping[str, Any]) -> None:
-    try:
-        source.meta = read_front_matter(source.path, inherited)
-    except FileError as error:
-        source.meta, source.problem = dict(inherited), str(error)
 
 
 def _describe(source: SourceFile, stem: str, is_language: Callable[[str], bool]) -> None:
