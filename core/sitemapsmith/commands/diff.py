@@ -1,6 +1,5 @@
 """What was added, changed and removed between two sets of sitemaps."""
 
-import hashlib
 import json
 import logging
 import os
@@ -14,6 +13,7 @@ from functools import lru_cache
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, Unpack
+from zlib import crc32
 
 from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
@@ -116,7 +116,7 @@ def diff_sitemaps(
 
 
 class _States:
-    """Saves the state of each URL. Extensions are only a digest, unless they are to be shown."""
+    """Saves the state of each URL. Extensions are only a checksum, unless they are to be shown."""
 
     def __init__(self, db: sqlite3.Connection, *, keep_extensions: bool) -> None:
         self.skipped = 0
@@ -156,18 +156,11 @@ class _States:
 
     def _extensions(self, entry: RawEntry) -> str:
         """An entry's extensions as a text that does not depend on their order."""
-        if not self._keep_extensions:
-            items = sorted(chain(*(map(_as_text, items) for items in entry.extensions.values())))
-            return hashlib.blake2b("\0".join(items).encode(), digest_size=8).hexdigest()
+        if not self._keep_extensions:  # the reader gives each item's fields in one order
+            items = sorted(map(str, chain(*entry.extensions.values())))
+            return str(crc32("\0".join(items).encode(errors="surrogatepass")))
         values = map(entry.written().get, EXTENSIONS.values())
         return _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
-
-
-def _as_text(item: str | dict[str, Any]) -> str:
-    """An image's URL, or the fields of a video, an article or a link."""
-    if isinstance(item, str):
-        return item
-    return _SEPARATOR.join([f"{name} {item[name]}" for name in sorted(item)])
 
 
 _json = json.JSONEncoder(sort_keys=True).encode

@@ -4,9 +4,9 @@ Millions of entries share a few forms. So each form is studied once, to learn wh
 and what else it holds, and reading an entry is then only a matter of taking those values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from operator import itemgetter
+from itertools import repeat
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from lxml import etree
@@ -17,12 +17,10 @@ PLAIN_FIELDS = CHILDREN["url"]
 # The field of an entry that each extension's element fills, in the order of `FIELDS`.
 EXTENSIONS = {"image": "images", "video": "videos", "news": "news", "link": "alternates"}
 
-_ABSENT = -1  # the position of an empty text, which `Form.values` adds after the real ones
 _NEWS_TAGS = ("{*}name", "{*}language", "{*}publication_date", "{*}title")
 
-Attributes: TypeAlias = list[tuple[str, str]]
-_Values: TypeAlias = tuple[str, str, str, str, str, dict[str, list[Any]]]
-_Positions: TypeAlias = list[tuple[str, int]]  # of named fields
+# For each position in a form, the node that each of some entries has there.
+Columns: TypeAlias = Sequence[Sequence[etree._Element]]
 
 
 class Surplus(NamedTuple):
@@ -39,46 +37,31 @@ class Surplus(NamedTuple):
 
 
 class Form:
-    """The form of the entry `sample`, in a file whose root is in `namespace`.
-
-    A position counts the nodes of an entry in document order, starting with the entry itself.
-    """
+    """The form of the entry `sample`, in a file whose root is in `namespace`."""
 
     def __init__(self, sample: etree._Element, namespace: str | None) -> None:
         self.sample = sample
         self.strays: list[str] = []  # what is out of place, so that the entry could be misread
-        self.fields: dict[str, int] = {}  # the position of each plain field, and of a comment
+        self.fields: dict[str, etree._Element] = {}  # the sample's plain fields, and its comment
+        self._extensions: dict[str, list[etree._Element]] = {}
         self._positions = {node: at for at, node in enumerate(sample.iter())}
-        self._split: list[int] = []  # the fields whose text is cut up by a comment or an element
-        self._images: list[int] = []
-        self._videos: list[_Positions] = []
-        self._news: list[_Positions] = []
-        self._links: list[int] = []
         for child in sample:
             self._add(child, role_of(child.tag, namespace))
-        self._plain = itemgetter(*(self.fields.get(f, _ABSENT) for f in (*PLAIN_FIELDS, "comment")))
 
-    def values(self, nodes: list[etree._Element], attributes: list[Attributes]) -> _Values:
-        """An entry's plain fields, its comment, and its extensions in the shapes of JSON input."""
-        texts = [(node.text or "").strip() for node in nodes]
-        texts.append("")
-        for at in self._split:
-            texts[at] = text_of(nodes[at])
-        extensions: dict[str, list[Any]] = {}
-        if self._images:
-            extensions["image"] = [texts[at] for at in self._images]
-        if self._videos:
-            extensions["video"] = [_video(fields, texts, attributes) for fields in self._videos]
-        if self._news:
-            extensions["news"] = [{name: texts[at] for name, at in news} for news in self._news]
-        if self._links:
-            links = [dict(attributes[at]) for at in self._links]
-            extensions["link"] = [
-                {"hreflang": link["hreflang"], "href": link.get("href", "").strip()}
-                for link in links
-            ]
-        loc, lastmod, changefreq, priority, comment = self._plain(texts)
-        return loc, lastmod, changefreq, priority, comment, extensions
+    def texts(self, columns: Columns, name: str) -> Iterable[str]:
+        """The text that each entry of this form has in a plain field, or in its comment."""
+        return self._texts(columns, self.fields.get(name))
+
+    def extensions(self, columns: Columns) -> list[dict[str, list[Any]]]:
+        """The extensions of each entry of this form, in the shapes that JSON input takes."""
+        if not self._extensions:
+            return [{} for _ in columns[0]]
+        read = {"image": self._image, "video": self._video, "news": self._news, "link": self._link}
+        values = {
+            role: map(list, zip(*(read[role](columns, each) for each in elements), strict=True))
+            for role, elements in self._extensions.items()
+        }
+        return _dicts(columns, values)
 
     @cached_property
     def surplus(self) -> list[Surplus]:
@@ -87,7 +70,7 @@ class Form:
 
     def _add(self, child: etree._Element, role: str) -> None:
         if role == "comment":
-            self.fields[role] = self._position(child)
+            self.fields[role] = child
         elif role in self.fields:
             self.strays.append(f"an entry has two <{role}>; keep one")
         elif role in ("url", "sitemap"):
@@ -95,22 +78,58 @@ class Form:
         elif role in PLAIN_FIELDS:
             if child.find("*") is not None:
                 self.strays.append(f"<{role}> may hold only text")
-            self.fields[role] = self._position(child)
-        elif role == "image":
-            loc = child.find("{*}loc")
-            self._images.append(_ABSENT if loc is None else self._position(loc))
-        elif role == "video":
-            fields = [f for f in child.iterchildren("{*}*") if local_name(f) not in RETIRED[role]]
-            self._videos.append([(local_name(f), self._position(f)) for f in fields])
-        elif role == "news":
-            self._news.append([(local_name(f), self._position(f)) for f in child.iter(*_NEWS_TAGS)])
-        elif role == "link" and _is_translation(child):
-            self._links.append(self._positions[child])
+            self.fields[role] = child
+        elif role in EXTENSIONS and (role != "link" or _is_translation(child)):
+            self._extensions.setdefault(role, []).append(child)
 
-    def _position(self, field: etree._Element) -> int:
-        if len(field):
-            self._split.append(self._positions[field])
-        return self._positions[field]
+    # Each of these takes an element of the sample, and gives its value in each entry.
+
+    def _texts(self, columns: Columns, field: etree._Element | None) -> list[str]:
+        if field is None:
+            return [""] * len(columns[0])
+        nodes = columns[self._positions[field]]
+        return list(map(text_of, nodes)) if len(field) else [(n.text or "").strip() for n in nodes]
+
+    def _attribute(self, columns: Columns, field: etree._Element, name: str) -> list[str]:
+        return [node.get(name, "") for node in columns[self._positions[field]]]
+
+    def _image(self, columns: Columns, image: etree._Element) -> list[str]:
+        return self._texts(columns, image.find("{*}loc"))
+
+    def _link(self, columns: Columns, link: etree._Element) -> list[dict[str, str]]:
+        return [
+            {"hreflang": node.get("hreflang", ""), "href": node.get("href", "").strip()}
+            for node in columns[self._positions[link]]
+        ]
+
+    def _news(self, columns: Columns, news: etree._Element) -> list[dict[str, Any]]:
+        fields = news.iter(*_NEWS_TAGS)
+        return _dicts(columns, {local_name(field): self._texts(columns, field) for field in fields})
+
+    def _video(self, columns: Columns, video: etree._Element) -> list[dict[str, Any]]:
+        values: dict[str, Iterable[Any]] = {}
+        tags = []
+        for field in video.iterchildren("{*}*"):
+            name, texts = local_name(field), self._texts(columns, field)
+            if name == "tag":
+                tags.append(texts)
+            elif name in ("restriction", "platform"):
+                pairs = zip(self._attribute(columns, field, "relationship"), texts, strict=True)
+                values[name] = [{relationship: codes.split()} for relationship, codes in pairs]
+            elif name not in (*RETIRED["video"], "tags"):
+                values[name] = texts
+            if name == "uploader" and "info" in field.attrib:
+                values["uploader_info"] = self._attribute(columns, field, "info")
+        if tags:
+            values["tags"] = map(list, zip(*tags, strict=True))
+        return _dicts(columns, values)
+
+
+def _dicts(columns: Columns, values: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """A dict for each entry, given each key's value in each entry. The keys are sorted."""
+    keys = sorted(values)
+    rows = zip(*map(values.__getitem__, keys), strict=True) if keys else [()] * len(columns[0])
+    return list(map(dict, map(zip, repeat(keys), rows)))
 
 
 def role_of(tag: object, root_namespace: str | None) -> str:
@@ -142,20 +161,6 @@ def text_of(element: etree._Element) -> str:
 
 def _is_translation(link: etree._Element) -> bool:
     return "alternate" in link.get("rel", "").lower().split() and "hreflang" in link.attrib
-
-
-def _video(fields: _Positions, texts: list[str], attributes: list[Attributes]) -> dict[str, Any]:
-    video: dict[str, Any] = {}
-    for name, at in fields:
-        if name == "tag":
-            video.setdefault("tags", []).append(texts[at])
-        elif name in ("restriction", "platform"):
-            video[name] = {dict(attributes[at]).get("relationship", ""): texts[at].split()}
-        elif name != "tags":
-            video[name] = texts[at]
-        if name == "uploader" and (info := dict(attributes[at]).get("info")):
-            video["uploader_info"] = info
-    return video
 
 
 def _surplus_in_entry(entry: etree._Element) -> Iterator[Surplus]:

@@ -154,7 +154,7 @@ def _extension(element: str, value: Any) -> list[Any]:
         return _texts(items)
     if element == "link":
         return [{key: link[key].strip() for key in ("hreflang", "href")} for link in items]
-    return [{key: _field(key, field) for key, field in item.items()} for item in items]
+    return [{key: _field(key, field) for key, field in sorted(item.items())} for item in items]
 
 
 def _field(name: str, value: Any) -> object:

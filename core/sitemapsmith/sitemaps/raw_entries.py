@@ -1,11 +1,12 @@
 """The entries of a sitemap or a feed as they are written, and the URLs that they stand for."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
-from itertools import chain, islice, repeat
+from itertools import compress, cycle, islice, repeat
 from operator import attrgetter
 from typing import Any
 from urllib.parse import urljoin
@@ -18,7 +19,7 @@ from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.sitemaps.forms import (
     EXTENSIONS,
     PLAIN_FIELDS,
-    Attributes,
+    Columns,
     Form,
     local_name,
     role_of,
@@ -105,25 +106,36 @@ class EntryReader:
         if len(self._tags) > MAX_TAG_NAMES:  # libxml2 never frees a name
             problem = f"the entries use over {MAX_TAG_NAMES:,} different tags"
             raise FileError("file-unsafe", problem, self._name, lines[0])
-        if entries := self._plain_entries(elements, lines):
-            return entries
-        for element, line in zip(elements, lines, strict=True):
+        if alike := self._one_form(elements):
+            return self._read(*alike, lines)
+        groups: defaultdict[Form, list[tuple[int, list[etree._Element]]]] = defaultdict(list)
+        for at, element in enumerate(elements):
             nodes = list(element.iter())
-            attributes = [node.items() for node in nodes]
-            if form := self._form(nodes, attributes):
+            if form := self._form(nodes):
+                groups[form].append((at, nodes))
                 for problem in form.strays:
-                    self._stray(problem, line)
-                values = form.values(nodes, attributes)
-                entries.append(RawEntry(line, *values, form=form, element=form.sample))
+                    self._stray(problem, lines[at])
             elif not isinstance(element, etree._Comment):
                 problem = f"<{local_name(self._root)}> may hold only <{self._wanted}>"
-                self._stray(f"{problem}, not <{local_name(element)[:50]}>", line)
-        return entries
+                self._stray(f"{problem}, not <{local_name(element)[:50]}>", lines[at])
+        entries: dict[int, RawEntry] = {}
+        for form, group in groups.items():
+            places, rows = zip(*group, strict=True)
+            read = self._read(form, list(zip(*rows, strict=True)), [lines[at] for at in places])
+            entries.update(zip(places, read, strict=True))
+        return [entries[at] for at in sorted(entries)]
 
-    def _form(self, nodes: list[etree._Element], attributes: list[Attributes]) -> Form | None:
+    def _read(self, form: Form, columns: Columns, lines: list[int]) -> list[RawEntry]:
+        texts = [form.texts(columns, name) for name in (*PLAIN_FIELDS, "comment")]
+        return list(
+            map(
+                RawEntry, lines, *texts, form.extensions(columns), repeat(form), repeat(form.sample)
+            )
+        )
+
+    def _form(self, nodes: list[etree._Element]) -> Form | None:
         """The form of the entry that has these nodes, or None if they are no entry."""
-        names = [pair if pair[0] == "rel" else pair[0] for pair in chain(*attributes)]
-        key = (*map(_tag_of, nodes), *map(len, nodes), *map(len, attributes), *names)
+        key = (*map(_tag_of, nodes), *map(len, nodes), *_attributes(nodes))
         if form := self._forms.get(key):
             return form
         self._tags.update(map(_tag_of, nodes))
@@ -135,36 +147,33 @@ class EntryReader:
         form = self._forms[key] = Form(nodes[0], self._namespace)
         return form
 
-    def _plain_entries(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
-        """A shortcut for the usual case, in which all have the same plain fields and no more.
+    def _one_form(self, elements: list[etree._Element]) -> tuple[Form, Columns] | None:
+        """A shortcut for the usual case, in which all entries have the form of the first.
 
         Asking an element for its tag costs more than parsing it, so lxml does the matching.
         """
-        first = list(elements[0].iter())
-        form = self._form(first, [node.items() for node in first])
-        width, count = len(first), len(elements)
-        if (
-            form is None
-            or sum(name in form.fields for name in PLAIN_FIELDS) != width - 1
-            or set(map(len, elements)) != {width - 1}
-            or _ANY_ATTRIBUTE(self._root)
-        ):
-            return []
-        nodes = list(islice(self._root.iterdescendants(), width * count))
-        columns = [nodes[at::width] for at in range(width)]
-        if columns[0] != elements or len(nodes[-1]):  # some field holds more than text
-            return []
-        for node, column in zip(first, columns, strict=True):
-            if column != list(islice(self._root.iterdescendants(str(node.tag)), count)):
-                return []
-        texts: dict[str, Iterable[str]] = dict.fromkeys(PLAIN_FIELDS, repeat(""))
-        for name, at in form.fields.items():
-            texts[name] = [(node.text or "").strip() for node in columns[at]]
-        no_extensions: list[dict[str, list[Any]]] = [{} for _ in lines]
-        return list(map(RawEntry, lines, *texts.values(), repeat(""), no_extensions, repeat(form)))
+        first, count = list(elements[0].iter()), len(elements)
+        if len(set(map(len, elements))) > 1 or not (form := self._form(first)) or form.strays:
+            return None
+        nodes = list(islice(self._root.iterdescendants(), len(first) * count))
+        if list(map(len, nodes)) != list(map(len, first)) * count:
+            return None
+        tags = list(map(_tag_of, first))
+        for tag in set(tags):
+            expected = list(compress(nodes, cycle([each == tag for each in tags])))
+            if expected != list(islice(self._root.iterdescendants(tag), len(expected))):
+                return None
+        if _ANY_ATTRIBUTE(self._root) and _attributes(nodes) != _attributes(first) * count:
+            return None
+        return form, [nodes[at :: len(first)] for at in range(len(first))]
 
     def _stray(self, problem: str, line: int) -> None:
         self._report(FileError("xml-structure", problem, self._name, line))
+
+
+def _attributes(nodes: list[etree._Element]) -> list[tuple[str | None, ...]]:
+    """For each node, the names of its attributes and the one value that decides what a link is."""
+    return [(*names, node.get("rel")) if (names := node.keys()) else () for node in nodes]
 
 
 def feed_entries(elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:

@@ -12,12 +12,11 @@ from sitemapsmith.commands.check.findings import CheckedFile, Findings
 from sitemapsmith.sitemaps.place import Place
 
 # `urls` has the columns of a `Listing`. It holds one set at a time, and so does `served`.
-# `codes` are hreflang codes in lower case: those that an entry gives to `href`, or to itself.
+# `hrefs` is a JSON object with the URL for each hreflang code, in the order of the codes.
 SCHEMA = """
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
-CREATE TABLE links (number INTEGER, loc TEXT, file INTEGER, line INTEGER, href TEXT, codes TEXT);
-CREATE TABLE own_codes (loc TEXT PRIMARY KEY, codes TEXT) WITHOUT ROWID;
+CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, hrefs TEXT);
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 _EVEN_SAMPLE = """

@@ -1,5 +1,6 @@
 """Checks each file of a set as it streams past, and saves what later rules need of it."""
 
+import json
 import logging
 from collections import Counter
 from collections.abc import Iterator
@@ -24,13 +25,12 @@ log = logging.getLogger(__name__)
 
 MAX_ENTRIES_READ = 5 * protocol.MAX_URLS
 
+_as_json = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
-def check_files(audit: Audit, checked: CheckedSet, *, keep_all_links: bool) -> None:
-    """Read a set. Afterwards the audit's database holds its URLs and their hreflang links.
 
-    Links to other sites are of use only if their sets are checked too.
-    """
-    checker = _FileChecker(audit, checked, keep_all_links)
+def check_files(audit: Audit, checked: CheckedSet) -> None:
+    """Read a set. Afterwards the audit's database holds its URLs and their hreflang links."""
+    checker = _FileChecker(audit, checked)
     for file in walk(
         checked.place, checker.report, max_bytes=protocol.MAX_BYTES, skip=_is_elsewhere
     ):
@@ -45,10 +45,9 @@ def _is_elsewhere(shard: Member) -> bool:
 
 
 class _FileChecker:
-    def __init__(self, audit: Audit, checked: CheckedSet, keep_all_links: bool) -> None:
+    def __init__(self, audit: Audit, checked: CheckedSet) -> None:
         self._audit = audit
         self._set = checked
-        self._keep_all_links = keep_all_links
         self._values = ValueRules(self._note)
         self._name = ""  # of the file that is being checked
         self._entry = RawEntry(1, "")  # the entry
@@ -208,18 +207,13 @@ class _FileChecker:
 
     def _check_extensions(self, batch: list[RawEntry], urls: list[str]) -> None:
         """Check them, and save the hreflang links."""
-        wanted = self._set.scope.base_url if self._set.scope and not self._keep_all_links else ""
-        file, links, own_codes = len(self._audit.files), [], []
+        file, rows = len(self._audit.files), []
         at_once = self._values.clean_at_once(urls, batch) or repeat(None)
         for url, entry, cleaned in zip(urls, self._each(batch), at_once, strict=False):
-            linked = self._values.extensions(url, entry.extensions, cleaned)
-            for href, codes in linked.items() if url else ():
-                if href == url and codes:
-                    own_codes.append((url, codes))
-                elif href != url and href.startswith(wanted):
-                    links.append((self._number, url, file, entry.line, href, codes))
-        self._audit.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", links)
-        self._audit.db.executemany("INSERT OR IGNORE INTO own_codes VALUES (?, ?)", own_codes)
+            hrefs = self._values.extensions(url, entry.extensions, cleaned)
+            if url and hrefs:
+                rows.append((self._number, url, file, entry.line, _as_json(hrefs)))
+        self._audit.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?)", rows)
 
     def _likely_scope(self, batch: list[RawEntry]) -> Scope | None:
         """The site that most of the first URLs are on, since the very first may be a stray one."""

@@ -86,7 +86,7 @@ def _check_set(
 ) -> None:
     place, base_url = checked.place, checked.scope.base_url if checked.scope else None
     try:
-        check_files(audit, checked, keep_all_links=one_of_many)
+        check_files(audit, checked)
     except InputError as error:
         if not one_of_many:
             raise

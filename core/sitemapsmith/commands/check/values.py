@@ -154,7 +154,7 @@ class ValueRules:
     def extensions(
         self, page: str, written: dict[str, list[Any]], cleaned: Extensions | None
     ) -> dict[str, str]:
-        """Check a page's extensions, and give the hreflang codes of each URL that it links to.
+        """Check a page's extensions, and give the URL for each of its hreflang codes.
 
         `cleaned` is what `clean_at_once` gave for the page, if anything.
         """
@@ -205,17 +205,15 @@ class ValueRules:
         self, links: list[dict[str, str]], urls: list[str], page: str
     ) -> dict[str, str]:
         codes, faults = zip(*[_hreflang(link["hreflang"][:99]) for link in links], strict=True)
-        for fault in filter(None, faults):
-            self._report(*fault)
-        if len(set(codes)) < len(codes) and all(urls) and not any(faults):
+        hrefs = dict(zip(codes, urls, strict=True))
+        if any(faults):
+            for fault in filter(None, faults):
+                self._report(*fault)
+        elif len(hrefs) < len(links) and all(urls):
             self._attempt(self._cleaner.alternates, links)
-        if page and all(urls) and page not in urls:
+        if page and page not in urls and all(urls):
             self._report("hreflang-no-self", f"no hreflang link of {quoted(page)} leads to itself")
-        languages = dict.fromkeys(filter(None, urls), "")
-        for url, code, fault in zip(urls, codes, faults, strict=True):
-            if url and not fault and code != "x-default":
-                languages[url] += f" {code}" if languages[url] else code
-        return languages
+        return hrefs
 
     def _attempt(self, check: Callable[..., Any], *arguments: object) -> Any:
         try:

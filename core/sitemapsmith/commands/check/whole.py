@@ -1,6 +1,9 @@
 """Rules about a set as a whole, answered by sorting on disk so that memory stays flat."""
 
+import json
 import logging
+from itertools import groupby
+from operator import itemgetter
 
 from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
 from sitemapsmith.messages import counted, quoted
@@ -22,16 +25,13 @@ SELECT repeated.file, repeated.line, number, loc, urls.file, urls.line
 FROM urls CROSS JOIN purposes USING (file) CROSS JOIN repeated USING (loc, purpose)
 WHERE number > first ORDER BY number
 """
-# The pairs of pages whose links all run in the same direction.
-_ONE_WAY_LINKS = """
-SELECT href, number, loc, file, line FROM links WHERE rowid IN (
-    SELECT rowid FROM links
-    GROUP BY min(loc, href), max(loc, href) HAVING min(loc < href) = max(loc < href)
-)
-"""
-_OTHER_CODES = """
-SELECT href, links.codes, own.codes, number, links.loc, file, line
-FROM links CROSS JOIN own_codes AS own ON own.loc = href WHERE links.codes != own.codes
+# Each link to a page that has other links than the linking one, or none. All the versions of a page
+# should have the same links, so there are usually no such rows.
+_ODD_LINKS = """
+SELECT page.*, link.value, other.hrefs
+FROM links AS page CROSS JOIN json_each(page.hrefs) AS link
+LEFT JOIN links AS other ON other.loc = link.value
+WHERE link.value != page.loc AND other.hrefs IS NOT page.hrefs AND link.value BETWEEN ? AND ?
 """
 
 
@@ -65,13 +65,24 @@ def check_hreflang(audit: Audit) -> None:
     scopes = [(checked.scope.base_url, checked.is_whole) for checked in audit.sets if checked.scope]
     sites = tuple(base_url for base_url, _ in scopes)
     partly_read = tuple(base_url for base_url, is_whole in scopes if not is_whole)
-    for href, number, url, file, line in audit.db.execute(_ONE_WAY_LINKS):
-        if href.startswith(sites) and not href.startswith(partly_read):
-            message = f"it links to {href}, and no entry links back"
-            audit.findings.add(
-                "hreflang-one-way", audit.files[file].name, line, message, url, number
-            )
-    for href, given, own, *columns in audit.db.execute(_OTHER_CODES):
-        if given and set(given.split()).isdisjoint(own.split()):
-            message = f"it calls {href} {quoted(given)}, but that page calls itself {quoted(own)}"
-            audit.note("hreflang-mismatch", Listing(*columns), message)
+    audit.db.execute("CREATE INDEX links_by_loc ON links (loc)")
+    # These bounds only spare us the links to other sites. No URL holds "\x7f".
+    rows = audit.db.execute(_ODD_LINKS, (min(sites, default=""), max(sites, default="") + "\x7f"))
+    for place, group in groupby(rows, itemgetter(slice(5))):
+        listing = Listing(*place[:4])
+        for href, other in {row[5]: row[6] for row in group}.items():
+            theirs = json.loads(other) if other else {}
+            if listing.url in theirs.values():
+                given, own = _codes(href, json.loads(place[4])), _codes(href, theirs)
+                if given and own and set(given).isdisjoint(own):
+                    message = f"it calls {href} {given[0]}, but that page calls itself {own[0]}"
+                    audit.note("hreflang-mismatch", listing, message)
+            elif href.startswith(sites) and not href.startswith(partly_read):
+                audit.note(
+                    "hreflang-one-way", listing, f"it links to {href}, which has no link back"
+                )
+
+
+def _codes(url: str, hrefs: dict[str, str]) -> list[str]:
+    """The languages that some links give to a URL."""
+    return [quoted(code) for code, href in hrefs.items() if href == url and code != "x-default"]
