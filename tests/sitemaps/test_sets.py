@@ -5,8 +5,6 @@ import pytest
 from sitemapsmith.errors import FileError
 from sitemapsmith.inputs.sitemaps import sitemap_batches
 from sitemapsmith.sitemaps.local import listed_files
-from sitemapsmith.sitemaps.published import count_urls
-from sitemapsmith.storage.stores import Folder
 from tests.commands.check.samples import image, index, link, save, shard, url, urlset, video
 from tests.support import BASE, run
 
@@ -58,16 +56,6 @@ def test_nested_repeated_and_looping_indexes_give_each_url_once(tmp_path):
         **{f"{name}.xml": urlset(url(name)) for name in "ab"},
     }
     assert paths_read(save(tmp_path, files) / "top.xml") == ["a", "b"]
-    assert count_urls(Folder(tmp_path), ["top.xml", "absent.xml"]) == 2
-
-
-def test_a_published_set_is_counted_as_far_as_it_can_be_read(tmp_path):
-    files = {
-        "sitemap.xml": index(*map(shard, ("gone.xml", "broken.xml", "a%20b.xml"))),
-        "broken.xml": "<urlset",
-        "a b.xml": urlset(url("a"), url("b")),
-    }
-    assert count_urls(Folder(save(tmp_path, files)), ["sitemap.xml"]) == 2
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import marshal
 import os
 import sqlite3
 import sys
@@ -157,8 +158,9 @@ class _States:
     def _extensions(self, entry: RawEntry) -> str:
         """An entry's extensions as a text that does not depend on their order."""
         if not self._keep_extensions:  # the reader gives each item's fields in one order
-            items = sorted(map(str, chain(*entry.extensions.values())))
-            return str(crc32("\0".join(items).encode(errors="surrogatepass")))
+            # Version 2 of `marshal` gives equal values equal bytes, and is faster than `repr`.
+            items = [marshal.dumps(item, 2) for item in chain(*entry.extensions.values())]
+            return str(crc32(b"".join(sorted(items))))
         values = map(entry.written().get, EXTENSIONS.values())
         return _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
 

@@ -13,15 +13,14 @@ from sitemapsmith.errors import FileError
 from sitemapsmith.masking import holds_secret, masked
 from sitemapsmith.sitemaps.forms import EXTENSIONS, PLAIN_FIELDS
 from sitemapsmith.sitemaps.raw_entries import RawEntry
-from sitemapsmith.storage.spreadsheet import csv_lines
-from sitemapsmith.storage.text import MAX_LINE
+from sitemapsmith.storage.spreadsheet import csv_lines, unguarded
+from sitemapsmith.storage.streams import MAX_LINE
 
 Blocks: TypeAlias = Iterator[tuple[int, str]]  # whole lines, with the number of the first
 
 _BATCH_ROWS = 500
 _LINES_TO_JUDGE = 20
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_FORMULA_GUARD = re.compile(r"""(?:^|(?<=;))'(?="*[=+\-@\t\n'])""")
 _OUR_HEADER = re.compile(r'(?:^|[,;\t])"?loc"?(?:[,;\t]|$)')
 # A URL may hold a comma or a semicolon, so alone that does not make a line the row of a table.
 _ROW = re.compile(
@@ -120,8 +119,7 @@ def _csv_records(blocks: Blocks, name: str) -> Iterator[tuple[int, dict[str, str
         for row in filter(any, rows):
             if len(row) != len(columns):
                 raise csv.Error(f"the row has {len(row)} cells, and the header {len(columns)}")
-            cells = [_FORMULA_GUARD.sub("", cell) if "'" in cell else cell for cell in row]
-            yield skipped + rows.line_num, dict(zip(columns, cells, strict=True))
+            yield skipped + rows.line_num, dict(zip(columns, map(unguarded, row), strict=True))
     except csv.Error as error:
         problem = f"the CSV is damaged ({error}); make it again with list"
         raise FileError("file-unreadable", problem, name, skipped + rows.line_num) from None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
-from itertools import compress, cycle, islice, repeat
+from itertools import islice, repeat
 from operator import attrgetter
 from typing import Any
 from urllib.parse import urljoin
@@ -46,7 +46,6 @@ class RawEntry:
     comment: str = ""
     extensions: dict[str, list[Any]] = field(default_factory=dict)  # by the element's name
     form: Form | None = None  # if it is from an XML sitemap
-    element: Any = None
 
     def fields(self, section: str = "") -> tuple[Any, ...]:
         """The values in the order of `FIELDS`."""
@@ -127,11 +126,7 @@ class EntryReader:
 
     def _read(self, form: Form, columns: Columns, lines: list[int]) -> list[RawEntry]:
         texts = [form.texts(columns, name) for name in (*PLAIN_FIELDS, "comment")]
-        return list(
-            map(
-                RawEntry, lines, *texts, form.extensions(columns), repeat(form), repeat(form.sample)
-            )
-        )
+        return list(map(RawEntry, lines, *texts, form.extensions(columns), repeat(form)))
 
     def _form(self, nodes: list[etree._Element]) -> Form | None:
         """The form of the entry that has these nodes, or None if they are no entry."""
@@ -158,14 +153,22 @@ class EntryReader:
         nodes = list(islice(self._root.iterdescendants(), len(first) * count))
         if list(map(len, nodes)) != list(map(len, first)) * count:
             return None
+        columns = [nodes[at :: len(first)] for at in range(len(first))]
         tags = list(map(_tag_of, first))
         for tag in set(tags):
-            expected = list(compress(nodes, cycle([each == tag for each in tags])))
-            if expected != list(islice(self._root.iterdescendants(tag), len(expected))):
+            expected = [column for column, each in zip(columns, tags, strict=True) if each == tag]
+            step = len(expected)
+            found = list(islice(self._root.iterdescendants(tag), step * count))
+            if [found[at::step] for at in range(step)] != expected:
                 return None
-        if _ANY_ATTRIBUTE(self._root) and _attributes(nodes) != _attributes(first) * count:
+        attributes = _attributes(first)
+        if (
+            _attributes(nodes) != attributes * count
+            if any(attributes)
+            else _ANY_ATTRIBUTE(self._root)
+        ):
             return None
-        return form, [nodes[at :: len(first)] for at in range(len(first))]
+        return form, columns
 
     def _stray(self, problem: str, line: int) -> None:
         self._report(FileError("xml-structure", problem, self._name, line))

@@ -17,8 +17,7 @@ from sitemapsmith.protocol import MAX_ENTRY_BYTES
 from sitemapsmith.sitemaps.forms import local_name
 from sitemapsmith.sitemaps.lists import Blocks, format_of, read_list
 from sitemapsmith.sitemaps.raw_entries import EntryReader, RawEntry, feed_entries
-from sitemapsmith.storage.streams import reading, unzipped
-from sitemapsmith.storage.text import text_blocks
+from sitemapsmith.storage.streams import reading, text_blocks, unzipped
 
 # Far past the protocol's limit, so that an oversized sitemap can be read and split.
 MAX_READ_BYTES = 4 * 2**30
