@@ -240,9 +240,9 @@ class TestLargeSets:
     def write(self, rows):
         write_sitemaps(rows, "public", max_urls=5_000, gzip=True)
 
-    def test_an_ordinary_night_needs_no_full_comparison(self, monkeypatch):
+    def test_an_ordinary_night_needs_only_the_small_sample(self, monkeypatch):
         self.write([Entry(url, lastmod="2026-01-01") for url in self.URLS])
-        monkeypatch.delattr(gate, "count_losses")
+        monkeypatch.delattr(gate, "_SECOND_SAMPLE")
         rows = [Entry(url, lastmod="2026-01-02") for url in self.URLS[1_200:]]
         self.write(random.Random(1).sample(rows, len(rows)))
 
@@ -268,32 +268,34 @@ class TestLargeSets:
         with pytest.raises(PublishError, match="lose 99"):
             self.write(self.URLS[:1])
 
+    def test_a_set_beyond_the_large_sample_gets_an_estimate(self, monkeypatch):
+        monkeypatch.setattr(gate, "_SECOND_SAMPLE", 3_000)
+        self.write(self.URLS)
+        with pytest.raises(PublishError, match=r"lose about (3,9|4,0)\d\d of its 1(1,9|2,0)\d\d"):
+            self.write(self.URLS[4_000:])
+        write_sitemaps(self.URLS[10:], "public", max_shrink=0)
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_estimate_is_never_kinder_than_the_count(monkeypatch, seed):
-    chance, seen = random.Random(seed), []
-    monkeypatch.setattr(losses, "_SAMPLE_SIZE", chance.choice([100, 2_000]))
-    monkeypatch.setattr(gate, "lost_urls", lambda replacement, *_: compare(replacement))
 
-    def compare(replacement):
-        if replacement.old:
-            estimate = losses.overestimate_losses(replacement)
-            for subject, loss in losses.count_losses(replacement)[0].items():
-                seen.append(subject)
-                assert estimate[subject].lost >= loss.lost, subject
-                assert estimate[subject].lost * loss.had >= loss.lost * estimate[subject].had
-        return []
+@pytest.mark.parametrize("seed", range(8))
+def test_our_own_files_give_the_same_verdict_unparsed_as_parsed(seed):
+    chance = random.Random(seed)
 
-    for _ in range(2):
+    def rows(share):
         kinds = [*FIELDS.values(), {"news": NEWS}]
-        shares, stay = [chance.random() ** 3 for _ in kinds], chance.uniform(0.5, 1)
-        rows = []
-        for url in filter(lambda _, stay=stay: chance.random() < stay, pages(1_500)):
-            some = (k for k, share in zip(kinds, shares, strict=True) if chance.random() < share)
+        for url in chance.sample(pages(300, "é?a&b="), int(300 * share)):
+            some = [kind for kind in kinds if chance.random() < share / 2]
             fields = {name: value for kind in some for name, value in kind.items()}
-            rows.append(Entry(url, section=chance.choice("aab"), **fields))
-        write_sitemaps(rows, "public", max_urls=400)
-    assert len(seen) > 3
+            yield Entry(url, section=chance.choice("aab"), **fields)
+
+    write_sitemaps(rows(1), "public", max_urls=70)
+    later, messages = list(rows(chance.uniform(0.3, 0.7))), []
+    for _ in range(2):
+        with pytest.raises(PublishError) as raised:
+            write_sitemaps(later, "public")
+        messages.append(str(raised.value))
+        for shard in Path("public").iterdir():
+            shard.write_bytes(shard.read_bytes().replace(b"<url><loc>", b"<url>\n <loc>"))
+    assert messages[0] == messages[1]
 
 
 @pytest.mark.parametrize("percent", [-1, 101, "half", float("nan")])

@@ -160,7 +160,7 @@ def test_a_caller_who_swallows_a_failure_cannot_publish_part_of_a_set(live):
 
     before = snapshot(live)
     with (
-        pytest.raises(SitemapError, match="SitemapWriter .*failed"),
+        pytest.raises(SitemapError, match="SitemapWriter failed"),
         SitemapWriter(live) as sitemap,
         suppress(ConnectionError),
     ):

@@ -75,7 +75,7 @@ def find_target(destination: Destination, settings: WriteSettings) -> Target:
 
 def warn_of_unused_options(store: Store, settings: WriteSettings, *, is_flat: bool) -> None:
     """Name each option that was set, but does nothing on this kind of destination."""
-    unused = {}
+    unused: dict[str, str] = {}
     if is_flat:
         names = ("index_name", "shard_name", "max_shards", "jobs")
         unused |= dict.fromkeys(names, "on one flat file")

@@ -1,30 +1,25 @@
 """The gate: the reasons for which a run stops before it changes a published file."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitemapsmith.errors import PublishError
 from sitemapsmith.messages import counted, printable, quoted
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.publishing.losses import (
-    Loss,
-    Losses,
-    Replacement,
-    Subject,
-    count_losses,
-    overestimate_losses,
-)
+from sitemapsmith.publishing.losses import Loss, Measurement, Subject
 from sitemapsmith.publishing.predecessor import Predecessor
+from sitemapsmith.writing.shards import Shard
 
-SET_PERCENT = 25
-HALF = 50
 ALLOWANCE = 10  # in our own files, a loss of this many URLs never stops a run
+_PERCENT = {"set": 25, "file": 50, "field": 50, "section": 50}
+_GOVERNED_BY_MAX_SHRINK = ("set", "section")
+_FIRST_SAMPLE, _SECOND_SAMPLE = 2_000, 60_000
 _MOST_REASONS_SHOWN = 4
 
 
 class Reason(NamedTuple):
-    """What a run would lose, and how to avoid that. `is_shrinkage` if `max_shrink` governs it."""
+    """What a run would lose. `is_shrinkage` says that `max_shrink` could allow it."""
 
     text: str
     is_shrinkage: bool = False
@@ -37,7 +32,7 @@ def stop_for(reasons: Iterable[Reason], settings: WriteSettings) -> None:
         return
     lines = [reason.text for reason in found[:_MOST_REASONS_SHOWN]]
     if unnamed := len(found) - len(lines):
-        lines.append(f"and there {'is' if unnamed == 1 else 'are'} {unnamed:,} more like these")
+        lines.append(f"and {unnamed:,} more like these")
     shrinks = any(reason.is_shrinkage for reason in found)
     ways_on = ["pass `force` once"] if "force" in settings.offered() else []
     ways_on += ["raise `max_shrink`"] if shrinks else []
@@ -45,51 +40,34 @@ def stop_for(reasons: Iterable[Reason], settings: WriteSettings) -> None:
     raise PublishError("\n".join(lines), code="set-shrinks" if shrinks else "would-lose")
 
 
-def lost_urls(
-    replacement: Replacement, settings: WriteSettings, is_dropped: Callable[[str], bool]
-) -> list[Reason]:
-    """Compare the URLs. A file that `is_dropped` may be hand-kept, so it is also judged alone."""
-
-    def is_too_much(subject: Subject, loss: Loss) -> bool:
-        percent: float = HALF
-        if subject.kind in ("set", "section"):
-            default = SET_PERCENT if subject.kind == "set" else HALF
-            percent = default if settings.max_shrink is None else settings.max_shrink
-        elif settings.is_built_site or (subject.kind == "file" and not is_dropped(subject.name)):
-            return False
-        allowance = 0 if loss.is_foreign else ALLOWANCE
-        return loss.lost > allowance and 100 * loss.lost > percent * loss.had
-
-    def too_much(losses: Losses) -> dict[Subject, Loss]:
-        return {subject: loss for subject, loss in losses.items() if is_too_much(subject, loss)}
-
-    if not replacement.old:
-        return []
-    estimate = overestimate_losses(replacement)
-    if estimate is not None and not too_much(estimate):
-        return []
-    losses, errors = count_losses(replacement)
-    reasons = [Reason(f"a file that would be replaced cannot be read: {error}") for error in errors]
-    found = too_much(losses)
-    whole = found.get(Subject("set"))
-    for subject in sorted(found, key=_order):
-        if subject.kind != "section" or found[subject] != whole:  # which would say the same twice
-            text = _describe(subject, found[subject])
-            reasons.append(Reason(text, is_shrinkage=subject.kind in ("set", "section")))
-    return reasons
+def reasons_against(
+    old: Predecessor,
+    shards: Sequence[Shard],
+    settings: WriteSettings,
+    public_url: str,
+    skipped: int,
+    accepted: int,
+) -> Iterator[Reason]:
+    """All that speaks against replacing `old` by `shards`, whose index names `public_url`."""
+    if not settings.is_built_site:
+        if skipped > max(accepted, ALLOWANCE):
+            yield Reason(
+                f"{skipped:,} of the {skipped + accepted:,} rows are invalid and would be skipped; "
+                "check the input and `base_url`"
+            )
+        yield from _lost_addresses(old, public_url)
+    if not settings.is_built_site or settings.max_shrink is not None:
+        yield from _lost_urls(old, shards, settings)
 
 
-def skipped_rows(skipped: int, accepted: int) -> Iterator[Reason]:
-    """Most rows being bad points to a wrong option or a wrong input, and not to a few slips."""
-    if skipped > max(accepted, ALLOWANCE):
+def _lost_addresses(old: Predecessor, public_url: str) -> Iterator[Reason]:
+    """Engines find the set by the URLs of its index and its shards."""
+    folders = sorted(folder for folder in old.folders if "://" in folder)
+    if folders and _host_and_path(public_url) not in map(_host_and_path, folders):
         yield Reason(
-            f"{skipped:,} of the {skipped + accepted:,} rows are invalid and would be skipped; "
-            "check the input and `base_url`"
+            f"the index would name its shards under {public_url}, and not under "
+            f"{printable(folders[0])} as it does now; check `base_url` and `public_url`"
         )
-
-
-def lost_files(old: Predecessor) -> Iterator[Reason]:
-    """What engines know of another tool's set, and would no longer find after a takeover."""
     for name in old.abandoned:
         yield Reason(
             f"{name} would be deleted, though engines may know the set by that name; "
@@ -103,29 +81,55 @@ def lost_files(old: Predecessor) -> Iterator[Reason]:
         )
 
 
-def moved_index(old_folders: Collection[str], new_folder: str) -> Iterator[Reason]:
-    """An index that names its shards at a wrong address takes all of them from the engines."""
-    absolute = sorted(folder for folder in old_folders if "://" in folder)
-    if absolute and _address(new_folder) not in map(_address, absolute):
-        yield Reason(
-            f"the index would name its shards under {new_folder}, and not under "
-            f"{printable(absolute[0])} as it does now; check `base_url` and `public_url`"
-        )
-
-
-def _address(folder: str) -> tuple[str, str]:
-    """A folder's host and path. A move from http to https changes neither."""
-    host, _, path = folder.partition("://")[2].partition("/")
+def _host_and_path(url: str) -> tuple[str, str]:
+    host, _, path = url.partition("://")[2].partition("/")
     return host.lower(), unquote(path)
 
 
-def _order(subject: Subject) -> tuple[int, str]:
-    return ["set", "file", "field", "section"].index(subject.kind), subject.name
+def _lost_urls(
+    old: Predecessor, shards: Sequence[Shard], settings: WriteSettings
+) -> Iterator[Reason]:
+    """Compare the files that change by a small sample, and then all by a large one if in doubt."""
+
+    def is_over(share_of_limit: float, subject: Subject, loss: Loss, urls: float) -> bool:
+        percent: float = _PERCENT[subject.kind]
+        if subject.kind in _GOVERNED_BY_MAX_SHRINK:
+            percent = percent if settings.max_shrink is None else settings.max_shrink
+        elif settings.is_built_site or (
+            subject.kind == "file" and not old.is_dropped(subject.name)
+        ):
+            return False
+        is_allowed = urls <= ALLOWANCE and not loss.is_foreign
+        return 100 * loss.lost > share_of_limit * percent * loss.had and not is_allowed
+
+    changed = old.changed_sitemaps()
+    if not changed:
+        return
+    kept = [shard for shard in shards if shard.name in old.kept]
+    new = [shard for shard in shards if shard.name not in old.kept]
+    first = Measurement(old.published, changed, new, _FIRST_SAMPLE)
+    for shard in kept:
+        first.add_unread(shard)
+    in_doubt = (is_over(0.5, subject, loss, loss.lost) for subject, loss in first.losses.items())
+    if not (first.errors or any(in_doubt)):
+        return
+
+    everything = [*changed, *(shard.name for shard in kept)]
+    second = Measurement(old.published, everything, shards, _SECOND_SAMPLE)
+    for error in second.errors:
+        yield Reason(f"a file that would be replaced cannot be read: {error}")
+    found = {s: loss for s, loss in second.losses.items() if is_over(1, s, loss, len(loss.seen))}
+    for subject in sorted(found, key=lambda it: (list(_PERCENT).index(it.kind), it.name)):
+        if subject.kind != "section" or found[subject] != found.get(Subject("set")):
+            text = _describe(subject, found[subject])
+            yield Reason(text, is_shrinkage=subject.kind in _GOVERNED_BY_MAX_SHRINK)
 
 
 def _describe(subject: Subject, loss: Loss) -> str:
-    lost, urls = f"{loss.lost:,.0f}", counted(int(loss.had), "URL")
-    examples = ", ".join(map(quoted, loss.examples))
+    lost = f"{loss.lost:,.0f}" if loss.lost == len(loss.seen) else f"about {loss.lost:,.0f}"
+    urls = counted(round(loss.had), "URL")
+    locs = (loc.decode(errors="replace").replace("&amp;", "&") for loc in sorted(loss.seen)[:3])
+    examples = ", ".join(map(quoted, locs))
     match subject:
         case ("set", _):
             return f"the published set would lose {lost} of its {urls}, such as {examples}"

@@ -1,287 +1,175 @@
 """Measures what a new set loses of the published one.
 
-`count_losses` is exact, and reads both sets whole. `overestimate_losses` looks for a sample of the
-old URLs in the new files, and adds a margin for chance. It is over ten times as fast, and on an
-ordinary night it is enough to show that the run may go on.
+It draws an even sample of each old file's entries, and looks for those in the new files. A file
+with no more entries than the sample takes is compared exactly.
 """
 
 import math
 import random
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Literal, NamedTuple, TypeAlias
+from itertools import compress
+from typing import IO, Literal, NamedTuple
+from urllib.parse import quote
 
 from sitemapsmith.cleaning.dates import readable
 from sitemapsmith.errors import InputError
 from sitemapsmith.protocol import MAX_ENTRY_BYTES, MAX_NEWS
 from sitemapsmith.publishing.published import PublishedSet
+from sitemapsmith.sitemaps.raw_entries import RawEntry, normalised_locs
+from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.storage.streams import reading, unzipped
 from sitemapsmith.writing.shards import Shard
 
-# The fields that a URL must not lose, each with bytes that show it in our own XML.
-FIELD_TAGS = {
+# What shows a field in our own XML. Long texts are the quickest to search for.
+_FIELDS = {
     "date": b"</lastmod>",
     "images": b"</image:loc></image:image>",
-    "videos": b"<video:video><video:thumbnail_loc>",
+    "videos": b"</video:thumbnail_loc><video:title>",
     "hreflang links": b'<xhtml:link rel="alternate" hreflang="',
 }
-_NEWS_TAG = b"<news:news>"
-_URL_START = b"<url><loc>"
-_LOCS = re.compile(_URL_START + rb"([^<]*)")
-
+_NEWS = b"<news:news>"
+_ENTRY_START = b"<url><loc>"
+_LOC = re.compile(_ENTRY_START + rb"([^<]*)")
 _BLOCK_BYTES = 262_144
-_SAMPLE_SIZE = 2_000
-_LEAST_SAMPLE_A_FILE = 50
-_EXAMPLES = 3
-
-_FIND_FATES = """
-    CREATE INDEX new_by_loc ON new (loc, fields);
-    CREATE TABLE fates AS SELECT
-        min(rowid) AS place, file, loc, fields, is_news,
-        (SELECT max(fields) FROM new WHERE new.loc = old.loc) AS new_fields
-    FROM old GROUP BY loc;
-    CREATE INDEX alike ON fates (file, fields, is_news, new_fields, place);
-"""
-_COUNT_FATES = "SELECT file, fields, is_news, new_fields, count(*) FROM fates GROUP BY 1, 2, 3, 4"
-_FIND_EXAMPLES = """
-    SELECT loc FROM fates WHERE (file, fields, is_news, new_fields) IS (?, ?, ?, ?)
-    ORDER BY place LIMIT ?
-"""
+_FEWEST_A_FILE = 50
 
 
 class Subject(NamedTuple):
-    """Some published URLs: the set's, a section's, a file's, or those that have a field."""
+    """Some published URLs: the set's, a file's, those that have a field, or a section's."""
 
-    kind: Literal["set", "section", "file", "field"]
+    kind: Literal["set", "file", "field", "section"]
     name: str = ""
 
 
 @dataclass
 class Loss:
-    """How many URLs a subject has, and how many of them go or lose their field.
-
-    URLs with a news block are meant to go, so they count only for a field. URLs that go count for
-    no field. `is_foreign` says that some of the loss is in a file that Sitemapsmith did not write.
-    """
+    """How many URLs a subject has, and how many of them go or lose their field."""
 
     had: float = 0
     lost: float = 0
-    is_foreign: bool = False
-    examples: list[str] = field(default_factory=list)
-
-
-Losses: TypeAlias = defaultdict[Subject, Loss]
-
-
-@dataclass(frozen=True)
-class Replacement:
-    """The `old` sitemaps that a run replaces, the `new` ones, and those `kept` as they are."""
-
-    published: PublishedSet
-    old: Sequence[str]
-    new: Sequence[Shard]
-    kept: Sequence[Shard]
-
-    def subjects(self, name: str) -> list[Subject]:
-        """What the URLs of a published file count for."""
-        subjects = [Subject("set"), Subject("file", name)]
-        if place := self.published.names.parse_shard(name):
-            subjects.append(Subject("section", place[0]))
-        return subjects
-
-    def open_new(self, shard: Shard) -> AbstractContextManager[IO[bytes]]:
-        """Read a file of the new set."""
-        store = self.published.store
-        return store.open_staged(shard.staged) if shard.staged else store.open(shard.name)
-
-
-def count_losses(replacement: Replacement) -> tuple[Losses, list[InputError]]:
-    """The exact losses, and the errors of other tools' files that cannot be read to their end."""
-    from sitemapsmith.storage.scratch import scratch_database
-
-    published, errors = replacement.published, []
-    names = [*replacement.old, *(shard.name for shard in replacement.kept)]
-    schema = "CREATE TABLE old (file, loc, fields, is_news); CREATE TABLE new (loc, fields);"
-    with scratch_database(schema) as db:
-        for number, name in enumerate(names):
-            try:
-                with published.store.open(name) as file:
-                    insert = f"INSERT INTO old VALUES ({number}, ?, ?, ?)"
-                    db.executemany(insert, _entries(file, name))
-            except InputError as error:
-                if not published.marker_in(name):
-                    errors.append(error)
-        db.execute(
-            "INSERT INTO new SELECT loc, fields FROM old WHERE file >= ?", (len(replacement.old),)
-        )
-        for shard in replacement.new:
-            with replacement.open_new(shard) as file:
-                rows = (entry[:2] for entry in _entries(file, shard.name))
-                db.executemany("INSERT INTO new VALUES (?, ?)", rows)
-        db.executescript(_FIND_FATES)
-
-        losses: Losses = defaultdict(Loss)
-        for number, fields, is_news, new_fields, urls in db.execute(_COUNT_FATES):
-            for subject, is_lost in _fate(replacement, names[number], fields, is_news, new_fields):
-                loss = losses[subject]
-                loss.had += urls
-                if is_lost:
-                    loss.lost += urls
-                    loss.is_foreign |= not published.marker_in(names[number])
-                    wanted = _EXAMPLES - len(loss.examples)
-                    found = db.execute(
-                        _FIND_EXAMPLES, (number, fields, is_news, new_fields, wanted)
-                    )
-                    loss.examples += [loc for (loc,) in found]
-    return losses, errors
-
-
-def overestimate_losses(replacement: Replacement) -> Losses | None:
-    """Losses that are at least as bad as the true ones, or None if a sample cannot tell."""
-    published = replacement.published
-    size = max(_SAMPLE_SIZE // len(replacement.old), _LEAST_SAMPLE_A_FILE)
-    samples: list[_Sample] = []
-    for name in replacement.old:
-        if not published.marker_in(name):
-            return None
-        try:
-            samples += _samples(published, name, size)
-        except InputError:
-            return None
-    if not all(sample.entries for sample in samples):  # it is not laid out as we write it
-        return None
-    new_fields = _look_up({loc for sample in samples for loc in sample.entries}, replacement)
-
-    losses: Losses = defaultdict(Loss)
-    variances: defaultdict[Subject, float] = defaultdict(float)
-    for sample in samples:
-        fates = Counter((*entry, new_fields.get(loc)) for loc, entry in sample.entries.items())
-        for fate, urls in fates.items():
-            for subject, is_lost in _fate(replacement, sample.file, *fate):
-                if (subject.name if subject.kind == "field" else "") in sample.speaks_for:
-                    losses[subject].had += urls * sample.weight
-                    losses[subject].lost += urls * sample.weight * is_lost
-                    variances[subject] += urls * sample.weight * (sample.weight - 1) / 4
-    for subject, variance in variances.items():
-        losses[subject].lost += 3 * math.sqrt(variance)  # three standard deviations, at worst
-    for shard in replacement.kept:
-        for subject in replacement.subjects(shard.name):
-            losses[subject].had += max(shard.urls - MAX_NEWS, 0)
-    return losses
-
-
-def _fate(
-    replacement: Replacement, name: str, fields: int, is_news: bool, new_fields: int | None
-) -> Iterator[tuple[Subject, bool]]:
-    """Each subject that a published URL counts for, and whether it counts as lost there.
-
-    `fields` has a bit for each of `FIELD_TAGS`. `new_fields` is None if the URL goes.
-    """
-    if not is_news:
-        for subject in replacement.subjects(name):
-            yield subject, new_fields is None
-    if new_fields is not None:
-        for bit, field_name in enumerate(FIELD_TAGS):
-            if fields >> bit & 1:
-                yield Subject("field", field_name), not new_fields >> bit & 1
-
-
-def _bits(values: Iterable[object]) -> int:
-    return sum(1 << bit for bit, value in enumerate(values) if value)
-
-
-def _entries(file: IO[bytes], name: str) -> Iterator[tuple[str, int, bool]]:
-    """The URLs of any tool's sitemap, each with its fields and whether it has a news block."""
-    from sitemapsmith.sitemaps.raw_entries import normalised_locs
-    from sitemapsmith.sitemaps.reader import SitemapReader
-
-    for batch in filter(None, SitemapReader(file, name, on_stray=lambda _: None).batches()):
-        for entry, loc in zip(batch, normalised_locs(batch), strict=True):
-            more = entry.extensions
-            fields = _bits([readable(entry.lastmod), *map(more.get, ("image", "video", "link"))])
-            yield loc or entry.loc, fields, "news" in more
+    seen: list[bytes] = field(default_factory=list)  # the lost URLs that were in the sample
+    is_foreign: bool = False  # whether any is in a file that Sitemapsmith did not write
 
 
 class _Sample(NamedTuple):
-    """Some entries of one file, each of which stands for `weight` of its entries."""
-
     file: str
-    entries: dict[bytes, tuple[int, bool]]  # as `_entries` gives them
-    weight: float
-    speaks_for: Collection[str]  # fields, and "" for the URLs themselves
+    lines: dict[bytes, bytes]  # by URL
+    weight: float  # how many of the file's entries each stands for
+    fields: set[str]  # that it is a sample for
+    is_of_urls: bool
 
 
-def _samples(published: PublishedSet, name: str, size: int) -> Iterator[_Sample]:
-    """An even sample of one of our files, and another for each field that few of its URLs have."""
-    lines, weight, present = _draw(published, name, size)
-    rare = {
-        field_name
-        for field_name in present
-        if weight > 1 and 10 * sum(FIELD_TAGS[field_name] in line for line in lines) < len(lines)
-    }
-    yield _Sample(name, _parsed(lines), weight, {"", *present} - rare)
-    for field_name in rare:
-        lines, weight, _ = _draw(published, name, size, having=FIELD_TAGS[field_name])
-        yield _Sample(name, _parsed(lines), weight, {field_name})
+class Measurement:
+    """The `losses` if `new` files replace `old` ones, judged by about `size` of the old URLs.
 
+    `errors` are those of other tools' files, whose URLs may then be lost unseen.
+    """
 
-def _draw(
-    published: PublishedSet, name: str, size: int, having: bytes = b""
-) -> tuple[list[bytes], float, set[str]]:
-    """About `size` random lines of a file, how many each stands for, and the file's fields."""
-    chance = random.Random(name)  # seeded, so that a dry run draws what the real one will
-    drawn: list[tuple[int, list[bytes]]] = []
-    present: set[str] = set()
-    total = 0
-    with published.store.open(name) as file:
-        for block in _blocks(file, name):
-            present.update(f for f, tag in FIELD_TAGS.items() if f not in present and tag in block)
-            lines = block.split(b"\n")
-            if having:
-                lines = [line for line in lines if having in line]
-            if lines:
-                total += len(lines)
-                wanted = math.ceil(len(lines) * min(size / total, 1))
-                drawn.append((len(lines), chance.sample(lines, wanted)))
-    # Each block now gives its share of the whole, which was not known while it was read.
-    weight = max(total / size, 1)
-    sample = [
-        line for lines, some in drawn for line in some[: int(lines / weight + chance.random())]
-    ]
-    return sample, weight, present
+    def __init__(
+        self, published: PublishedSet, old: Sequence[str], new: Sequence[Shard], size: int
+    ) -> None:
+        self.losses: defaultdict[Subject, Loss] = defaultdict(Loss)
+        self.errors: list[InputError] = []
+        self._published = published
+        self._size = max(size // len(old), _FEWEST_A_FILE)
+        samples = [sample for name in old for sample in self._samples(name)]
+        found = dict(self._find({loc for sample in samples for loc in sample.lines}, new))
+        for sample in samples:
+            self._count(sample, found)
 
+    def add_unread(self, shard: Shard) -> None:
+        """Count the URLs of a shard that stays as it is, less as many as could be news."""
+        for subject in self._subjects(shard.name):
+            self.losses[subject].had += max(shard.urls - MAX_NEWS, 0)
 
-def _parsed(lines: Iterable[bytes]) -> dict[bytes, tuple[int, bool]]:
-    return {
-        found[1]: (_fields_in(line), _NEWS_TAG in line)
-        for line in lines
-        if (found := _LOCS.match(line))
-    }
+    def _samples(self, name: str) -> Iterator[_Sample]:
+        """A sample of a file, and another for each field that is too rare to show in that."""
+        sample = self._draw(name)
+        for field_name in sorted(sample.fields) if sample.weight > 1 else ():
+            tag, lines = _FIELDS[field_name], sample.lines.values()
+            if 10 * sum(tag in line for line in lines) < len(lines):
+                sample.fields.remove(field_name)
+                yield self._draw(name, having=tag)._replace(fields={field_name}, is_of_urls=False)
+        yield sample
 
+    def _draw(self, name: str, having: bytes = b"") -> _Sample:
+        chance = random.Random(name)  # seeded, so that a dry run draws what the real one will
+        drawn, fields, total = [], set(), 0
+        try:
+            with self._published.store.open(name) as file:
+                for block in _blocks(file, name):
+                    fields |= {f for f, tag in _FIELDS.items() if f not in fields and tag in block}
+                    lines = block.split(b"\n")
+                    if lines := [line for line in lines if having in line] if having else lines:
+                        total += len(lines)
+                        wanted = math.ceil(len(lines) * min(self._size / total, 1))
+                        drawn.append((len(lines), chance.sample(lines, wanted)))
+        except InputError as error:
+            if not self._published.marker_in(name):
+                self.errors.append(error)
+        # Each block gives its share of the whole, which is known only now.
+        weight = max(total / self._size, 1)
+        shares = (some[: int(count / weight + chance.random())] for count, some in drawn)
+        by_url = {loc[1]: line for some in shares for line in some if (loc := _LOC.match(line))}
+        return _Sample(name, by_url, weight, fields, is_of_urls=True)
 
-def _look_up(locs: Container[bytes], replacement: Replacement) -> dict[bytes, int]:
-    """The fields that each of these URLs has in the new files, if it is there."""
-    found = {}
-    for shard in replacement.new:
-        with replacement.open_new(shard) as file:
-            for block in _blocks(file, shard.name):
-                start = 0
-                for loc in filter(locs.__contains__, _LOCS.findall(block)):
-                    start = block.index(_URL_START + loc + b"<", start)
-                    found[loc] = _fields_in(block[start : block.find(b"\n", start)])
-    return found
+    def _find(self, locs: Container[bytes], new: Sequence[Shard]) -> Iterator[tuple[bytes, bytes]]:
+        """Each of these URLs that the new files have, with its line there."""
+        store = self._published.store
+        for shard in new:
+            with (
+                store.open_staged(shard.staged) if shard.staged else store.open(shard.name) as file
+            ):
+                for block in _blocks(file, shard.name):
+                    start = 0
+                    for loc in filter(locs.__contains__, _LOC.findall(block)):
+                        start = block.index(_ENTRY_START + loc + b"<", start)
+                        yield loc, block[start : block.find(b"\n", start)]
 
+    def _count(self, sample: _Sample, found: dict[bytes, bytes]) -> None:
+        """A URL with a news block is meant to go. One that goes does not count for its fields."""
+        subjects = self._subjects(sample.file) if sample.is_of_urls else []
+        is_foreign = not self._published.marker_in(sample.file)
+        for loc, line in sample.lines.items():
+            fates = {subject: loc not in found for subject in subjects if _NEWS not in line}
+            for name in sample.fields:
+                if loc in found and _FIELDS[name] in line:
+                    fates[Subject("field", name)] = _FIELDS[name] not in found[loc]
+            for subject, is_lost in fates.items():
+                loss = self.losses[subject]
+                loss.had += sample.weight
+                if is_lost:
+                    loss.lost += sample.weight
+                    loss.seen.append(loc)
+                    loss.is_foreign |= is_foreign
 
-def _fields_in(line: bytes) -> int:
-    return _bits(tag in line for tag in FIELD_TAGS.values())
+    def _subjects(self, name: str) -> list[Subject]:
+        place = self._published.names.parse_shard(name)
+        sections = [Subject("section", place[0])] if place else []
+        return [Subject("set"), Subject("file", name), *sections]
 
 
 def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
-    """A file's XML in runs of whole lines. We write each entry on a line of its own."""
+    """A sitemap's entries in blocks, each entry on a line as we write it.
+
+    Our own files are not parsed, which makes them about twenty times as fast to read.
+    """
     with reading(name):
-        content = unzipped(file)[1]
-        while block := content.read(_BLOCK_BYTES):
-            yield block + content.readline(MAX_ENTRY_BYTES)
+        head, content = unzipped(file)
+        if b"<!-- sitemapsmith " in head and b"\n" + _ENTRY_START in head:
+            while block := content.read(_BLOCK_BYTES):
+                yield block + content.readline(MAX_ENTRY_BYTES)
+            return
+    for batch in filter(None, SitemapReader(content, name, on_stray=lambda _: None).batches()):
+        yield b"".join(map(_as_line, batch, normalised_locs(batch)))
+
+
+def _as_line(entry: RawEntry, loc: str) -> bytes:
+    """As much of our line for an entry as the comparison looks at."""
+    parts = map(entry.extensions.get, ("image", "video", "link", "news"))
+    tags = compress([*_FIELDS.values(), _NEWS], [readable(entry.lastmod), *parts])
+    url = (loc or quote(entry.loc, safe="/:")).replace("&", "&amp;").encode()
+    return b"".join([_ENTRY_START, url, b"</loc>", *tags, b"\n"])

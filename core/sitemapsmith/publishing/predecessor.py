@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
-from sitemapsmith.cleaning.urls import path_reference
+from sitemapsmith.errors import ConfigError
 from sitemapsmith.publishing.published import PublishedSet
 
 
@@ -11,8 +11,8 @@ class Predecessor:
     """Starts from the published index or flat file, and follows what it lists.
 
     `planned` names the new set's files, each with whether it is published already. `adopted` files
-    are the set's though they lack our marker. If the run `takes_over`, so is all that another
-    tool's index lists, since nothing would bring those files up to date again.
+    are the set's though they lack our marker, and `hand_kept` ones are the user's to edit. If the
+    run `takes_over`, all that another tool's index lists goes too, as it would never be updated.
     """
 
     def __init__(
@@ -20,30 +20,32 @@ class Predecessor:
         published: PublishedSet,
         planned: Mapping[str, bool],
         *,
-        flat_name: str,
-        adopted: Collection[str],
         takes_over: bool,
+        flat_name: str = "",
+        adopted: Collection[str] = (),
+        hand_kept: Collection[str] = (),
     ) -> None:
-        self._published = published
-        self._planned = planned
-        self._adopted = adopted
         stamps = published.stamps
-        self.overwritten = [name for name in planned if name in stamps and not planned[name]]
-        self.roots = list(stamps.keys() & {flat_name}) if flat_name else published.indexes
+        self.published = published
+        self.kept = {name for name in planned if planned[name]}
         self.indexes: list[str] = []
         self.folders: set[str] = set()  # the URLs that the indexes name their shards under
         self.elsewhere: list[str] = []  # URLs in another tool's index whose files are not here
         self.abandoned: list[str] = []  # other tools' indexes whose names the new set gives up
-        self._listed: dict[str, None] = {}  # the sitemaps that were found from the roots, in order
-        self._inherited: set[str] = set()  # another tool's files, which go unless they are planned
+        self._planned, self._adopted, self._hand_kept = planned, adopted, hand_kept
+        self._takes_over = takes_over
+        self._roots = list(stamps.keys() & {flat_name}) if flat_name else published.indexes
+        self._overwritten = [name for name in planned if name in stamps and not planned[name]]
+        self._listed: set[str] = set()  # the sitemaps that were reached from the roots
+        self._inherited: set[str] = set()  # another tool's files
 
-        for name in self.roots:
+        for name in self._roots:
             self._follow(name)
-        if takes_over and not flat_name and not any(map(published.marker_in, self.roots)):
+        if takes_over and not flat_name and not any(map(published.marker_in, self._roots)):
             for name in list(self._indexes_under_other_names()):
                 self._inherited.add(name)
                 self._follow(name)
-                if not self.roots:
+                if not self._roots:
                     self.abandoned.append(name)
 
         going = {*adopted, *(self._inherited if takes_over else ())}
@@ -51,17 +53,41 @@ class Predecessor:
         stale = [name for name in unplanned if name in going or published.is_ours(name)]
         self.stale = sorted(stale, key=self.is_index, reverse=True)  # an index before its shards
 
+    def refuse_taken_names(self) -> None:
+        """Some files are never replaced, not even by force."""
+        for name in self._overwritten:
+            if name in self._roots and self.published.is_shard(name):
+                problem = f"{name} is a shard of another set ({self.published.marker_in(name)})"
+                raise ConfigError(f"{problem}; choose another name", code="name-taken")
+            if self.published.kind_of(name) == "other" and not self._is_damaged(name):
+                problem = f"{name} is not a sitemap, so it is not replaced"
+                raise ConfigError(f"{problem}; move it, or write elsewhere", code="output-taken")
+
     def is_index(self, name: str) -> bool:
         """Whether a published file is one of the set's indexes."""
-        return name in self.indexes or self._published.names.is_index(name)
+        return name in self.indexes or self.published.names.is_index(name)
 
-    def index_urls(self) -> set[str]:
-        """The addresses that robots.txt may have for the old indexes."""
-        return {folder + path_reference(name) for folder in self.folders for name in self.indexes}
+    def changed_sitemaps(self) -> list[str]:
+        """The files whose URLs the run would lose, unless the new set has them too.
 
-    def is_damaged(self, name: str) -> bool:
+        A shard of ours that a whole index does not list is left over from a killed run.
+        """
+        published, names = self.published, self._listed.difference(self._hand_kept)
+        has_whole_index = bool(self.indexes) and not published.index_errors
+        for name in {*self._overwritten, *self.stale} - self._listed if self._takes_over else ():
+            is_left_over = has_whole_index and published.is_ours(name)
+            if published.kind_of(name) != "sitemapindex" and not is_left_over:
+                names.add(name)
+        return sorted(name for name in names - self.kept if not self._is_damaged(name))
+
+    def is_dropped(self, name: str) -> bool:
+        """Whether a sitemap is not one of our shards, and has no successor of the same name."""
+        is_succeeded = name in self._roots or (name in self._listed and name in self._planned)
+        return not (is_succeeded or self.published.is_shard(name))
+
+    def _is_damaged(self, name: str) -> bool:
         """Whether a file is no sitemap at all, but is known to have been one of ours."""
-        published = self._published
+        published = self.published
         if published.kind_of(name) != "other":
             return False
         if published.names.is_index(name):
@@ -69,54 +95,32 @@ class Predecessor:
         entry = published.listed().get(name)
         return name in self._adopted or bool(entry and entry.digest)
 
-    def sitemaps(self, *, listed_only: bool) -> list[str]:
-        """The files whose URLs the run would lose, unless the new set has them too.
-
-        One of ours that a whole index does not list is left over from a killed run, and is not one.
-        """
-        published, names = self._published, dict(self._listed)
-        is_whole = bool(self.indexes) and not published.index_errors
-        for name in () if listed_only else (*self.overwritten, *self.stale):
-            is_sitemap = published.kind_of(name) != "sitemapindex"
-            if is_sitemap and not (is_whole and published.is_ours(name)):
-                names[name] = None
-        return [name for name in names if self._planned.get(name) or not self.is_damaged(name)]
-
-    def is_dropped(self, name: str) -> bool:
-        """Whether a sitemap is not one of our shards, and has no successor of the same name."""
-        is_succeeded = name in self.roots or (name in self._listed and name in self._planned)
-        return not (is_succeeded or self._published.is_shard(name))
-
     def _follow(self, name: str) -> None:
-        published = self._published
-        if name in self.indexes:
-            return
+        published = self.published
         if published.kind_of(name) != "sitemapindex":
-            self._listed[name] = None
-            return
-        self.indexes.append(name)
-        if not (listing := published.listing(name)):
-            return
-        [(folder, _)] = Counter(entry.folder for entry in listing.values()).most_common(1)
-        self.folders.add(folder)
-        for child, entry in listing.items():
-            is_here = child in published.stamps and entry.folder == folder and child != name
-            if published.marker_in(name):
-                if is_here:
-                    self._listed[child] = None
-            elif is_here:
-                self._follow(child)
-                if not published.marker_in(child) and published.kind_of(child) != "other":
-                    self._inherited.add(child)
-            elif child not in self._planned or child in published.stamps:
-                self.elsewhere.append(entry.folder + child)
+            self._listed.add(name)
+        elif name not in self.indexes:
+            self.indexes.append(name)
+            listing = published.listing(name)
+            own = dict(Counter(entry.folder for entry in listing.values()).most_common(1))
+            self.folders.update(own)
+            for child, entry in listing.items():
+                is_here = child in published.stamps and entry.folder in own and child != name
+                if published.marker_in(name):
+                    self._listed.update([child] if is_here else [])
+                elif is_here:
+                    self._follow(child)
+                    if not published.marker_in(child) and published.kind_of(child) != "other":
+                        self._inherited.add(child)
+                elif child not in self._planned or child in published.stamps:
+                    self.elsewhere.append(entry.folder + child)
 
     def _indexes_under_other_names(self) -> Iterator[str]:
         """Another tool's files that stand for this set: the index's gzip, or its shards' index."""
-        published = self._published
+        published = self.published
         twin = published.names.index_name.removesuffix(".gz")
-        touched = published.stamps.keys() & {*self.overwritten, *self._adopted}
-        shards = {name for name in touched.difference(self.roots) if not published.marker_in(name)}
+        touched = published.stamps.keys() & {*self._overwritten, *self._adopted}
+        shards = {name for name in touched.difference(self._roots) if not published.marker_in(name)}
         for name in sorted(published.stamps.keys() - self._planned.keys() - set(self.indexes)):
             is_twin = name.removesuffix(".gz") == twin
             if (is_twin or shards) and not published.marker_in(name):

@@ -6,23 +6,22 @@ kill the index names only whole files that exist.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from lxml import etree
 
 from sitemapsmith.cleaning import dates
 from sitemapsmith.cleaning.urls import path_reference
-from sitemapsmith.errors import ConfigError, InputError
+from sitemapsmith.errors import InputError
 from sitemapsmith.messages import warn
 from sitemapsmith.options.file_names import STYLESHEET_NAME
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.publishing import gate
 from sitemapsmith.publishing.destination import warn_of_unused_options
+from sitemapsmith.publishing.gate import reasons_against, stop_for
 from sitemapsmith.publishing.index import extra_url, next_date, stage_indexes
-from sitemapsmith.publishing.losses import Replacement
 from sitemapsmith.publishing.predecessor import Predecessor
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.publishing.result import FileKind, PublishedFile, WriteResult
@@ -46,23 +45,6 @@ def publishing(store: Store, settings: WriteSettings) -> Iterator["Publisher"]:
         yield publisher
 
 
-class _Planned(NamedTuple):
-    file: Shard
-    kind: FileKind
-    is_kept: bool
-
-    def result(self) -> PublishedFile:
-        return PublishedFile(
-            name=self.file.name,
-            kind=self.kind,
-            status="kept" if self.is_kept else "written",
-            urls=self.file.urls,
-            size=self.file.size,
-            uncompressed_size=self.file.uncompressed_size,
-            lastmod=self.file.newest or None,
-        )
-
-
 class Publisher(PublishedSet):
     """Replaces a published set by the files that wait in `staging`."""
 
@@ -70,7 +52,7 @@ class Publisher(PublishedSet):
         super().__init__(store, settings.names)
         self.staging = staging
         self._settings = settings
-        self._plan: dict[str, _Planned] = {}  # in the order in which the files go in
+        self._plan: list[tuple[Shard, PublishedFile]] = []  # in the order in which they go in
 
     def publish(
         self,
@@ -80,55 +62,48 @@ class Publisher(PublishedSet):
         skipped: int = 0,
         duplicates: int = 0,
         accepted: int | None = None,
-        hand_kept: Sequence[Shard] = (),
-        beside: Sequence[Shard] = (),
+        hand_kept: Collection[str] = (),
         adopted: Collection[str] = (),
+        beside: Sequence[Shard] = (),
         index_copy: str = "",
         extra_sitemaps: Sequence[str] = (),
         closing_comment: str = "",
         is_approved: bool = False,
-        commit: Callable[[], None] | None = None,
+        commit: Callable[[], None] = lambda: None,
     ) -> WriteResult:
         """Publish named shards under an index.
 
-        `skipped` counts the bad rows. `accepted` counts the others, if they are not the shards'
-        URLs and their `duplicates`. The index lists the user's `hand_kept` files too, but not
-        those `beside` it. `adopted` names files that are the set's to replace or delete, though
-        they lack our marker. `index_copy` is a second name for the index, `extra_sitemaps` are
-        other sitemaps' URLs for it to list, and `closing_comment` follows its end tag.
-        `is_approved` says that this very set has passed the gate before. `commit` is called once
-        nothing can refuse the run, just before the first change.
+        `skipped` counts the bad rows, and `accepted` the others if they are not the shards' URLs
+        and their `duplicates`. `Predecessor` explains `hand_kept` and `adopted`. The index doesn't
+        list the files `beside` it. `index_copy` is a second name for it, `extra_sitemaps` are other
+        sitemaps' URLs for it to list, and `closing_comment` follows its end tag. A set that
+        `is_approved` has passed the gate before. `commit` is called just before the first change.
         """
-        listed, settings = [*shards, *hand_kept], self._settings
-        if not (listed and base_url):
-            raise _no_urls()
-        warn_of_unused_options(self.store, settings, is_flat=False)
-        public_url = settings.public_url or base_url
-        self._plan_stylesheet()
-        dated = self._plan_shards(listed)
+        settings, public_url = self._settings, self._begin(shards, base_url, is_flat=False)
+        dated = self._add_shards(shards)
         for file in beside:
-            self._add(file, "sitemap")
+            self._add(file, "sitemap", self.has(file))
         extra_urls = [extra_url(given, base_url) for given in extra_sitemaps]
         closing = _comment(closing_comment)
         indexes = stage_indexes(dated, public_url, settings, self.staging, extra_urls, closing)
         if index_copy:
             data, first = Path(str(indexes[0].staged)).read_bytes(), indexes[0]
             copy = stage(data, self.staging, index_copy, urls=first.urls, lastmod=first.newest)
-            self._add(copy, "index")
+            self._add(copy, "index", self.has(copy))
         for index in reversed(indexes):
-            self._add(index, "index")
+            self._add(index, "index", self.has(index))
 
-        old = self._predecessor(adopted=adopted)
-        urls = sum(shard.urls for shard in listed)
+        old = self._predecessor(adopted=adopted, hand_kept=hand_kept)
+        urls = sum(shard.urls for shard in shards)
         if not is_approved:
-            rows = urls + duplicates if accepted is None else accepted
-            # The user's own edits to a hand-kept file are no loss.
-            edited = {file.name for file in hand_kept}.intersection(self.listed())
-            gate.stop_for(self._reasons(old, listed, skipped, rows, public_url, edited), settings)
-        submit = [public_url + path_reference(index.name) for index in indexes]
+            accepted = urls + duplicates if accepted is None else accepted
+            stop_for(
+                reasons_against(old, shards, settings, public_url, skipped, accepted), settings
+            )
+        submit = tuple(public_url + path_reference(index.name) for index in indexes)
         files = self._apply(old, submit, commit)
         return WriteResult(
-            urls=urls, files=files, submit=tuple(submit), skipped=skipped, duplicates=duplicates
+            urls=urls, files=files, submit=submit, skipped=skipped, duplicates=duplicates
         )
 
     def publish_flat(
@@ -141,33 +116,42 @@ class Publisher(PublishedSet):
         closing_comment: str = "",
     ) -> WriteResult:
         """Publish the one file, if any, of a flat destination."""
-        if not files:
-            raise _no_urls()
-        warn_of_unused_options(self.store, self._settings, is_flat=True)
+        settings, public_url = self._settings, self._begin(files, base_url, is_flat=True)
         flat = self._followed_by(files[0], _comment(closing_comment))
-        self._plan_stylesheet()
-        self._add(flat, "sitemap")
-        old = self._predecessor(flat.name)
-        gate.stop_for(self._reasons(old, [flat], skipped, flat.urls + duplicates), self._settings)
-        submit = [(self._settings.public_url or base_url) + path_reference(flat.name)]
+        self._add(flat, "sitemap", self.has(flat))
+        old, accepted = self._predecessor(flat_name=flat.name), flat.urls + duplicates
+        stop_for(reasons_against(old, [flat], settings, public_url, skipped, accepted), settings)
+        submit = (public_url + path_reference(flat.name),)
+        published = self._apply(old, submit, commit=lambda: None)
         return WriteResult(
-            urls=flat.urls,
-            files=self._apply(old, submit),
-            submit=tuple(submit),
-            skipped=skipped,
-            duplicates=duplicates,
+            urls=flat.urls, files=published, submit=submit, skipped=skipped, duplicates=duplicates
         )
 
-    def _add(self, file: Shard, kind: FileKind, is_kept: bool | None = None) -> None:
-        self._plan[file.name] = _Planned(file, kind, self.has(file) if is_kept is None else is_kept)
-
-    def _plan_stylesheet(self) -> None:
-        """It is never deleted, since every styled set in the folder uses it."""
-        if self._settings.styled:
+    def _begin(self, shards: Sequence[Shard], base_url: str, *, is_flat: bool) -> str:
+        """Plan what comes before the sitemaps, and return the URL that they are served under."""
+        if not (shards and base_url):
+            problem = "there are no URLs to write, so the published files were kept"
+            raise InputError(problem, code="no-urls")
+        warn_of_unused_options(self.store, self._settings, is_flat=is_flat)
+        if self._settings.styled:  # never deleted, since every styled set in the folder uses it
             css = Path(__file__).with_name(STYLESHEET_NAME).read_bytes()
-            self._add(stage(css, self.staging, STYLESHEET_NAME), "stylesheet")
+            file = stage(css, self.staging, STYLESHEET_NAME)
+            self._add(file, "stylesheet", self.has(file))
+        return self._settings.public_url or base_url
 
-    def _plan_shards(self, shards: Sequence[Shard]) -> list[Shard]:
+    def _add(self, file: Shard, kind: FileKind, is_kept: bool) -> None:
+        published = PublishedFile(
+            name=file.name,
+            kind=kind,
+            status="kept" if is_kept else "written",
+            urls=file.urls,
+            size=file.size,
+            uncompressed_size=file.uncompressed_size,
+            lastmod=file.newest or None,
+        )
+        self._plan.append((file, published))
+
+    def _add_shards(self, shards: Sequence[Shard]) -> list[Shard]:
         """Give each shard its date in the index. A site's build never depends on the one before."""
         remembers = not self._settings.is_built_site
         now, before, dated = dates.now(), self.listed(), []
@@ -191,90 +175,46 @@ class Publisher(PublishedSet):
             data = unzipped(file)[1].read() + comment
         return stage(data, self.staging, flat.name, urls=flat.urls, lastmod=flat.newest)
 
-    def _predecessor(self, flat_name: str = "", adopted: Collection[str] = ()) -> Predecessor:
-        """What the plan replaces. Some files are never replaced, not even by force."""
-        planned = {name: p.is_kept for name, p in self._plan.items() if p.kind != "stylesheet"}
-        takes_over = not self._settings.is_built_site
-        old = Predecessor(
-            self, planned, flat_name=flat_name, adopted=adopted, takes_over=takes_over
-        )
-        for name in old.overwritten:
-            if name in old.roots and self.is_shard(name):
-                problem = f"{name} is a shard of another set ({self.marker_in(name)})"
-                raise ConfigError(f"{problem}; choose another name", code="name-taken")
-            if self.kind_of(name) == "other" and not old.is_damaged(name):
-                problem = f"{name} is not a sitemap, so it is not replaced"
-                raise ConfigError(f"{problem}; move it, or write elsewhere", code="output-taken")
+    def _predecessor(self, **details: Any) -> Predecessor:
+        planned = {f.name: f.status == "kept" for _, f in self._plan if f.kind != "stylesheet"}
+        old = Predecessor(self, planned, takes_over=not self._settings.is_built_site, **details)
+        old.refuse_taken_names()
         return old
 
-    def _reasons(
-        self,
-        old: Predecessor,
-        shards: Sequence[Shard],
-        skipped: int,
-        accepted: int,
-        public_url: str = "",
-        ignored: Collection[str] = (),
-    ) -> Iterator[gate.Reason]:
-        """All that the gate holds against the plan."""
-        settings = self._settings
-        if settings.is_built_site and settings.max_shrink is None:
-            return
-        if not settings.is_built_site:
-            yield from gate.skipped_rows(skipped, accepted)
-            yield from gate.lost_files(old)
-            if public_url:
-                yield from gate.moved_index(old.folders, public_url)
-        kept = {shard.name: shard for shard in shards if self._plan[shard.name].is_kept}
-        published = old.sitemaps(listed_only=settings.is_built_site)
-        replacement = Replacement(
-            self,
-            old=[name for name in published if name not in kept and name not in ignored],
-            new=[shard for shard in shards if shard.name not in kept],
-            kept=list(kept.values()),
-        )
-        yield from gate.lost_urls(replacement, settings, old.is_dropped)
-
     def _apply(
-        self, old: Predecessor, submit: Sequence[str], commit: Callable[[], None] | None = None
+        self, old: Predecessor, submit: Sequence[str], commit: Callable[[], None]
     ) -> tuple[PublishedFile, ...]:
-        settings = self._settings
-        files = [planned.result() for planned in self._plan.values()]
+        settings, files = self._settings, [published for _, published in self._plan]
         with writing_to(self.store):
             robots = None
             if settings.robots or settings.robots_file:
-                withdrawn = old.index_urls().difference(submit)
-                robots = RobotsEdit(self.store, settings.robots_file, submit, withdrawn)
+                earlier = {
+                    url + path_reference(name) for url in old.folders for name in old.indexes
+                }
+                robots = RobotsEdit(self.store, settings.robots_file, submit, earlier - {*submit})
                 files.append(robots.result())
-            for name in old.stale:
-                kind: FileKind = "index" if old.is_index(name) else "sitemap"
-                files.append(PublishedFile(name=name, kind=kind, status="removed"))
             if not settings.dry_run:
-                with ExitStack() as stack:
-                    if robots:
-                        stack.enter_context(robots.saved_afterwards(self.staging, settings.wait))
+                wait = settings.wait
+                with robots.saved_afterwards(self.staging, wait) if robots else nullcontext():
                     self._put_changed(commit)
                 for name in old.stale:
                     self.store.remove(name)
+        for name in old.stale:
+            kind: FileKind = "index" if old.is_index(name) else "sitemap"
+            files.append(PublishedFile(name=name, kind=kind, status="removed"))
         return tuple(files)
 
-    def _put_changed(self, commit: Callable[[], None] | None) -> None:
-        changed = [planned for planned in self._plan.values() if not planned.is_kept]
-        for file, _, _ in changed:
-            self.store.flush(file.staged)
+    def _put_changed(self, commit: Callable[[], None]) -> None:
+        changed = [(shard.staged, file) for shard, file in self._plan if file.status == "written"]
+        for staged, _ in changed:
+            self.store.flush(staged)
         self.store.begin_changes()
-        if commit:
-            commit()
-        for file, kind, _ in changed:
-            if kind == "index":  # a power cut must not keep the index and lose its shards
+        commit()
+        for staged, file in changed:
+            if file.kind == "index":  # a power cut must not keep the index and lose its shards
                 self.store.flush()
-            self.store.put(str(file.staged), file.name)
+            self.store.put(str(staged), file.name)
         self.store.flush()
-
-
-def _no_urls() -> InputError:
-    problem = "there are no URLs to write, so the published files were kept"
-    return InputError(problem, code="no-urls")
 
 
 def _comment(text: str) -> bytes:

@@ -350,7 +350,7 @@ class TestHandKeptFiles:
             assert contents("public")["base.xml"] == content
 
     def test_one_that_lists_no_urls_is_refused(self, base_file):
-        base_file.write_text("url,lastmod\n/a,2026-01-01\n")
+        base_file.write_text("my notes\n")
         with pytest.raises(ConfigError, match="is not a URL"):
             sync(posts(1), extra_sitemaps=[base_file])
 

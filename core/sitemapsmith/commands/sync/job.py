@@ -1,15 +1,51 @@
-"""The two ways to sync: with all the rows at once, or change by change."""
+"""One run of `sync`, from its rows to the published files.
+
+The ledger commits twice. The first commit comes once the new set is staged and has passed the gate,
+and records which shards are due. The second comes after they are published and the change list is
+written. After a kill between the two, the next run finds that work still to do.
+"""
 
 import os
-from dataclasses import replace
-from typing import Any, Unpack
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, Unpack
 
-from sitemapsmith.commands.sync.run import Run, SyncResult
-from sitemapsmith.entry import Entry, Location, entry_fields
+from sitemapsmith.commands.sync import remembered
+from sitemapsmith.commands.sync.adoption import Adoption
+from sitemapsmith.commands.sync.comparison import Comparison, Difference
+from sitemapsmith.commands.sync.hand_kept import Followers
+from sitemapsmith.commands.sync.ledger_file import open_ledger, using_ledger
+from sitemapsmith.commands.sync.packing import Packer
+from sitemapsmith.entry import Entry, Location, Record, entry_fields
+from sitemapsmith.errors import ConfigError, EntryError, PublishError
 from sitemapsmith.inputs.objects import Entries, batches_of
 from sitemapsmith.inputs.source import Removal
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import SyncOptions
 from sitemapsmith.options.sync import SyncSettings
+from sitemapsmith.publishing.destination import find_target
+from sitemapsmith.publishing.gate import Reason, stop_for
+from sitemapsmith.publishing.publisher import publishing
+from sitemapsmith.publishing.result import WriteResult
+from sitemapsmith.sitemaps.changes import LIST_START
+from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
+from sitemapsmith.storage.stores import writing_to
+from sitemapsmith.writing.intake import Intake
+from sitemapsmith.writing.limits import Limits
+from sitemapsmith.writing.transaction import Transaction
+from sitemapsmith.writing.triage import Triage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SyncResult(WriteResult):
+    """The published set, and how many of the run's rows added, changed or removed a URL."""
+
+    added: int
+    changed: int
+    removed: int
 
 
 def sync_sitemaps(
@@ -25,18 +61,201 @@ def sync_sitemaps(
     to list, and `follow` maps a section to the pages whose date moves when it gains or loses a
     URL. `compact` repacks sparse shards, and `force` publishes a loss that the gate refuses.
     """
-    with _BatchRun(destination, SyncSettings(**options), getattr(entries, "paths", ())) as run:
+    with _Run(destination, SyncSettings(**options), getattr(entries, "paths", ())) as run:
         run.add_all(entries)
     return run.result
 
 
-class _BatchRun(Run):
+class _Run(Transaction[SyncResult]):
+    """Takes rows, and publishes the difference that they make.
+
+    `inputs` are the files that it will read, which none of its outputs may replace.
+    """
+
+    def __init__(
+        self, destination: str | os.PathLike[str], asked: SyncSettings, inputs: Sequence[str] = ()
+    ) -> None:
+        self._target = find_target(destination, asked)
+        if self._target.flat_name:
+            problem = "sync keeps an index and shards, so its destination must be a folder"
+            raise ConfigError(problem, code="option-invalid")
+        self._asked = asked
+        self._triage = Triage(asked.skip_invalid, asked.rejects, dry_run=asked.dry_run)
+        self._check_outputs([asked.ledger, *asked.extra_sitemaps, *inputs])
+
     def add_all(self, entries: Entries) -> None:
-        for batch in batches_of(entries):
-            self._intake.feed(batch)
+        """Take many rows at once."""
+        with self._all_or_nothing():
+            self._intake.flush()
+            for batch in batches_of(entries):
+                self._intake.feed(batch)
+
+    def _open(self, resources: ExitStack) -> Intake:
+        store = self._target.store
+        ledger = self._ledger = resources.enter_context(open_ledger(self._asked, store))
+        with using_ledger(ledger.name), writing_to(store):
+            self._was_unsettled = ledger.is_unsettled()
+            settings = self._settings = remembered.recall_settings(self._asked, ledger, store)
+            self._check_outputs([self._target.has_file(settings.names)])
+            remembered.refuse_namesake(settings, ledger)
+            publisher = self._publisher = resources.enter_context(publishing(store, settings))
+            resources.enter_context(self._triage)
+            self._limits = Limits(settings)
+            intake = Intake(
+                settings, self._add, self._triage.report, check=self._check, remove=self._remove
+            )
+            self._extras = remembered.recall_extras(settings, ledger, publisher)
+            self._hand_kept = {extra.name for extra in self._extras}
+            if len(self._hand_kept - {settings.index_name}) < len(self._extras):
+                raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
+            if ledger.is_new:
+                adoption = Adoption(ledger, publisher, intake.cleaner, self._triage)
+                adoption.adopt(
+                    self._hand_kept, intake.merge, has_all_rows=not settings.relies_on_ledger
+                )
+            if settings.relies_on_ledger:
+                stop_for(self._unknown_to_ledger(), settings)
+            if settings.expire_news:  # first, so that an article that only grew old is no change
+                ledger.expire_news(intake.clock)
+            self._comparison = Comparison(
+                ledger, partial=settings.partial, section=str(settings.section)
+            )
+        return intake
+
+    def _check_outputs(self, others: Sequence[OtherFile]) -> None:
+        changes = self._asked.changes
+        if changes and changes != "-":
+            check_side_file(changes, "changes", LIST_START, [*others, self._asked.rejects])
+        self._triage.protect(others)
+
+    def _unknown_to_ledger(self) -> Iterator[Reason]:
+        """A run without all the rows would drop every published URL that its ledger lacks."""
+        ledger, published, settings = self._ledger, self._publisher, self._settings
+        if published.indexes and published.kind_of(published.indexes[0]) == "urlset":
+            yield Reason(
+                f"the index would replace {published.indexes[0]}, which lists URLs itself; "
+                f"to keep them, rename it {settings.names.shard(str(settings.section), 0)}"
+            )
+        slots = {slot.name: slot for slot in ledger.slots()}
+        known = self._hand_kept | ledger.retired_files()
+        for name, listed in published.listed().items():
+            if name in known or name not in published.stamps:
+                continue
+            if slot := slots.get(name):
+                is_unknown = slot.stamp is not None and listed.digest not in ("", slot.digest)
+            else:
+                is_unknown = published.is_ours(name)
+            if is_unknown:
+                yield Reason(
+                    f"{name} was published by a run that {ledger.name} knows nothing of; sync all "
+                    "rows, or delete that ledger, which is then rebuilt from the published files"
+                )
+                return
+
+    def _check(self, records: Sequence[Record]) -> None:
+        """Refuse now what could never be written, or the ledger would be stuck with it."""
+        self._limits.check(records)
+        if wanted := self._settings.section:
+            for other in {record[4] for record in records} - {"", wanted}:
+                problem = f"section {quoted(other)} is not `section='{wanted}'`"
+                raise EntryError("section-invalid", problem)
+
+    def _add(self, records: Sequence[Record]) -> None:
+        if section := self._settings.section:
+            records = [(*record[:4], section, record[5]) for record in records]
+        with using_ledger(self._ledger.name):
+            self._comparison.add(records)
+
+    def _remove(self, loc: str) -> None:
+        with using_ledger(self._ledger.name):
+            self._comparison.remove(loc)
+
+    def _merge(self, records: Sequence[Record]) -> Record:
+        """The rows of a partial sync are events, so there the last one counts."""
+        partial = self._settings.partial
+        return records[-1] if partial else self._intake.merge(records, last_wins=True)
+
+    def _publish(self) -> SyncResult:
+        ledger, store = self._ledger, self._target.store
+        with using_ledger(ledger.name), writing_to(store):
+            difference = self._compare()
+            with self._change_list() as file:
+                result = self._publish_shards(difference)
+                if file:
+                    file.writelines(f"{c.to_json()}\n".encode() for c in ledger.unreported())
+                    file.flush()
+            if not self._settings.dry_run:
+                ledger.settle(store.stamps(), reported=file is not None)
+        return SyncResult(
+            urls=result.urls,
+            files=result.files,
+            submit=result.submit,
+            skipped=self._triage.skipped,
+            dropped=self._triage.dropped,
+            duplicates=self._comparison.repeats,
+            added=difference.added,
+            changed=difference.changed,
+            removed=difference.removed,
+        )
+
+    def _compare(self) -> Difference:
+        settings, ledger, cleaner = self._settings, self._ledger, self._intake.cleaner
+        followers = Followers(settings.follow, ledger, cleaner.scope)
+        if ledger.is_new and ledger.count():
+            followers.adopt()
+        elif ledger.is_new and settings.partial and self._comparison.rows:
+            warn(
+                "partial-first-run",
+                f"{ledger.name} is new and {self._target.store} is empty, so only these rows are "
+                "published; sync all rows once, without `partial`",
+            )
+        report = settings.changes is not None
+        difference = self._comparison.apply(self._merge, report=report)
+        followers.advance(difference.sections, self._extras, report=report)
+        if difference.added or difference.changed or difference.removed:
+            remembered.remember_section_names(settings, ledger, cleaner.section_spellings)
+        return difference
+
+    def _publish_shards(self, difference: Difference) -> WriteResult:
+        ledger, publisher, settings = self._ledger, self._publisher, self._settings
+        base_url = self._intake.cleaner.scope.base_url
+        shards = Packer(ledger, publisher, settings, self._hand_kept).pack(compact=settings.compact)
+        has_new_settings = remembered.remember_settings(settings, base_url, self._extras, ledger)
+        could_lose = has_new_settings or difference.changed or difference.removed
+        try:
+            return publisher.publish(
+                [*shards, *(extra.shard(publisher.staging) for extra in self._extras)],
+                base_url,
+                skipped=self._triage.skipped,
+                accepted=self._comparison.rows,
+                hand_kept=self._hand_kept,
+                adopted={*ledger.retired_files(), *(shard.name for shard in shards)},
+                # The run that was cut short may have been forced, and this one only finishes it.
+                is_approved=self._was_unsettled and not (could_lose or self._triage.skipped),
+                commit=ledger.commit,
+            )
+        except PublishError as error:
+            if error.code != "set-shrinks" or settings.partial:
+                raise
+            advice = "If the input holds only changes, pass `partial`"
+            raise PublishError(f"{error}. {advice}", code=error.code) from None
+
+    @contextmanager
+    def _change_list(self) -> Iterator[IO[bytes] | None]:
+        changes = self._settings.changes
+        if changes == "-":
+            yield sys.stdout.buffer
+        elif changes is None or self._settings.dry_run:
+            yield None
+        else:
+            with side_file(changes, "changes", LIST_START) as file:
+                if self._settings.append_changes and Path(changes).is_file():
+                    with Path(changes).open("rb") as earlier:
+                        file.writelines(line.rstrip(b"\r\n") + b"\n" for line in earlier)
+                yield file
 
 
-class SitemapUpdater(Run):
+class SitemapUpdater(_Run):
     """A partial sync as one transaction, published when the `with` block ends without an error.
 
     The arguments are those of `sync_sitemaps`.
