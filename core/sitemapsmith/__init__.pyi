@@ -22,8 +22,8 @@ from .commands.run.runner import run_jobs as run_jobs
 from .commands.scan.job import ScanResult as ScanResult
 from .commands.scan.job import scan_folder as scan_folder
 from .commands.sync.job import SitemapUpdater as SitemapUpdater
+from .commands.sync.job import SyncResult as SyncResult
 from .commands.sync.job import sync_sitemaps as sync_sitemaps
-from .commands.sync.run import SyncResult as SyncResult
 from .entry import Change as Change
 from .entry import Entry as Entry
 from .entry import News as News

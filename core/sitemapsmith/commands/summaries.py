@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from sitemapsmith.commands.notify import NotifyResult
     from sitemapsmith.commands.refresh.job import RefreshResult
     from sitemapsmith.commands.scan.job import ScanResult
-    from sitemapsmith.commands.sync.run import SyncResult
+    from sitemapsmith.commands.sync.job import SyncResult
     from sitemapsmith.publishing.result import PublishedFile, WriteResult
 
 _MOST_FILES_SHOWN = 12

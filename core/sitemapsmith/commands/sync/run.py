@@ -1,3 +1,0 @@
-"""Moved."""
-
-from sitemapsmith.commands.sync.job import SyncResult as SyncResult
