@@ -241,6 +241,7 @@ def test_the_output_may_be_a_subfolder_or_one_file(tmp_path):
 
 def test_an_empty_result_names_its_cause(tmp_path):
     assert "holds no pages" in scan(tmp_path, exit_code=1).output
+    assert "holds no pages" in run("scan", tmp_path, exit_code=1).output
 
     write(tmp_path, {"index.html": html(head='<link rel=canonical href="https://example.org/">')})
     assert "its canonical URL is https://example.org/" in scan(tmp_path, exit_code=1).output
@@ -274,7 +275,7 @@ def test_a_selector_that_no_page_has_gets_a_warning(tmp_path, selector, warns):
 
 def test_the_library_asks_for_a_folder_and_a_base_url(tmp_path):
     with pytest.raises(ConfigError, match="pass `base_url`"):
-        scan_folder(tmp_path)
+        scan_folder(write(tmp_path, {"a.html": html()}))
     with pytest.raises(ConfigError, match="is not a folder"):
         scan_folder(tmp_path / "missing", base_url=BASE)
 

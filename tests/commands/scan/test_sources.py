@@ -81,6 +81,7 @@ def test_a_source_is_found_behind_its_permalink(tmp_path, name, text, page):
         ({"en/a.md": "", "fa/a.md": ""}, {"a.html": html()}, None),
         ({"a.md": "", "a.gr.md": ""}, {"gr/a.html": html(), "en/a.html": html()}, "a.gr.md"),
         ({"node.js.md": ""}, {"js/node.html": html(), "node.js/index.html": html()}, None),
+        ({"_a/x.md": "", "_a/pcm/x.md": ""}, {"x.html": html(), "pcm/x.html": html()}, "_a/x.md"),
         ({"de/a.md": ""}, {"fr/a.html": html()}, None),
         ({"posts/go.md": yaml("title: Go")}, {"tags/go/index.html": titled("Go")}, None),
         ({"posts/a.md": yaml("title: Apples")}, {"shop/a/index.html": titled("Pears")}, None),

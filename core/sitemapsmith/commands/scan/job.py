@@ -108,6 +108,8 @@ def scan_folder(
 def _site_address(root: Path, survey: Survey) -> str:
     """The base URL that the pages' canonical links agree on, or else the sitemap's."""
     folder, pages = BuiltFolder(root, NOWHERE), list(filter(is_html, survey.names))
+    if not pages:
+        raise InputError(f"{root} holds no pages; build the site first", code="no-pages")
     files: dict[str, list[Path]] = {}  # by their canonical URL
     for name in pages[:: len(pages) // _MOST_PAGES_READ + 1]:
         html = folder.html(name)

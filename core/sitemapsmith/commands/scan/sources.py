@@ -97,6 +97,10 @@ class Sources:
                     self._index(source, stem)
         for stem, source in texts:  # a generator need not heed `slug` or `url`
             self._by_place.setdefault(_as_index(stem), source)
+        for _, source in texts:  # and Jekyll may serve the collection `_docs` at the top
+            place = _route([source.language, *_public_steps(source)])
+            if "date" not in source.meta and self._by_place.setdefault(place, source) is source:
+                source.places = [*source.places, place]
 
     def find(self, name: str) -> Match:
         """The source of a built file."""
@@ -256,9 +260,8 @@ def _may_fit(
         spoken = language or html.language
         if spoken and spoken[:2] != source.language[:2]:
             return False
-    own_steps = [step for step in (*source.folders, source.name) if not step.startswith("_")]
     return (
-        _route(own_steps) == _route(steps)
+        _route(_public_steps(source)) == _route(steps)
         or _day(source) in "-".join(steps)
         or ("title" not in source.meta and "date" in source.meta)
         or (placed is not None and placed.meta.get("title") == source.meta.get("title"))
@@ -275,6 +278,11 @@ def _signs(source: SourceFile, steps: Sequence[str], language: str, html: Html) 
         year=_day(source)[:4] in steps,
         is_no_draft=str(source.meta.get("draft")).lower() != "true",
     )
+
+
+def _public_steps(source: SourceFile) -> list[str]:
+    """A source's path without its language, and without a folder such as `_posts`."""
+    return [step for step in (*source.folders, source.name) if not step.startswith("_")]
 
 
 def _day(source: SourceFile) -> str:
