@@ -118,11 +118,11 @@ def test_a_disk_that_fills_during_a_download_is_named(bucket, monkeypatch):
 
 def test_sets_share_a_prefix_and_each_is_guarded_against_shrinking(s3, bucket):
     s3.pipe(f"{bucket}/sitemap-7.xml.gz", b"")
-    write_sitemaps(pages(4), bucket, gzip=True)
+    write_sitemaps(pages(40), bucket, gzip=True)
     write_sitemaps(pages(9, "news"), bucket, gzip=True, index_name="news.xml")
     assert b"sitemap-1.xml.gz" in stored(s3, bucket)["news.xml"]
-    with pytest.raises(PublishError, match="from 4 URLs to 1"):
-        write_sitemaps(pages(1), bucket, gzip=True, max_shrink=50)
+    with pytest.raises(PublishError, match="39"):
+        write_sitemaps(pages(1), bucket, gzip=True)
 
 
 def test_one_file_is_described_as_the_listing_describes_it(bucket):

@@ -112,6 +112,19 @@ def test_a_store_that_cannot_lock_says_so_once_and_goes_on(s3, bucket, gateway, 
     assert set(objects(s3, bucket)) == SET
 
 
+@pytest.mark.parametrize("needs_lock", ["wait", "ledger"])
+def test_a_run_that_relies_on_the_lock_stops_without_one_unless_runs_never_overlap(
+    s3, bucket, gateway, needs_lock
+):
+    gateway.dropped_headers = ("If-Match", "If-None-Match")
+    flags = ("--wait", 5) if needs_lock == "wait" else ("--ledger", f"{bucket}-private/ledger.db")
+    command = ("write" if needs_lock == "wait" else "sync", "-", "-o", bucket, *flags)
+    assert "--no-overlap" in run(*command, stdin=BASE, exit_code=1).stderr
+    assert not objects(s3, bucket)
+    assert "locked" not in run(*command, "--no-overlap", stdin=BASE).stderr
+    assert set(objects(s3, bucket)) == SET
+
+
 def test_credentials_that_may_not_delete_do_not_hold_up_the_next_run(bucket, gateway):
     gateway.refusal = lambda request: (
         request.command in ("DELETE", "POST") and (403, "AccessDenied")

@@ -61,6 +61,7 @@ class Bucket(Store):
         self._cache_control = cache_control
         self._no_overlap = no_overlap
         self._lease: Lease | None = None
+        self._md5s: dict[str, str] = {}  # by name, as `stamps` last listed them
         self._has_kept_an_acl = False
         self._new_without_acl = ""  # a file's URL
         self._why_acls_unread = self._why_acls_unset = ""
@@ -89,24 +90,26 @@ class Bucket(Store):
                 self._report_no_lock(obstacle, must_lock=must_lock)
             try:
                 yield folder
-                self._repair_acls()
+                self._finish_acls()
             finally:
                 with suppress(PublishError), talking_to(str(self)):
                     self._lease.confirm()
                     if leftovers := self._cloud.fs.find(self._path(self._shared_folder)):
                         self._cloud.fs.rm(leftovers)
-        self._report_acls()
 
     def stamps(self) -> dict[str, str]:
         """ETags, or whatever else this kind of storage says of a file."""
         with talking_to(str(self)):
-            files = self._cloud.files(self._root)
-            return {info["name"].rpartition("/")[2]: self._cloud.stamp(info) for info in files}
+            files = {
+                info["name"].rpartition("/")[2]: info for info in self._cloud.files(self._root)
+            }
+            self._md5s = {name: self._cloud.md5(info) for name, info in files.items()}
+            return {name: self._cloud.stamp(info) for name, info in files.items()}
 
     def describe(self, name: str) -> Description | None:
         """Ask for the one object."""
-        with talking_to(str(self)):
-            if info := self._cloud.info(self._path(name)):
+        with talking_to(str(self)), suppress(FileNotFoundError):
+            if (info := self._cloud.fs.info(self._path(name)))["type"] == "file":
                 return Description(self._cloud.stamp(info), self._cloud.modified(info))
         return None
 
@@ -148,14 +151,15 @@ class Bucket(Store):
                 raise
 
     def has_copy(self, name: str, staged: str) -> bool:
-        """The storage usually knows the MD5 of the bytes, which saves a download."""
+        """The last listing usually gave the file's MD5, which saves a download."""
         if "://" in staged:
-            checksum = self._md5(staged)
+            with talking_to(str(self)):
+                checksum = self._cloud.md5(self._cloud.fs.info(staged))
         else:
             with Path(staged).open("rb") as file:
                 md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
             checksum = md5.hexdigest()
-        return bool(checksum) and checksum == self._md5(self._path(name))
+        return bool(checksum) and checksum == self._md5s.get(name)
 
     def begin_changes(self) -> None:
         """Also make sure that nobody has deleted the lock, or taken it over."""
@@ -167,6 +171,7 @@ class Bucket(Store):
         """Upload a local file or copy a shared one, keeping how the old object was served."""
         send = self._cloud.copy if "://" in staged else self._cloud.upload
         path = self._path(name)
+        self._md5s.pop(name, None)
         with talking_to(f"{self}/{name}"):
             headers = self._headers(name)
             if self._lease:
@@ -211,11 +216,6 @@ class Bucket(Store):
             raise PublishError(f"{problem}, {risk}; {advice}", code="lock-unavailable")
         warn("lock-unavailable", f"{problem}, so run only one job on it at a time; {advice}")
 
-    def _md5(self, path: str) -> str:
-        with talking_to(str(self)):
-            info = self._cloud.info(path)
-            return self._cloud.md5(info) if info else ""
-
     def _headers(self, name: str) -> Headers:
         """Those of the object that is replaced, and else the ones that the user gave."""
         path, cache_control, acl = self._path(name), None, None
@@ -230,15 +230,13 @@ class Bucket(Store):
         self._has_kept_an_acl |= bool(acl)
         return Headers(content_type(name), cache_control or self._cache_control, acl or self._acl)
 
-    def _repair_acls(self) -> None:
+    def _finish_acls(self) -> None:
+        """Set the ACLs that earlier runs could not, and say why files may still be unreadable."""
         with talking_to(str(self)):
             try:
                 self._cloud.repair_acls(self._root)
             except (UnsupportedError, PermissionError) as error:
                 self._why_acls_unset = str(error)
-
-    def _report_acls(self) -> None:
-        """Say once for each run why some files may not be readable."""
         if self._why_acls_unset:
             cause = " ".join(self._why_acls_unset.split())
             warn("acl-not-set", f"{self} took the files, but not their ACLs ({cause})")

@@ -69,6 +69,7 @@ class Cloud:
     extra: ClassVar[str] = ""  # of ours, which installs the client
     package: ClassVar[str] = ""  # the client
     least_version: ClassVar[tuple[int, ...]] = ()
+    modified_key: ClassVar[str] = ""  # in an `Info`
     acls: ClassVar[Mapping[str, Any]] = {}  # by the names that the `acl` option takes
 
     def __init__(self, fs: Any) -> None:
@@ -80,20 +81,13 @@ class Cloud:
             return [info for info in self.fs.ls(folder, detail=True) if info["type"] == "file"]
         return []
 
-    def info(self, path: str) -> Info | None:
-        """What is known of a file, if it exists."""
-        with suppress(FileNotFoundError):
-            info: Info = self.fs.info(path)
-            return info if info["type"] == "file" else None
-        return None
-
     def stamp(self, info: Info) -> str:
         """A text that changes whenever the file does."""
         return str(info.get("ETag") or info.get("etag") or self.fs.ukey(info["name"]))
 
     def modified(self, info: Info) -> datetime | None:
         """When the file was written, if that is known."""
-        return None
+        return info.get(self.modified_key)
 
     def md5(self, info: Info) -> str:
         """What may be the MD5 of the file's bytes, in hexadecimal, or ""."""
@@ -150,11 +144,8 @@ class S3(Cloud):
     """Amazon S3, and servers like it. An ACL is the keyword arguments that an upload takes."""
 
     extra, package, least_version = "s3", "s3fs", (2025, 3)
+    modified_key = "LastModified"
     acls: ClassVar = {name: {"ACL": name} for name in ACLS}
-
-    def modified(self, info: Info) -> datetime | None:
-        """The object's `Last-Modified`."""
-        return info.get("LastModified")
 
     def md5(self, info: Info) -> str:
         """The ETag is the MD5, unless the object is encrypted by KMS or came in parts."""
@@ -238,13 +229,6 @@ def _code(error: OSError) -> str:
     return str(getattr(error.__cause__, "response", {}).get("Error", {}).get("Code", ""))
 
 
-_PREDEFINED_ACLS = {
-    "private": "private",
-    "public-read": "publicRead",
-    "authenticated-read": "authenticatedRead",
-    "bucket-owner-read": "bucketOwnerRead",
-    "bucket-owner-full-control": "bucketOwnerFullControl",
-}
 _PENDING_ACL = "sitemapsmith-pending-acl"
 
 # gcsfs logs a traceback for each error that it raises, which Python prints if nothing handles it.
@@ -259,13 +243,11 @@ class Google(Cloud):
     """
 
     extra, package, least_version = "gcs", "gcsfs", (2026, 12)
-    acls: ClassVar = {
-        name: {"predefined": theirs, "grants": []} for name, theirs in _PREDEFINED_ACLS.items()
+    modified_key = "mtime"
+    acls: ClassVar = {  # Google spells public-read as publicRead
+        name: {"predefined": re.sub("-(.)", lambda dash: dash[1].upper(), name), "grants": []}
+        for name in ACLS
     }
-
-    def modified(self, info: Info) -> datetime | None:
-        """When the object was last updated."""
-        return info.get("mtime")
 
     def md5(self, info: Info) -> str:
         """Only composite objects have none."""
@@ -316,8 +298,8 @@ class Google(Cloud):
             else:
                 self.fs.pipe_file(path, data, mode="create")
         except OSError as error:
-            # gcsfs raises the status 412 as this class, or as a class of its own from it.
-            if any(isinstance(cause, FileExistsError) for cause in (error, error.__cause__)):
+            # gcsfs raises the status 412 as this class, or as another that this one caused.
+            if isinstance(error, FileExistsError) or isinstance(error.__cause__, FileExistsError):
                 return False
             raise
         return True
@@ -354,10 +336,7 @@ class Azure(Cloud):
     """Azure Blob Storage. Access is granted to a whole container, so a blob has no ACL."""
 
     extra, package, least_version = "azure", "adlfs", (2026, 8)
-
-    def modified(self, info: Info) -> datetime | None:
-        """When the blob was last written."""
-        return info.get("last_modified")
+    modified_key = "last_modified"
 
     def md5(self, info: Info) -> str:
         """A blob has one unless it came in blocks."""

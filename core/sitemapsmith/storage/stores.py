@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from stat import S_IMODE, S_ISREG
+from stat import S_ISREG
 from typing import IO, NamedTuple
 
 from sitemapsmith.errors import PublishError
@@ -250,7 +250,7 @@ def _copy_permissions(old: Path, new: str) -> None:
         for owner, group in (-1, stat.st_gid), (stat.st_uid, -1):
             with suppress(AttributeError, OSError):  # Windows has no chown
                 os.chown(new, owner, group)
-        Path(new).chmod(S_IMODE(stat.st_mode))
+        Path(new).chmod(stat.st_mode & 0o777)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -103,3 +103,11 @@ def test_a_missing_shard_ends_the_run_before_the_crawl(site, tmp_path):
     (tmp_path / "sitemap-0.xml").unlink()
     assert "sitemap-0.xml" in run("crawl", site.url, "--compare", tmp_path, exit_code=1).stderr
     assert not site.requests
+
+
+@pytest.mark.parametrize("name", ["urls.csv", "urls.jsonl", "urls.txt"])
+def test_a_file_that_list_wrote_is_compared_as_its_sitemap_is(site, sitemap, tmp_path, name):
+    site["*"] = page("/a", "/b;=1")
+    where = sitemap("", "b;=1", "lost")
+    run("list", where, "-o", tmp_path / name)
+    assert differences(site, tmp_path / name) == [["/lost"], ["/a"]]

@@ -250,7 +250,7 @@ def test_a_crawl_that_publishes_nothing_tracks_nothing(site, tracked, tmp_path):
 def test_the_track_file_serves_at_another_address(site, other_site, tracked):
     other_site.update(site)
     tracked(1)
-    assert set(tracked(2, start=other_site.url).values()) == {""}
+    assert set(tracked(2, "--force", start=other_site.url).values()) == {""}
 
 
 def test_a_damaged_track_file_stops_the_crawl_at_its_start(site, tracked, tmp_path):

@@ -28,6 +28,7 @@ _SMALLEST_BATCH = 8
 # Parsing many pages in a row, and not one between requests, keeps the processor's caches warm.
 _MOST_UNREAD = 50
 _MOST_UNREAD_BYTES = 1_000_000
+# The class of a page by the kind of its `Omission`. Any other kind is "blocked".
 _CLASSES: dict[str, Kind] = {"redirect": "redirect", "noindex": "noindex", "duplicate": "duplicate"}
 
 
@@ -103,7 +104,7 @@ class Crawler:
 
     @property
     def _site_seems_down(self) -> bool:
-        """Whether the site seems down, so that every further page would only time out."""
+        """If it does, every further page would only time out."""
         return len(self.failures) >= MAX_FAILURES and not self._settings.force
 
     def _next_batch(self) -> list[Found]:
