@@ -156,7 +156,8 @@ def test_a_functions_body_counts_only_where_it_is_shown(tmp_path, show_source, e
     python = {"options": {"show_source": show_source}}
     plugins = [{"mkdocstrings": {"handlers": {"python": python}}}]
     files = {"tides.py": code.format(1, "Old"), "docs/index.md": "::: tides.depth"}
-    repo = project(tmp_path, files, plugins=plugins)
+    plain = [{"pymdownx.highlight": {"use_pygments": False}}]
+    repo = project(tmp_path, files, plugins=plugins, markdown_extensions=plain)
     repo.commit(SECOND, {"tides.py": code.format(2, "Old")})
     repo.commit(THIRD, {"tides.py": code.format(2, "New")})
 

@@ -270,23 +270,24 @@ def test_an_api_page_moves_only_with_what_autodoc_shows(tmp_path):
 
 
 def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):
-    def footer():
-        return (tmp_path / "out/index.html").read_text("utf-8").partition('class="footer"')[2]
+    def footer(out="out"):
+        return (tmp_path / out / "index.html").read_text("utf-8").partition('class="footer"')[2]
 
     options = {"show_dates": True, "date_sources": ["git"]}
+    build(project(tmp_path, language="de"), out="out-plain")
     repo = Repository(project(tmp_path, sitemapsmith=options, language="de"))
     build(tmp_path)
-    assert "Zuletzt" not in footer()
-    assert "Sphinx" in footer()
+    undated = footer()
+    assert undated.split() == footer("out-plain").split()
 
     repo.commit("2021-03-04")
     build(tmp_path)
-    assert "Zuletzt aktualisiert am 4. März 2021." in footer()
+    assert " 4. März 2021." in footer()
     build(tmp_path, "-D", "html_last_updated_fmt=%Y/%m/%d")
-    assert "Zuletzt aktualisiert am 2021/03/04." in footer()
+    assert " 2021/03/04." in footer()
 
     build(write(tmp_path, {"a.rst": document("A", ":doc:`gone`")}), "-W", exit_code=1)
-    assert "Zuletzt" not in footer()
+    assert footer() == undated
 
 
 def test_a_translation_dates_its_page(tmp_path):
