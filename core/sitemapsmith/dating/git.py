@@ -117,8 +117,8 @@ class Repository:
                         _, _, old, new, _ = field.split()
                         name = next(fields)
                         yield commit, Change(name, name, _blob(old), _blob(new))
-                    else:
-                        commit = _commit(field)
+                    elif self._is_cut_off(commit := _commit(field)):
+                        return  # this commit only seems to add every file
                 if process.wait():
                     raise self._incomplete()
             finally:
@@ -158,9 +158,10 @@ class Repository:
         """A stored object, or None if it is not here."""
         return self._stored(name) if self._has_old_blobs else None
 
-    def has_parent(self, commit: str) -> bool:
-        """Whether a commit has a parent, even one that a shallow clone hides."""
-        return b"\nparent " in (self._stored(commit) or b"").partition(b"\n\n")[0]
+    def _is_cut_off(self, commit: Commit) -> bool:
+        """Whether a commit has a parent that a shallow clone hides."""
+        header = b"" if commit.parents else self._stored(commit.id) or b""
+        return b"\nparent " in header.partition(b"\n\n")[0]
 
     def unshallow(self) -> None:
         """Fetch the rest of a shallow clone's history, with no prompt and within a time limit."""

@@ -150,13 +150,12 @@ class _Walk:
                 continue
             if commit.parents and not change.old:
                 change = self._git.renames(commit).get(change.name, change)
-            if commit.parents or not self._git.has_parent(commit.id):  # or a clone ends here
-                views = self._visit(commit, change, views)
-                if views and _is_within(change.old_name, paths):
-                    waiting.setdefault(change.old_name, []).extend(views)
-                elif views:
-                    further = walks.setdefault(commit.parents[0], {})
-                    further.setdefault(change.old_name, []).extend(views)
+            views = self._visit(commit, change, views)
+            if views and _is_within(change.old_name, paths):
+                waiting.setdefault(change.old_name, []).extend(views)
+            elif views:
+                further = walks.setdefault(commit.parents[0], {})
+                further.setdefault(change.old_name, []).extend(views)
             if not waiting:
                 return
 
