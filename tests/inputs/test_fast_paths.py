@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import FileError
+from sitemapsmith.inputs.frames import typed_batches
 from sitemapsmith.inputs.json_text import line_batches
 from sitemapsmith.inputs.tables import table_batches
-from sitemapsmith.inputs.typed import typed_batches
 from sitemapsmith.options.input import FileSettings
 
 HEADERS = [["url"], ["url", "lastmod"], ["id", "path", "priority"], ["url", "deleted"]]
@@ -42,6 +42,8 @@ def padded(row):
 
 
 def assert_both_ways_agree(batch):
+    if hasattr(batch, "rows_one_by_one"):
+        assert repr(list(batch.rows())) == repr(list(batch.rows_one_by_one()))
     if (columns := batch.columns()) is not None:
         rows = [row for _, row in batch.rows()]
         assert all(isinstance(row, tuple) for row in rows)

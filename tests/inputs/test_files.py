@@ -162,7 +162,7 @@ def test_flags_settle_what_is_ambiguous(write):
         (f"{A},2026-03-05\n{B},x\n", ["--format", "list"], ["a,2026-03-05", "b,x"]),
         ("page\nurl\n", ["--format", "list"], ["page", "url"]),
         (f'"{A}"\n' * 6 + f'{{"loc": "{B}"}}\n', ["--format", "jsonl", "--dedupe"], ["a", "b"]),
-        (f"{A},2026-03-05\n", ["--format", "sitemap"], ["a,2026-03-05"]),
+        ("/a\nurl\n", ["--format", "sitemap"], ["a", "url"]),
         (f"id^url\n1^{A},b\n", ["--delimiter", "^"], ["a,b"]),
         (f"id url\n1 {A}\n", ["--delimiter", " "], ["a"]),
         (f"[1]\t{A}\n", ["--delimiter", "tab", "--columns", "id,loc"], ["a"]),

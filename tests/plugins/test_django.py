@@ -10,6 +10,7 @@ import sys
 import time
 from datetime import UTC, date, datetime
 from pathlib import Path
+from string import ascii_lowercase
 from urllib.parse import unquote
 
 import pytest
@@ -411,13 +412,13 @@ def test_domains_fail_and_can_be_chosen_one_by_one(products):
         de = domain("de", "https://shop.de/", german, ledger="de.db")
         return override_settings(SITEMAPSMITH=[de, domain("fr", "https://shop.fr/", ledger="f.db")])
 
-    with shops("xyz"):
+    with shops(ascii_lowercase):
         manage("--domain=shop.de")
     assert not Path("fr").exists()
     with shops("x"):
-        with pytest.raises(CommandError, match=r"shop\.de: .*would remove 2 of 3"):
+        with pytest.raises(CommandError, match=r"shop\.de: .*25 of .*26"):
             manage()
-        assert (len(ours("de")), len(ours("fr"))) == (3, 1)
+        assert (len(ours("de")), len(ours("fr"))) == (26, 1)
         assert "shop.de" not in manage("--section=fr")
         with pytest.raises(CommandError, match=r'no domain "shop\.nl"; use shop\.de, shop\.fr'):
             manage("--domain=shop.nl")
@@ -456,20 +457,27 @@ def test_the_view_still_finds_the_files_when_their_names_leave_the_setting(produ
             assert Client().get(path).status_code == 200
 
 
+@pytest.mark.parametrize("ledger", [None, "ledger.db"])
+def test_a_large_loss_is_published_only_by_force(products, ledger):
+    publish({"pages": sitemap_of(ascii_lowercase, location=by_name)}, ledger=ledger)
+    few = {"pages": sitemap_of("xyz", location=by_name)}
+
+    for flags in ([], ["--dry-run"]):
+        with pytest.raises(CommandError, match=r"(?s)23 of its 26 .* --force"):
+            publish(few, *flags, ledger=ledger)
+    assert "(a dry run" in publish(few, "--force", "--dry-run", ledger=ledger)
+    assert len(ours()) == 26
+    publish(few, "--force", ledger=ledger)
+    assert len(ours()) == 3
+
+
 def test_with_a_ledger_only_changes_are_written(products):
     sitemaps = {"products": sitemap_of(products.all()), "pages": sitemap_of("xy", location=by_name)}
     assert "7 added, 0 changed, 0 removed" in publish(sitemaps, ledger="ledger.db")
     products.exclude(slug="a").delete()
 
-    assert "0 added, 0 changed, 0 removed" in publish(
-        sitemaps, "--section=pages", ledger="ledger.db"
-    )
-    with pytest.raises(CommandError, match="would remove 4 of 7 URLs"):
-        publish(sitemaps, ledger="ledger.db")
-    assert "4 removed (a dry run" in publish(sitemaps, "--force", "--dry-run", ledger="ledger.db")
-    assert len(ours()) == 7
-    publish(sitemaps, "--force", ledger="ledger.db")
-    assert len(ours()) == 3
+    assert "0 changed, 0 removed" in publish(sitemaps, "--section=pages", ledger="ledger.db")
+    assert "0 added, 0 changed, 4 removed" in publish(sitemaps, ledger="ledger.db")
 
 
 def test_a_bad_item_is_named_and_the_published_files_stay(products):

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 from sitemapsmith.cleaning.labels import clean_flag, is_missing
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError
-from sitemapsmith.inputs.source import OmittedRow, Remark, Removal, Row
+from sitemapsmith.inputs.source import DELETED, OmittedRow, Remark, Removal, Row
 from sitemapsmith.messages import quoted
 
 SAMPLE_ROWS = 50
@@ -48,22 +49,17 @@ _MARKS_BY_NAMES = {
     "published ispublished public ispublic listed": rf"{_FALSE}|-1(\.0)?",
     "draft isdraft private isprivate hidden ishidden archived isarchived noindex": _TRUE,
 }
-_MARKS = {
-    name: re.compile(values, re.IGNORECASE)
-    for names, values in _MARKS_BY_NAMES.items()
-    for name in names.split()
-}
+_MARKS = {name: values for names, values in _MARKS_BY_NAMES.items() for name in names.split()}
 _DELETED_NAMES = ("deleted", "isdeleted", "deletedat")
-_NO_DATE = re.compile(r"[0:. TZ-]+|false|f|no", re.IGNORECASE)
 _KNOWN = {*" ".join((_PLAIN_NAMES | _EXTENSION_NAMES).values()).split(), *_MARKS, *_DELETED_NAMES}
 
 # What the columns of a crawler's export hold, by which they are found in any language.
 _CRAWLER_VALUES = {
-    "contenttype": re.compile(r"(text|application|image|font|audio|video)/.+"),
-    "statuscode": re.compile(r"0|20\d|30\d|4[0-5]\d|50\d"),
-    "indexability": re.compile(rf"ind[ei]\w+|{_NOT_INDEXABLE}", re.IGNORECASE),
+    "contenttype": r"(text|application|image|font|audio|video)/.+",
+    "statuscode": r"0|20\d|30\d|4[0-5]\d|50\d",
+    "indexability": rf"(?i)ind[ei]\w+|{_NOT_INDEXABLE}",
 }
-_IMAGE = re.compile(r"\.(jpe?g|png|gif|webp|avif|svg)(\?|$)", re.IGNORECASE)
+_IMAGE = r"(?i)\.(jpe?g|png|gif|webp|avif|svg)(\?|$)"
 
 
 class _Look(IntEnum):
@@ -137,21 +133,17 @@ class Columns:
 
     def fitted(self, sample: Sequence[Sequence[object]]) -> "Columns":
         """Where the names leave doubt about the URL's column, let these rows settle it."""
-        if not sample or (len(self.url_candidates) == 1 and self._is_named_url):
+        if not sample:
             return self
         looks = {at: _typical_look(_texts(sample, at)) for at in self.url_candidates}
-        if not self._is_named_url and all(look == _Look.TEXT for look in looks.values()):
-            guessed = self._guessed(sample)
-            if guessed is not self or len(looks) < 2:
-                return guessed
-        first, best = self.url_candidates[0], max(looks, key=looks.__getitem__)
-        if self._is_named_url:  # such a name gives way only to plain evidence
-            is_wrong = looks[first] == _Look.TEXT and looks[best] >= _Look.PATH
-            return self._with(loc=best if is_wrong else first)
-        is_only_slug = looks[best] == _Look.SLUG and list(looks.values()).count(_Look.SLUG) == 1
-        if looks[best] >= _Look.PATH or is_only_slug or len(looks) == 1:
-            return self._with(loc=best)
-        return self._in_doubt(self.url_candidates)
+        best = max(looks.values(), default=_Look.TEXT)
+        likely = [at for at, look in looks.items() if look == best]
+        if "loc" in self._keys or "url" in self._keys:  # these give way only to plain evidence
+            is_wrong = looks[self.url_candidates[0]] == _Look.TEXT and best >= _Look.PATH
+            return self._with(likely[:1]) if is_wrong else self
+        if best == _Look.TEXT and (guessed := self._guessed(sample)):
+            return guessed
+        return self._with(likely[:1] if best >= _Look.PATH else likely)
 
     def loc(self, cells: Sequence[str]) -> str:
         """The URL's cell, or "" if the row stops before it."""
@@ -161,26 +153,22 @@ class Columns:
     def row(self, cells: Sequence[object]) -> Row:
         """The entry in one row's cells, or why it holds none."""
         for mark, at in self.marks.items():
-            if verdict := self._verdict(mark, str(cells[at]), cells[self.positions["loc"]]):
-                return verdict
+            if verdict := _verdict(mark, self.names[at], str(cells[at])):
+                return Removal(cells[self.positions["loc"]]) if verdict is DELETED else verdict
         row: Row = self._pick((*cells, None))  # a field at -1 gets the None
         return row
 
     def fields(self, table: Sequence[Sequence[Any]]) -> list[Sequence[Any]] | None:
         """The same for many rows that are given as columns, if every row is an entry."""
         for mark, at in self.marks.items():
-            if any(self._verdict(mark, value, None) for value in set(map(str, table[at]))):
+            if any(_verdict(mark, self.names[at], value) for value in set(map(str, table[at]))):
                 return None
         return [table[at] if at >= 0 else [None] * len(table[0]) for at in self._order]
-
-    @property
-    def _is_named_url(self) -> bool:
-        return "loc" in self._keys or "url" in self._keys
 
     def _named(self, aliases: str) -> list[int]:
         return [self._keys.index(alias) for alias in aliases.split() if alias in self._keys]
 
-    def _guessed(self, sample: Sequence[Sequence[object]]) -> "Columns":
+    def _guessed(self, sample: Sequence[Sequence[object]]) -> "Columns | None":
         """Take the one column that holds URLs, whatever its name."""
         filled = {at: texts for at in range(len(self.names)) if (texts := _texts(sample, at))}
         with_urls = [
@@ -188,21 +176,19 @@ class Columns:
             for at, texts in filled.items()
             if at not in self.positions.values()
             and _typical_look(texts) == _Look.URL
-            and not all(map(_IMAGE.search, texts))
+            and not all(re.search(_IMAGE, text) for text in texts)
         ]
-        crawler = _crawler_columns(filled)
         # A crawler's export starts with the page, and goes on to its canonical link and others.
-        if len(with_urls) == 1 or (with_urls and crawler):
-            return self._with(loc=with_urls[0], **crawler)
-        return self._in_doubt(with_urls) if with_urls else self
+        marks = _crawler_columns(filled)
+        return self._with(with_urls[:1] if marks else with_urls, **marks) if with_urls else None
 
-    def _with(self, **found: int) -> "Columns":
-        return Columns(self.names, nested=self._nested, found=found)
-
-    def _in_doubt(self, candidates: list[int]) -> "Columns":
-        columns = self._with(loc=candidates[0])
-        either = " or ".join(quoted(self.names[at]) for at in candidates)
-        columns.problem = f"the URL could be in {either}; rename the right one to loc"
+    def _with(self, url_columns: list[int], **marks: int) -> "Columns":
+        """The same names, with the URL in one of these columns. More than one is a problem."""
+        found = {"loc": url_columns[0], **marks} if url_columns else {}
+        columns = Columns(self.names, nested=self._nested, found=found)
+        if len(url_columns) > 1:
+            either = " or ".join(quoted(self.names[at]) for at in url_columns)
+            columns.problem = f"the URL could be in {either}; rename the right one to loc"
         return columns
 
     def _problem(self) -> str:
@@ -214,22 +200,22 @@ class Columns:
                 return f"two columns are named {quoted(self.names[at])}; rename or remove one"
         return ""
 
-    def _verdict(self, mark: str, value: str, loc: object) -> Row | None:
-        """What a row is in place of an entry, if the value in one of its marks says so."""
-        value = value.strip()
-        if mark in _MARKS:
-            if not _MARKS[mark].fullmatch(value):
-                return None
-            column = quoted(self.names[self.marks[mark]])
-            return OmittedRow(f"that the column {column} marks as no public page")
-        if is_missing(value):
-            return None
-        if mark == "deletedat":  # a column that cannot be null holds zeros
-            return None if _NO_DATE.fullmatch(value) else Removal(loc)
-        try:
-            return Removal(loc) if clean_flag(value, "deleted", "row-invalid") else None
-        except EntryError as error:
-            return error
+
+@lru_cache(maxsize=1_024)
+def _verdict(mark: str, column: str, value: str) -> OmittedRow | EntryError | None:
+    """Why a row with this value in a column that marks rows is no entry, if it is none."""
+    value = value.strip()
+    if mark in _MARKS:
+        reason = f"that the column {quoted(column)} marks as no public page"
+        return OmittedRow(reason) if re.fullmatch(_MARKS[mark], value, re.IGNORECASE) else None
+    if is_missing(value):
+        return None
+    if mark == "deletedat":  # a column that cannot be null holds zeros
+        return None if re.fullmatch(r"(?i)[0:. TZ-]+|false|f|no", value) else DELETED
+    try:
+        return DELETED if clean_flag(value, "deleted", "row-invalid") else None
+    except EntryError as error:
+        return error
 
 
 def _key(name: object) -> str:
@@ -251,7 +237,7 @@ def _crawler_columns(columns: Mapping[int, list[str]]) -> dict[str, int]:
     found: dict[str, int] = {}
     for mark, pattern in _CRAWLER_VALUES.items():
         for at, texts in columns.items():
-            if all(map(pattern.fullmatch, texts)):
+            if all(re.fullmatch(pattern, text) for text in texts):
                 found.setdefault(mark, at)
     return found if "contenttype" in found else {}
 

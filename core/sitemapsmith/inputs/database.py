@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import ConfigError, InputError, needs_extra
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Notice, Source, ZoneDoubt
-from sitemapsmith.inputs.typed import CHUNK_ROWS, Chunk, typed_batches
+from sitemapsmith.inputs.frames import CHUNK_ROWS, Chunk, typed_batches
+from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Source, ZoneDoubt, notice
 from sitemapsmith.masking import MASK, note_value
 from sitemapsmith.messages import warn
 from sitemapsmith.options.input import QuerySettings
@@ -103,7 +103,7 @@ class _Query(Source):
                 chunks = (zone.with_instants(chunk, description) for chunk in chunks)
             for batch in typed_batches(names, chunks, "the query"):
                 if zone and (doubt := zone.doubt(batch)):
-                    yield Notice(batch.place, [doubt])
+                    yield notice(doubt)
                 yield batch
 
     def _failure(self, error: Exception) -> InputError:

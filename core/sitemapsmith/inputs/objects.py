@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 from sitemapsmith.entry import Entry, News, Video, entry_fields
 from sitemapsmith.errors import ConfigError, EntryError
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, Row, Source, as_columns
+from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, Row, Source
 from sitemapsmith.messages import quoted
 
 
@@ -70,7 +70,7 @@ class Objects(Batch):
             [columns] = self._layouts.values()
             if columns and not columns.problem:
                 return columns.fields(list(zip(*(cells for _, cells in self.items), strict=True)))
-        return as_columns(self._rows)
+        return super().columns()
 
     def remarks(self) -> Iterator[Remark]:
         """One for each field that is ignored."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, Unpack
 
-from sitemapsmith.inputs.source import Batch, Notice, Remark, in_batches
+from sitemapsmith.inputs.source import Batch, Remark, in_batches, notice
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.sitemaps.local import Copies
 from sitemapsmith.sitemaps.place import Place
@@ -35,7 +35,7 @@ def _batches(place: Place) -> Iterator[Batch]:
     for reader, entries in page_batches(place):
         where = f"{reader.name}:"
         altered = {*_altered_values(reader, entries), *_dropped_markup(entries)}
-        yield Notice(where, [Remark(f"in the input sitemaps, {text}") for text in sorted(altered)])
+        yield notice(*(Remark(f"in the input sitemaps, {text}") for text in sorted(altered)))
         yield from in_batches(where, ((entry.line, entry.fields()) for entry in entries))
 
 

@@ -12,7 +12,7 @@ from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import counted, printable, warn
 
 BATCH_ROWS = 500
-MOST_REMARKS = 100
+_MOST_REMARKS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ class Remarks:
         """Count an omitted row, or warn of any other remark if it is new."""
         if isinstance(remark, OmittedRow):
             self._left_out[remark.text] += 1
-        elif remark not in self._given and len(self._given) < MOST_REMARKS:
+        elif remark not in self._given and len(self._given) < _MOST_REMARKS:
             self._given.add(remark)
             warn(remark.code, printable(remark.text))
 
@@ -80,8 +80,9 @@ class Batch(ABC):
         """Each row with its number."""
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
-        """A column for each field, which is faster to check, if they can be had at once."""
-        return None
+        """A column for each field, which is faster to check, if every row is an entry."""
+        rows: list[Any] = [row for _, row in self.rows()]
+        return list(zip_longest(*rows)) if set(map(type, rows)) == {tuple} else None
 
     def remarks(self) -> Iterable[Remark]:
         """What to say about the batch as a whole. Earlier batches may have said the same."""
@@ -89,33 +90,19 @@ class Batch(ABC):
 
 
 @dataclass(frozen=True)
-class Notice(Batch):
-    """A batch with no rows, which only carries remarks."""
-
-    said: Sequence[Remark]
-
-    def rows(self) -> Iterable[tuple[Position, Row]]:
-        """None."""
-        return ()
-
-    def remarks(self) -> Iterable[Remark]:
-        """All that it carries."""
-        return self.said
-
-
-@dataclass(frozen=True)
 class Rows(Batch):
     """Rows that have been read already."""
 
     numbered: Sequence[tuple[Position, Row]]
+    said: Sequence[Remark] = ()
 
     def rows(self) -> Iterable[tuple[Position, Row]]:
         """Each row with its number."""
         return self.numbered
 
-    def columns(self) -> Sequence[Sequence[Any]] | None:
-        """A column for each field, if every row is an entry."""
-        return as_columns([row for _, row in self.numbered])
+    def remarks(self) -> Iterable[Remark]:
+        """Those that it was made with."""
+        return self.said
 
 
 class Source(ABC):
@@ -148,9 +135,9 @@ def in_batches(place: str, rows: Iterable[tuple[Position, Row]]) -> Iterator[Bat
         yield Rows(place, batch)
 
 
-def as_columns(rows: Sequence[Any]) -> Sequence[Sequence[Any]] | None:
-    """A column for each field of some rows, if every row is an entry."""
-    return list(zip_longest(*rows)) if set(map(type, rows)) == {tuple} else None
+def notice(*remarks: Remark) -> Batch:
+    """A batch with no rows, which only carries remarks."""
+    return Rows("", (), remarks)
 
 
 def _entry(row: tuple[Any, ...]) -> SourceEntry:

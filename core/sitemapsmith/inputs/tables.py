@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, repeat
 from operator import contains
 from typing import Any
@@ -11,13 +12,12 @@ from typing import Any
 from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.inputs.header import FILLER, FORMULA_ERROR, SECOND_CELL, Layout, find_layout
-from sitemapsmith.inputs.source import Batch, Notice, Remark, Row
+from sitemapsmith.inputs.source import Batch, Remark, Row, notice
 from sitemapsmith.messages import counted, quoted
 from sitemapsmith.options.input import FileSettings
+from sitemapsmith.storage.spreadsheet import unguarded
 from sitemapsmith.storage.streams import MAX_LINE
 
-# `sitemapsmith list` puts this before a cell that a spreadsheet would take for a formula.
-_FORMULA_GUARD = re.compile(r"""(?:^|(?<=;))'(?="*[=+\-@\t\n'])""")
 # The cleaner refuses a formula's error in these, and under `skip_invalid` keeps the page.
 _CHECKED_LATER = ("lastmod", "changefreq", "priority")
 
@@ -31,37 +31,31 @@ def table_batches(
     layout = find_layout(lines, name, settings)
     titles = (quoted(title.strip(f" {layout.delimiter}")) for title in layout.titles)
     skipped = [Remark(f"{name}: skipped {title} above the first row") for title in titles]
-    yield Notice(name, [*skipped, *layout.columns.remarks(name)])
+    yield notice(*skipped, *layout.columns.remarks(name))
 
     # A list that was told by its first lines may go on as a table, if two files were joined.
     checks_cells = len(layout.columns.names) > 1 or not settings.says_format
     first = (layout.first_row + 1, "\n".join(lines[layout.first_row :]))
-    fewest_cells = len(layout.columns.names)
+    first_table = None
     for line, text in _whole_rows(chain([first], blocks), layout.delimiter, name):
         table = _Table(f"{name}:", layout, line, text, checks_cells)
-        if fewest_cells > 1:
-            fewest_cells = _refuse_cut_row(table, fewest_cells, name)
+        first_table = first_table or table
+        if not text.endswith("\n"):
+            _refuse_cut_row(first_table, table, name)
         yield table
 
 
-def _refuse_cut_row(table: "_Table", fewest_cells: int, name: str) -> int:
-    """Stop at a last row that is cut short. Return the fewest cells in any row so far."""
-    text = table.text
-    if text.endswith("\n") and not table.may_have_fewer_cells(fewest_cells):
-        return fewest_cells  # as for nearly every block, and with no need to parse it
-    rows = list(table.split())
-    for line, cells in rows:
-        if isinstance(cells, EntryError) or table.is_filler(cells) or len(cells) >= fewest_cells:
-            continue
-        is_unended = line == rows[-1][0] and not text.endswith("\n")
-        if is_unended and line > 1:  # the first line has no row before it
-            problem = (
-                "the last row has no line end and fewer cells than every row before it, so the "
-                "input seems cut short; export it again, or end the line if it is whole"
-            )
-            raise FileError("input-cut-short", problem, name, line)
-        fewest_cells = len(cells)
-    return fewest_cells
+def _refuse_cut_row(first: "_Table", last: "_Table", name: str) -> None:
+    """A last row with no line end is cut short, unless rows near either end are as short."""
+    widths = first.widths() | last.widths()
+    line = last.first_line + last.text.count("\n")
+    width = widths.pop(line, None)
+    if line > 1 and width and width < min([len(last.layout.columns.names), *widths.values()]):
+        problem = (
+            "the last row has no line end and fewer cells than the others, so the input seems "
+            "cut short; export it again, or end the line if it is whole"
+        )
+        raise FileError("input-cut-short", problem, name, line)
 
 
 def _whole_rows(
@@ -98,37 +92,51 @@ class _Table(Batch):
     checks_cells: bool  # whether a lone cell is refused if it looks like a whole row
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
-        """A block in which every line is a usual row is cut into all its cells at once."""
-        columns = self.layout.columns
-        table = self._quoted_columns() if '"' in self.text else self._plain_columns()
-        if (
-            table
-            and all(map(contains, table[columns.positions["loc"]], repeat("/")))
-            and not ("#" in self.text and "#" in "".join(table[0]))
-            and not ("#" in self.text and FORMULA_ERROR.search(self.text))
-            and not (columns.is_listing and "'" in self.text)
-            and not (len(table) == 1 and self._has_second_cell("\n".join(table[0])))
-        ):
-            return columns.fields(table)
-        return None
+        return self.layout.columns.fields(self._usual_table) if self._usual_table else None
 
-    def rows(self) -> Iterator[tuple[int, Row]]:
+    def rows(self) -> Iterable[tuple[int, Row]]:
+        if not self._usual_table:
+            return self.rows_one_by_one()
+        rows = zip(*self._usual_table, strict=True)
+        return enumerate(map(self.layout.columns.row, rows), self.first_line)
+
+    def rows_one_by_one(self) -> Iterator[tuple[int, Row]]:
+        """The general way, for a block that holds anything unusual."""
         columns = self.layout.columns
         width, loc = len(columns.names), columns.positions["loc"]
         has_errors = FORMULA_ERROR.search(self.text)
-        for line, cells in self.split():
+        for line, cells in self._split():
             if isinstance(cells, EntryError):
                 yield line, cells
                 continue
             if columns.is_listing:
-                cells = [_FORMULA_GUARD.sub("", cell) for cell in cells]
+                cells = list(map(unguarded, cells))
             is_usual = len(cells) == width > 1 and "/" in cells[loc] and "#" not in cells[0]
             if is_usual and not has_errors:
                 yield line, columns.row(cells)
-            elif not self.is_filler(cells):
+            elif not self._is_filler(cells):
                 yield line, self._unusual(cells)
 
-    def split(self) -> Iterator[tuple[int, list[str] | EntryError]]:
+    def widths(self) -> dict[int, int]:
+        """The number of cells in each row, by its line."""
+        rows = ((line, cells) for line, cells in self._split() if isinstance(cells, list))
+        return {line: len(cells) for line, cells in rows if not self._is_filler(cells)}
+
+    @cached_property
+    def _usual_table(self) -> Sequence[Sequence[str]] | None:
+        """A block in which every line is a usual row is cut into all its columns at once."""
+        columns, text = self.layout.columns, self.text
+        table = self._quoted_columns() if '"' in text else self._plain_columns()
+        is_usual = (
+            table
+            and all(map(contains, table[columns.positions["loc"]], repeat("/")))
+            and not ("#" in text and ("#" in "".join(table[0]) or FORMULA_ERROR.search(text)))
+            and not (columns.is_listing and "'" in text)
+            and not (len(table) == 1 and self._has_second_cell("\n".join(table[0])))
+        )
+        return table if is_usual else None
+
+    def _split(self) -> Iterator[tuple[int, list[str] | EntryError]]:
         """The cells of each row, with the line that it starts on."""
         lines, delimiter = self.text.removesuffix("\n").split("\n"), self.layout.delimiter
         if '"' not in self.text:
@@ -146,15 +154,7 @@ class _Table(Batch):
             else:
                 yield self.first_line + at, cells
 
-    def may_have_fewer_cells(self, cells: int) -> bool:
-        """Whether the delimiters leave room for a row with fewer cells than this."""
-        text, delimiter = self.text, self.layout.delimiter
-        full_rows = text.count("\n") * (len(self.layout.columns.names) - 1)
-        if '"' not in text and text.count(delimiter) == full_rows:
-            return False
-        return min(map(str.count, text.split("\n")[:-1], repeat(delimiter))) + 1 < cells
-
-    def is_filler(self, cells: list[str]) -> bool:
+    def _is_filler(self, cells: list[str]) -> bool:
         """Whether a row is empty, a comment or a repeated header."""
         columns, cells = self.layout.columns, [cell.strip() for cell in cells]
         # With the URL in a later column, a row may well start with "#", as in "#12".
@@ -211,12 +211,11 @@ class _Table(Batch):
             )
             return EntryError("row-invalid", problem)
         if len(cells) == 1 and self._has_second_cell(cells[0].strip()):
-            fix = (
-                f"separate cells with {quoted(delimiter)}"
-                if width > 1
-                else "be one URL, or pass `format='list'`"
+            if width == 1:
+                return EntryError("row-invalid", "the row must be one URL; or pass `format='list'`")
+            return EntryError(
+                "row-invalid", f"the row must separate cells with {quoted(delimiter)}"
             )
-            return EntryError("row-invalid", f"the row must {fix}")
         cells = cells[:width] + [""] * (width - len(cells))
         for field, at in columns.positions.items():
             if field not in _CHECKED_LATER and FORMULA_ERROR.fullmatch(cells[at].strip()):

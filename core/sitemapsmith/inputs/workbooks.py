@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 from sitemapsmith.errors import FileError, needs_extra
 from sitemapsmith.inputs.columns import SAMPLE_ROWS
 from sitemapsmith.inputs.header import has_url, is_header
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Notice, Remark
+from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, notice
 from sitemapsmith.inputs.tables import table_batches
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.input import FileSettings
@@ -57,7 +57,7 @@ def workbook_batches(file: IO[bytes], name: str, settings: FileSettings) -> Iter
             sheet, unread = _named_sheet(sheets, name, settings.sheet), []
         if unread:
             text = f"{name}: read the sheet {quoted(sheet.name)} and not {_listed(unread)}"
-            yield Notice(name, [Remark(f"{text}; pass `sheet` to choose", code="sheets-ignored")])
+            yield notice(Remark(f"{text}; pass `sheet` to choose", code="sheets-ignored"))
         as_tsv = FileSettings(format="tsv", columns=settings.columns)
         yield from table_batches(_tsv_blocks(sheet), name, as_tsv)
     except (CalamineError, zipfile.BadZipFile, zlib.error, SyntaxError, KeyError) as error:

@@ -44,7 +44,8 @@ class Command(BaseCommand):
                 try:
                     line = _publish(config, flags)
                 except (SitemapError, OSError) as error:
-                    failures.append(f"sitemapsmith: {config.address.netloc}: {error}")
+                    problem = str(error).replace("`force`", "--force")  # the rest are settings
+                    failures.append(f"sitemapsmith: {config.address.netloc}: {problem}")
                 else:
                     if flags["verbosity"]:
                         self.stdout.write(line)
