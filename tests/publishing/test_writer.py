@@ -317,7 +317,7 @@ def test_robots_txt_gains_our_line_once_and_keeps_the_rest(tmp_path, before, aft
 
 def test_our_robots_line_follows_the_index_to_a_new_address(tmp_path):
     write_sitemaps(["/"], tmp_path, base_url="http://localhost:8000/", robots=True)
-    write_sitemaps(["/"], tmp_path, base_url=BASE, robots=True)
+    write_sitemaps(["/"], tmp_path, base_url=BASE, robots=True, force=True)
     assert (tmp_path / "robots.txt").read_text() == f"Sitemap: {BASE}sitemap.xml\n"
 
 

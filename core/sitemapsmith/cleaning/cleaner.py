@@ -54,7 +54,7 @@ class Cleaner:
         """
         if len(row) < len(FIELDS):
             row = (*row, *_ABSENT[len(row) :])
-        loc, lastmod, changefreq, priority, section = row[:5]
+        loc, lastmod, changefreq, priority, section, *extensions = row
         url = self.scope.page(loc)
         try:
             name, when = self._section(section), self.dates.clean(lastmod)
@@ -64,7 +64,7 @@ class Cleaner:
             when = _or_dropped(self.dates.clean, lastmod, drop)
             often = _or_dropped(clean_changefreq, changefreq, drop) or self._changefreq(None)
             weight = _or_dropped(clean_priority, priority, drop) or self._priority(None)
-        more = self._extensions.clean(url, row[5:], drop) if holds_any(row[5:]) else None
+        more = self._extensions.clean(url, extensions, drop) if holds_any(extensions) else None
         return url, "" if when in PLACEHOLDERS else when, often, weight, name, more
 
     def clean_columns(self, columns: Sequence[Sequence[Any]]) -> list[Record]:

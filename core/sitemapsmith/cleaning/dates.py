@@ -99,7 +99,7 @@ def newest(lastmods: Iterable[str]) -> str:
         return ""
     # Text order is time order but for zones, which span less than two days.
     floor = date.fromordinal(max(date.fromisoformat(last[:10]).toordinal() - 2, 1)).isoformat()
-    return max((text for text in texts if text >= floor), key=instant)
+    return max(filter(floor.__le__, texts), key=instant)
 
 
 def not_after(lastmod: str, moment: datetime) -> str:
@@ -152,7 +152,7 @@ class DateParser:
             if len(forms) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
                 list(map(datetime.fromisoformat, filter(None, values)))
                 if _FINAL_FORMS.issuperset(forms):
-                    return lines.split("\n")[1:-1]
+                    return list(map(str.__str__, values))  # plain text, also of a subclass
                 if all(map(self._may_be_utc, set(forms) - {b""})) and not _NOT_UTC.search(lines):
                     return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
         return list(map(self.clean, values))

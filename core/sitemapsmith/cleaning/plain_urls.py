@@ -5,7 +5,9 @@ Whatever is not recognised here goes to `normalise`, and a property test holds b
 
 import re
 import string
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
+from itertools import compress, count
+from operator import add
 from typing import Any, TypeAlias
 
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
@@ -15,11 +17,11 @@ Folders: TypeAlias = Callable[[str], str]
 
 # A URL starts with an origin, with the slash of a path, or with nothing if it is plainly relative.
 _START = r"https?://[\w.:-]++/|/(?!/)|(?=[\w%-]{2,}+/[^\n:]*+$|[\w%-]{5,}+(?:\.html?)?$)"
-_FIRST_START = re.compile(_START)
 _LINE_START = re.compile(f"\n({_START})", re.MULTILINE)
 
-# The characters after the host that a parser leaves alone, and the newline that joins URLs here.
-_SAFE = (string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?\n").encode()
+# The characters after the host that a parser leaves alone.
+_SAFE = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?"
+_START_AND_REST = re.compile(f"({_START})([{re.escape(_SAFE)}]*+)(.*)")
 _ESCAPES = {byte: (bytes([byte]), b"%%%02X" % byte) for byte in range(256) if byte not in b"%'"}
 _BAD_ESCAPE = re.compile(r"%(?:2[Ee]|(?![0-9A-Fa-f]{2}))")  # an escaped dot can be a dot segment
 _BAD_SPACE = re.compile(r" (?:$|(?i:https?:))", re.MULTILINE)  # trailing, or before a second URL
@@ -35,44 +37,50 @@ SIGNED_QUERY = re.compile(
 
 def finished(value: object, folders: Folders) -> str:
     """A value as its final URL, or "" if it needs the parser."""
-    if type(value) is not str or "\n" in value or not (start := _FIRST_START.match(value)):
+    if type(value) is not str or not (parts := _START_AND_REST.fullmatch(value)):
         return ""
-    folder = folders(start[0])
-    return folder and _encoded(folder + value[start.end() :])
+    start, safe, rest = parts.groups()
+    if (
+        not (folder := folders(start))
+        or "/." in value
+        or ("?" in value and SIGNED_QUERY.search(value))
+    ):
+        return ""
+    return _encoded(folder + safe + rest) if rest else folder + safe
 
 
-def all_finished(values: Collection[Any], base_url: str, folders: Folders) -> list[str]:
-    """The same for many values at once, which are tested and encoded as the lines of one text.
+def all_finished(values: Sequence[Any], base_url: str, folders: Folders) -> list[str]:
+    """The same for many values at once, which are tested as the lines of one text.
 
-    The list is empty if any of them needs the parser, or is too long.
+    The list is empty if any of them needs the parser, or has a length that a sitemap refuses.
     """
-    try:
-        lines = "\n".join(["", *values])
-    except TypeError:
+    if set(map(type, values)) != {str}:
         return []
-    if not values or 0 < len(base_url) < MIN_LOC_LENGTH:
-        return []
-    if not base_url or lines.count("\n" + base_url) != len(values):
+    urls, lines = list(values), "\n".join(["", *values])
+    if len(base_url) < MIN_LOC_LENGTH or lines.count("\n" + base_url) != len(urls):
         starts = _LINE_START.findall(lines)
         known = {start: folders(start) for start in set(starts)}
-        if len(starts) != len(values) or min(map(len, known.values())) < MIN_LOC_LENGTH:
+        if len(starts) != len(urls) or min(map(len, known.values())) < MIN_LOC_LENGTH:
             return []
-        if len(known) == 1:
-            lines = lines.replace("\n" + starts[0], "\n" + known[starts[0]])
-        elif any(start != folder for start, folder in known.items()):
-            pairs = zip(starts, values, strict=True)
-            lines = "".join([f"\n{known[start]}{value[len(start) :]}" for start, value in pairs])
-    urls = _encoded(lines).split("\n")[1:]
-    return urls if len(urls) == len(values) and max(map(len, urls)) <= MAX_LOC_LENGTH else []
+        if list(known) != list(known.values()):
+            urls = list(
+                map(add, map(known.__getitem__, starts), map(str.removeprefix, urls, starts))
+            )
+    unsafe = lines.encode(errors="surrogatepass").translate(None, _SAFE.encode()).split(b"\n")[1:]
+    if len(unsafe) != len(urls) or "/." in lines or SIGNED_QUERY.search(lines):
+        return []
+    if places := list(compress(count(), unsafe)):
+        if not (encoded := _encoded("\n".join(compress(urls, unsafe)))):
+            return []
+        for place, url in zip(places, encoded.split("\n"), strict=True):
+            urls[place] = url
+    return urls if max(map(len, urls)) <= MAX_LOC_LENGTH else []
 
 
 def _encoded(lines: str) -> str:
     """Percent-encode URLs whose hosts are final, or give "" if there is more to do or to say."""
-    if "/." in lines or ("?" in lines and SIGNED_QUERY.search(lines)):
-        return ""
     data = lines.encode(errors="surrogatepass")
-    if not (unsafe := data.translate(None, _SAFE)):
-        return lines
+    unsafe = data.translate(None, _SAFE.encode() + b"\n")
     if (
         not unsafe.decode(errors="surrogatepass").isprintable()
         or (b"[" in unsafe and "://[" in lines)  # the brackets of an IPv6 address stay

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import PurePath
@@ -122,7 +122,7 @@ class Scope:
         url = self.link(value)
         if not self.base_url:
             self.settle(origin(url))
-        if self._may_be_badly_joined(url, 1) and (mended := rejoined(url)) != url:
+        if (url.count(self._host) > 1 or "//" in url[8:]) and (mended := rejoined(url)) != url:
             problem = f"{quoted(url)} joins a base and a path badly; write {quoted(mended)}"
             raise EntryError("url-badly-joined", problem)
         if not url.startswith(self.base_url):
@@ -137,7 +137,8 @@ class Scope:
             and self.base_url
             and min(urls).startswith(self.base_url)
             and max(urls).startswith(self.base_url)
-            and not self._may_be_badly_joined(" ".join(urls), len(urls))
+            and (text := " ".join(urls)).count(self._host) == len(urls)  # no bad join
+            and f"{self._host}//" not in text
         ):
             return urls
         return list(map(self.page, values))
@@ -153,7 +154,7 @@ class Scope:
             )
         return url
 
-    def links(self, values: Collection[Any]) -> list[str]:
+    def links(self, values: Sequence[Any]) -> list[str]:
         """The same for many."""
         urls = plain_urls.all_finished(values, self.base_url, self._folder)
         return urls or list(map(self.link, values))
@@ -172,9 +173,6 @@ class Scope:
         self.base_url = base_url
         self._host = base_url.split("/")[2]
         self._folder.cache_clear()
-
-    def _may_be_badly_joined(self, text: str, urls: int) -> bool:
-        return text.count(self._host) > urls or f"{self._host}//" in text
 
     def _find_folder(self, start: str) -> str:
         """The folder that the start of a URL stands for, or "" if the parser should explain."""

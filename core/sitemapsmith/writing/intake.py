@@ -17,7 +17,7 @@ Issue: TypeAlias = EntryError | Remark
 TakesRecords: TypeAlias = Callable[[Sequence[Record]], None]
 
 _ROWS_HELD = 200
-_ROWS_IN_A_GROUP = 32  # where a batch has a bad row, most groups of this size still have none
+_ROWS_IN_A_GROUP = 16  # where a batch has a bad row, most groups of this size still have none
 
 
 class Intake:
@@ -36,7 +36,7 @@ class Intake:
         remove: Callable[[str], None] | None = None,
     ) -> None:
         self.cleaner = settings.cleaner()
-        self.clock = self.news_clock = Clock(expire_news=settings.expire_news)
+        self.clock = Clock(expire_news=settings.expire_news)
         self._has_timezone = "timezone" in settings.given
         self._add = add
         self._report = report
@@ -67,17 +67,19 @@ class Intake:
         if not isinstance(row, tuple):
             self._take_other(row, place)
             return
-        bad_parts: list[EntryError] = []
+        bad_parts: list[tuple[str, str]] = []  # not the errors, which would keep this frame alive
         try:
-            record = self.cleaner.clean(row, bad_parts.append)
+            record = self.cleaner.clean(
+                row, lambda part: bad_parts.append((part.code, part.problem))
+            )
             self._check((record,))
         except EntryError as error:
             if not place and not error.code.startswith("url-"):  # those name the URL themselves
                 place = str(row[0])
             self._report(EntryError(error.code, error.problem, place), row)
             return
-        for part in bad_parts:
-            self._report(PartError(part.code, part.problem, place or str(row[0])), row)
+        for code, problem in bad_parts:
+            self._report(PartError(code, problem, place or str(row[0])), row)
         self._held.append(record)
 
     def is_full(self) -> bool:

@@ -77,10 +77,6 @@ class Triage:
         else:
             self._remarks.note(issue)
 
-    def drop(self, error: EntryError) -> None:
-        """Deal with a bad part of an entry that is listed without it."""
-        self._skip(PartError(error.code, error.problem, error.where), error)
-
     def _skip(self, error: EntryError, row: Row) -> None:
         if not self._skips:
             raise EntryError(error.code, error.problem, error.where) from None

@@ -25,7 +25,7 @@ from sitemapsmith.writing.shards import Shard, ShardWriter
 from sitemapsmith.writing.spool import Packed, Spooled, pack
 
 _BATCHES_IN_A_TASK = 8
-_TASKS_AHEAD = 3  # for each worker
+_TASKS_AHEAD = 2  # for each worker
 
 _Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Packed]]
 
