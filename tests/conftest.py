@@ -82,4 +82,5 @@ def bucket(s3):
     """The URL of a folder in a new bucket."""
     name = f"test-{os.urandom(6).hex()}"
     s3.mkdir(name)
-    return f"s3://{name}/maps"
+    yield f"s3://{name}/maps"
+    s3.rm(name, recursive=True)  # the server has room for only so many
