@@ -33,7 +33,7 @@ _FIELDS = {
 _NEWS = b"<news:news>"
 _ENTRY_START = b"<url><loc>"
 _LOC = re.compile(_ENTRY_START + rb"([^<]*)")
-_BLOCK_BYTES = 262_144
+_BLOCK_BYTES = 131_072
 _FEWEST_A_FILE = 50
 
 
