@@ -20,7 +20,7 @@ from sitemapsmith.site.build import Site
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
 
-_TAG = re.compile(r"<[^<>]*>|&#?\w+;")
+_TAG = re.compile("<[^<>]*>")
 _LONG_BODY = 1_000  # characters of HTML
 
 
@@ -72,8 +72,9 @@ class Collector:
                 # The final text has the directives that hooks add, but include-markdown and
                 # macros have replaced theirs by then.
                 final = file.page.markdown or ""
+                written = self._markdown.get(file, final)
                 is_expanded = markup.include_markdown or markup.jinja
-                site.add(pages[path], self._markdown.get(file, final) if is_expanded else final)
+                site.add(pages[path], written, written if is_expanded else final)
             elif site.settings.include:  # which alone can list a static file
                 site.add_static(_bare_page(file, site))
         self._fill_listings(pages, files)

@@ -5,6 +5,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
+from markdown_it import MarkdownIt
 
 from sitemapsmith.dating import views
 from sitemapsmith.dating.api import Objects
@@ -157,18 +158,18 @@ def test_fields_below_the_title_are_metadata_to_pelican_and_text_to_sphinx():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_comparing_words_first_gives_the_answer_of_rendering(seed):
+def test_comparing_words_and_blocks_gives_the_answer_of_rendering_it_all(seed):
     draw = random.Random(seed)
-    pieces = ["tide", "*sea*", "_sea_", "&amp;", "&", "<!-- note -->", "3", "[a](b.md)", "moon."]
-    old = draw.choices(pieces, k=6)
+    pieces = ["tide", "*sea*", "_sea_", "&amp;", "&", "3", "[a](b.md)", "moon.", "\n\nx", "\n\n# x"]
+    old = draw.choices(pieces, k=12)
     for _ in range(20):
         new = list(old)
-        new[draw.randrange(6)] = draw.choice(pieces)
-        texts = ["Start " + " ".join(old), "Start " + draw.choice(" \n").join(new)]
-        rendered = [views.COMMONMARK.render(text) for text in texts]
-        assert page(views.COMMONMARK).differs(*map(str.encode, texts)) == (
-            rendered[0] != rendered[1]
-        )
+        new.insert(draw.randrange(12), new.pop(draw.randrange(12)))
+        new[draw.randrange(12)] = draw.choice(pieces)
+        texts = ["Start " + " ".join(old), "Start " + " ".join(draw.choice([old, new]))]
+        texts[1] = texts[1].replace(*draw.choice([("*", "_"), ("&amp;", "&"), (" t", "\nt")]))
+        before, after = (MarkdownIt().render(text).split() for text in texts)
+        assert page(views.COMMONMARK).differs(*map(str.encode, texts)) == (before != after)
 
 
 MODULE = dedent('''\

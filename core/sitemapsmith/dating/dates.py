@@ -11,14 +11,13 @@ from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import note_sweeping_commit, report_problem
 from sitemapsmith.dating.listings import last_arrivals
-from sitemapsmith.dating.views import words
+from sitemapsmith.dating.origin import Origins
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.page import Build, Page, View
 
 log = logging.getLogger(__name__)
 
-_HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
 _LONG_AFTER = timedelta(days=30)  # an edit this much later than the author's date gets a note
 _NOT_FROM_SOURCES = Undated("most of its words are in none of its sources")
 
@@ -33,6 +32,7 @@ class Dating:
         self._order = settings.date_sources
         self._uses_files = not {"git", "mtime"}.isdisjoint(self._order)
         self._tracker = tracker
+        self._origins = Origins(self._pages)
         self._now = now().astimezone(site_zone := zone(settings.timezone))
         self._named: dict[tuple[View, ...], list[Dated | Undated]] = {}
         views = [view for page in self._pages for view in page.views]
@@ -129,27 +129,9 @@ class Dating:
                 yield from findings
 
     def _comes_from(self, page: Page, views: Sequence[View]) -> bool:
-        """Whether these views have at least half of the words that are particular to a page."""
-        if page.shows or page.named_sources or not page.views:
-            return True
-        shown = words(page.text)
-        foreign = shown
-        for view in views:
-            if len(foreign) >= _HANDFUL:
-                foreign = foreign - words(view.read())
-        # The lines of a code sample may be numbered.
-        foreign = {w for w in foreign if not (w.isdecimal() and str(int(w[-9:]) + 1) in shown)}
-        if len(foreign) < _HANDFUL:
-            return True
-        particular = len(foreign - self._common_words)
-        return particular < _HANDFUL or 2 * particular <= len(shown - self._common_words)
-
-    @cached_property
-    def _common_words(self) -> set[str]:
-        """The words that half of the pages have, which may be the theme's."""
-        texts = [page.text for page in self._pages if page.text]
-        counts = Counter(word for text in texts for word in words(text))
-        return {word for word, count in counts.items() if count >= max(3, len(texts) / 2)}
+        """Whether a page's views account for its text, or something else dates that text."""
+        is_settled = page.is_from_source or page.shows or page.named_sources or not page.views
+        return bool(is_settled or self._origins.comes_from(page, views))
 
     def _search(
         self, view: View | None, page: Page | None = None, *, skip_creation: bool = False

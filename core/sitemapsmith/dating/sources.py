@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from sitemapsmith.dating import includes, views
 from sitemapsmith.dating.includes import Include, Markup, Source
+from sitemapsmith.dating.origin import is_plainly_from
 from sitemapsmith.dating.views import Dialect, Part, Prose
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
@@ -53,15 +54,15 @@ class SourceReader:
         )
         self._original = cache(partial(_original, project=self._project))
 
-    def follow(self, page: Page, html: Html | None = None, text: str | None = None) -> None:
-        """Complete a page's `views`. `text` is that of its source, if the generator has it."""
+    def follow(self, page: Page, html: Html, written: str = "", rendered: str = "") -> None:
+        """Complete a page's `views` and `text`. `Site.add` explains the last two arguments."""
         suffix = page.source.suffix.lower() if page.source else ".md"
         own = [self._own_view(page.source, suffix)] if page.source else []
-        if text is None:
-            is_searched = suffix in (*_MARKDOWN, *_RST, *_OTHER_MARKUP)
-            text = own[0].read() if own and is_searched else ""
+        if own and not written and suffix in (*_MARKDOWN, *_RST, *_OTHER_MARKUP):
+            written = own[0].read()
         folder = page.source.parent if page.source else self._project
-        found = self._pulled_in(page, html, Source(text, folder, folder, suffix in _RST))
+        source = Source(rendered or written, folder, folder, suffix in _RST)
+        found = self._pulled_in(page, html, source)
         if found or page.views:
             # The generator knows only which files a page needs, and not which parts of them.
             in_parts = {view.file for view in found}
@@ -69,12 +70,15 @@ class SourceReader:
             originals = ((view, self._original(view.file)) for view in found)
             own += (replace(view, file=file) for view, file in originals if file)
         page.views = own
+        if own and not (page.is_static or page.source == page.file):
+            page.text = page.text or html.content.text
+            page.is_from_source = bool(page.source) and is_plainly_from(page.text, written)
 
     def _own_view(self, source: Path, suffix: str) -> View:
         dialect = self._dialect(suffix)
         return Prose(source, dialect=dialect, is_page=True) if dialect else View(source)
 
-    def _pulled_in(self, page: Page, html: Html | None, source: Source) -> list[View]:
+    def _pulled_in(self, page: Page, html: Html, source: Source) -> list[View]:
         """The views of all that a source includes, however deeply."""
         forms = list(self._in_prose)
         markup = self._markup
@@ -104,7 +108,7 @@ class SourceReader:
                     view = Prose(include.file, include.cut, dialect=dialect)
                 inner_forms = forms if suffix in _WITH_DIRECTIVES else self._in_code
                 take(view, [] if include.is_verbatim else inner_forms, is_code)
-            if objects and html and page.file and not sources:
+            if objects and page.file and not sources:
                 for view in self._object_views(objects, page.file, html):
                     take(view, self._in_code, is_code=True)
                 objects = []

@@ -3,11 +3,13 @@
 Wherever a view cannot be sure that two versions look the same, it says that they differ.
 """
 
+import operator
 import re
 import string
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from textwrap import dedent
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -36,8 +38,9 @@ _NUMBERS = re.compile(r"\d+")
 # Some comments are directives, such as <!-- more --> and <!-- material/tags -->.
 _PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?:-->|\Z)")
 _PREFORMATTED = re.compile(r"(<(?:pre|script)\b(?s:.*?)(?:</pre>|</script>|\Z))")
-_DEFINITION = re.compile(r"^ {0,3}\*?\[[^\]\n]+\]:\s*(\S+).*", re.MULTILINE)
-_FENCED_CODE = re.compile(r"^([ \t>]*)(`{3,}|~{3,})(.*)((?s:.*?))(?:^[ \t>]*\2|\Z)", re.MULTILINE)
+_DEFINITION = re.compile(r"^ {0,3}\*?(\[[^\]\n]+\]):.*", re.MULTILINE)
+_BLOCK_START = re.compile(r"(?<=\n\n)(?=\S)")
+_FENCED_CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})(.*)((?s:.*?))(?:^[ \t>]*\1|\Z)", re.MULTILINE)
 
 _RST_CODE = re.compile(r"(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*")
 _RST_COMMENT = re.compile(r"\.\.(?: (?![_\[]|.*::).*)?")
@@ -47,7 +50,9 @@ _UNDERLINE = re.compile(r"([^\w\s])\1{2,}")
 
 def words(text: str) -> set[str]:
     """The different words and numbers in a text, in lower case."""
-    return set(text.lower().translate(_TO_SPACES).split())
+    # Translating is slow outside ASCII, so repeats are dropped first.
+    distinct = text if text.isascii() else " ".join(set(text.split()))
+    return set(distinct.lower().translate(_TO_SPACES).split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +106,10 @@ class Part(View):
 
 
 class Dialect(NamedTuple):
-    """A markup language. `render` gives equal results for two bodies only if they look the same."""
+    """A markup language."""
 
     header: re.Pattern[str]  # matches the front matter
-    render: Callable[[str], object]
+    look_alike: Callable[[str, str], bool]  # whether two bodies are sure to look the same
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,9 +128,8 @@ class Prose(Part):
         # Rendering is slow, and nearly every edit adds or removes a word.
         if _NUMBERS.sub("", "".join(_plain_words(old_body) ^ _plain_words(new_body))):
             return True
-        render = self.dialect.render
         try:
-            return render(trimmed(old_body)) != render(trimmed(new_body))
+            return not self.dialect.look_alike(trimmed(old_body), trimmed(new_body))
         except RecursionError:
             return True
 
@@ -184,34 +188,56 @@ def unwrapped(rst: str) -> list[str]:
             start = bullet[0] if (bullet := _BULLET.match(line)) else ""
             margin = len(start)
             lines.append(start + " ".join(line[margin:].split()))
-    return lines + [dedent(code) for *_, code in _FENCED_CODE.findall(rst)]
+    return lines + _fenced_code(rst)
 
 
 def _plain_words(source: str) -> set[str]:
     return words(_MARKUP.sub(" ", source))
 
 
-def _as_commonmark(source: str) -> object:
+@cache
+def _commonmark() -> Callable[[str], str]:
     from markdown_it import MarkdownIt
 
-    return _as_rendered(source, MarkdownIt().enable(["table", "strikethrough"]).render(source))
+    return MarkdownIt().enable(["table", "strikethrough"]).render
 
 
-def _as_python_markdown(source: str) -> object:
-    from markdown import markdown  # a site in this dialect is built with it
+@cache
+def _python_markdown() -> Callable[[str], str]:
+    from markdown import Markdown  # a site in this dialect is built with it
 
-    return _as_rendered(source, markdown(source, extensions=["extra", "admonition"]))
+    renderer = Markdown(extensions=["extra", "admonition"])
+    return lambda source: renderer.reset().convert(source)
 
 
-def _as_rendered(source: str, html: str) -> object:
-    """Rendered Markdown, with what a renderer that lacks the site's extensions would overlook."""
-    special_code = [
-        (info, dedent(code))
-        for indent, _, info, code in _FENCED_CODE.findall(source)
-        if indent or not re.fullmatch(r"\s*\w*", info)
-    ]
-    for_other_files = {found[0] for found in _DEFINITION.finditer(source) if found[1] not in html}
-    return _as_html(html), special_code, for_other_files
+def _renders_alike(renderer: Callable[[], Callable[[str], str]], old: str, new: str) -> bool:
+    """Compare two versions of Markdown. Only the blocks that differ are rendered."""
+    from difflib import SequenceMatcher
+
+    old_links, new_links = ({m[1]: m[0] for m in _DEFINITION.finditer(s)} for s in (old, new))
+    for label, _ in old_links.items() ^ new_links.items():
+        # A link's definition also matters to the other blocks and files that use its label.
+        uses = sorted((old.count(label), new.count(label)))
+        if uses[0] > 0 or uses[1] < 2:
+            return False
+    if _fenced_code(old) != _fenced_code(new):  # these renderers lack the site's extensions
+        return False
+    old_blocks, new_blocks = (_BLOCK_START.split(f"{source}\n\n") for source in (old, new))
+
+    def html(blocks: list[str], links: dict[str, str]) -> list[str]:
+        return _as_html(renderer()("\n".join(["".join(blocks), *links.values()])))
+
+    edits = SequenceMatcher(a=old_blocks, b=new_blocks).get_opcodes()
+    return all(
+        html(old_blocks[old_start:old_end], old_links)
+        == html(new_blocks[new_start:new_end], new_links)
+        for kind, old_start, old_end, new_start, new_end in edits
+        if kind != "equal"
+    )
+
+
+def _fenced_code(source: str) -> list[str]:
+    return [info.strip() + dedent(code) for _, info, code in _FENCED_CODE.findall(source)]
 
 
 def _as_html(html: str) -> list[str]:
@@ -223,11 +249,12 @@ def _as_html(html: str) -> list[str]:
 
 _FRONT_MATTER = re.compile(_FENCED_HEADER, re.MULTILINE)
 
-COMMONMARK = Dialect(_FRONT_MATTER, _as_commonmark)
+COMMONMARK = Dialect(_FRONT_MATTER, partial(_renders_alike, _commonmark))
 PYTHON_MARKDOWN = Dialect(
-    re.compile(f"{_FENCED_HEADER}|{_BARE_HEADER}", re.MULTILINE), _as_python_markdown
+    re.compile(f"{_FENCED_HEADER}|{_BARE_HEADER}", re.MULTILINE),
+    partial(_renders_alike, _python_markdown),
 )
-SPHINX_RST = Dialect(re.compile(_FIELD_LIST), unwrapped)
-PELICAN_RST = Dialect(re.compile(_RST_TITLE + _FIELD_LIST), unwrapped)
-HTML = Dialect(_FRONT_MATTER, _as_html)
-OTHER_MARKUP = Dialect(_FRONT_MATTER, str)
+SPHINX_RST = Dialect(re.compile(_FIELD_LIST), lambda old, new: unwrapped(old) == unwrapped(new))
+PELICAN_RST = Dialect(re.compile(_RST_TITLE + _FIELD_LIST), SPHINX_RST.look_alike)
+HTML = Dialect(_FRONT_MATTER, lambda old, new: _as_html(old) == _as_html(new))
+OTHER_MARKUP = Dialect(_FRONT_MATTER, operator.eq)

@@ -78,14 +78,15 @@ class Site:
         """Say which directives the sources of the pages to come are written with."""
         self._sources = SourceReader(markup, self._build.project)
 
-    def add(self, page: Page, source_text: str | None = None) -> Html:
-        """Take a page, and read its file and its source, unless that text is given."""
+    def add(self, page: Page, written: str = "", rendered: str = "") -> Html:
+        """Take a page, and read its file and its source.
+
+        A generator may give the source's text, both as it was `written` and as it was `rendered`.
+        """
         self.pages.append(page)
         self._maker.label(page)
         html = self.folder.read(page, self._selector)
-        self._sources.follow(page, html, source_text)
-        if page.views and not (page.text or page.is_static or page.source == page.file):
-            page.text = html.content.text
+        self._sources.follow(page, html, written, rendered)
         self._flat.note(page, html)
         if self.settings.images:
             page.images = html.images
