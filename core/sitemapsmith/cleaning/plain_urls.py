@@ -49,7 +49,7 @@ def finished(value: object, folders: Folders) -> str:
     return _encoded(folder + safe + rest) if rest else folder + safe
 
 
-def all_finished(values: Sequence[Any], base_url: str, folders: Folders) -> list[str]:
+def all_finished(values: Sequence[Any], folders: Folders) -> list[str]:
     """The same for many values at once, which are tested as the lines of one text.
 
     The list is empty if any of them needs the parser, or has a length that a sitemap refuses.
@@ -57,15 +57,12 @@ def all_finished(values: Sequence[Any], base_url: str, folders: Folders) -> list
     if set(map(type, values)) != {str}:
         return []
     urls, lines = list(values), "\n".join(["", *values])
-    if len(base_url) < MIN_LOC_LENGTH or lines.count("\n" + base_url) != len(urls):
-        starts = _LINE_START.findall(lines)
-        known = {start: folders(start) for start in set(starts)}
-        if len(starts) != len(urls) or min(map(len, known.values())) < MIN_LOC_LENGTH:
-            return []
-        if list(known) != list(known.values()):
-            urls = list(
-                map(add, map(known.__getitem__, starts), map(str.removeprefix, urls, starts))
-            )
+    starts = _starts(lines, len(urls))
+    known = {start: folders(start) for start in set(starts)}
+    if len(starts) != len(urls) or min(map(len, known.values())) < MIN_LOC_LENGTH:
+        return []
+    if list(known) != list(known.values()):
+        urls = list(map(add, map(known.__getitem__, starts), map(str.removeprefix, urls, starts)))
     unsafe = lines.encode(errors="surrogatepass").translate(None, _SAFE.encode()).split(b"\n")[1:]
     if len(unsafe) != len(urls) or "/." in lines or SIGNED_QUERY.search(lines):
         return []
@@ -75,6 +72,14 @@ def all_finished(values: Sequence[Any], base_url: str, folders: Folders) -> list
         for place, url in zip(places, encoded.split("\n"), strict=True):
             urls[place] = url
     return urls if max(map(len, urls)) <= MAX_LOC_LENGTH else []
+
+
+def _starts(lines: str, urls: int) -> list[str]:
+    """The start of each line that has a plain one. Mostly all have that of the first."""
+    first = _LINE_START.match(lines)
+    if first and first[1] and lines.count(first[0]) == urls and "\n//" not in lines:
+        return [first[1]] * urls
+    return _LINE_START.findall(lines)
 
 
 def _encoded(lines: str) -> str:

@@ -131,7 +131,7 @@ class Scope:
 
     def pages(self, values: Sequence[Any]) -> list[str]:
         """The same for many, which are tested all at once if they are plain."""
-        urls = plain_urls.all_finished(values, self.base_url, self._folder)
+        urls = plain_urls.all_finished(values, self._folder)
         if (
             urls
             and self.base_url
@@ -156,7 +156,7 @@ class Scope:
 
     def links(self, values: Sequence[Any]) -> list[str]:
         """The same for many."""
-        urls = plain_urls.all_finished(values, self.base_url, self._folder)
+        urls = plain_urls.all_finished(values, self._folder)
         return urls or list(map(self.link, values))
 
     def settle_on_commonest(self, values: Iterable[object]) -> None:

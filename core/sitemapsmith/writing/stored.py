@@ -3,7 +3,7 @@
 import json
 import marshal
 from collections.abc import Sequence
-from operator import itemgetter
+from itertools import repeat
 from typing import Any
 
 from sitemapsmith.cleaning.extensions import as_extensions
@@ -39,15 +39,13 @@ def from_stored(row: Sequence[Any]) -> Record:
 
 def to_bytes(records: Sequence[Record]) -> bytes:
     """Records for a temporary file or a worker. `marshal` is fast, but takes no named tuple."""
-    plain: Any = records
-    if has_extensions := any(map(itemgetter(5), records)):
-        plain = [(*record[:5], record[5] and tuple(record[5])) for record in records]
-    return marshal.dumps((has_extensions, plain))
+    *texts, extensions = zip(*records, strict=True)
+    plain = [more and tuple(more) for more in extensions] if any(extensions) else None
+    return marshal.dumps((texts, plain))
 
 
 def from_bytes(data: bytes) -> list[Record]:
     """The inverse of `to_bytes`."""
-    has_extensions, records = marshal.loads(data)
-    if has_extensions:
-        records = [(*record[:5], record[5] and as_extensions(record[5])) for record in records]
-    return list(records)
+    texts, plain = marshal.loads(data)
+    extensions = [more and as_extensions(more) for more in plain] if plain else repeat(None)
+    return list(zip(*texts, extensions, strict=False))
