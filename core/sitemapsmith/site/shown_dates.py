@@ -13,7 +13,8 @@ from typing import TypeAlias
 
 from sitemapsmith.errors import ConfigError
 
-PLACEHOLDER = "sitemapsmith0last0updated"  # one word, which no filter escapes or wraps
+# With a year in it, a fingerprint skips its line as it does any other "Last updated" line.
+PLACEHOLDER = "sitemapsmith-date-2000"
 
 # Spells a day in a language, such as "pt-BR".
 Spelling: TypeAlias = Callable[[date, str], str]
