@@ -1,7 +1,8 @@
 """`crawl` beside `wget --spider -r`, on a generated site that this script serves on loopback.
 
-Targets: at most 2 times wget's CPU; 8 times its speed at 20 ms of latency with 16 connections;
-linear time, and at most 200 MiB, at 50,000 pages. It also shows what `--cache` costs.
+Targets: at most wget's CPU; with `--cache` and every page a 304, at most the CPU of a crawl with
+no cache; 8 times wget's speed at 20 ms of latency with 16 connections; linear time, and at most
+200 MiB, at 50,000 pages.
 """
 
 import argparse
@@ -116,16 +117,23 @@ def main() -> None:
         asyncio.run(serve(flags.pages, flags.latency))
 
     print(f"{flags.pages:,} pages of {PAGE_BYTES // 1000} KB with {LINKS} links each")
-    with site(flags.pages) as url:
-        runs = {"sitemapsmith": partial(ours, url, flags.pages), "wget": partial(wget, url)}
-        small, peer = compare(runs, flags.rounds).values()
-    print(f"CPU: {small.cpu / peer.cpu:.2f} times wget's\n")
-
     with site(flags.pages) as url, tempfile.TemporaryDirectory() as folder:
-        cache = Path(folder, "cache.db")
-        cached = partial(ours, url, flags.pages, "--cache", cache)
-        compare({"with a new cache": cached, "again, with every page a 304": cached}, rounds=1)
-        print(f"The cache has {cache.stat().st_size / flags.pages:,.0f} bytes a page\n")
+        crawl, cache = partial(ours, url, flags.pages), Path(folder, "cache.db")
+
+        def with_new_cache() -> Cost:
+            cache.unlink(missing_ok=True)
+            return crawl("--cache", cache)
+
+        runs = {
+            "sitemapsmith": crawl,
+            "wget": partial(wget, url),
+            "with a new --cache": with_new_cache,
+            "with that cache, every page a 304": partial(crawl, "--cache", cache),
+        }
+        small, peer, _, unchanged = compare(runs, flags.rounds).values()
+        print(f"The cache has {cache.stat().st_size / flags.pages:,.0f} bytes a page")
+    print(f"CPU: {small.cpu / peer.cpu:.2f} times wget's")
+    print(f"CPU with every page a 304: {unchanged.cpu / small.cpu:.2f} times that with no cache\n")
 
     if flags.latency:
         print(f"The same with {flags.latency * 1000:g} ms of latency")
