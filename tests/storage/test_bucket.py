@@ -159,6 +159,12 @@ def test_a_replaced_object_keeps_its_acl_and_cache_control(s3, bucket, gateway, 
     assert ("--acl public-read" in result.stderr) == bool(acl)
 
 
+def test_a_new_shard_gets_the_acl_of_its_index(bucket, gateway):
+    write_sitemaps(pages(1), bucket, max_urls=1, acl="public-read")
+    assert not run("write", "-", "-o", bucket, "--max-urls", 1, stdin="\n".join(pages(2))).stderr
+    assert gateway.acls["sitemap-1.xml"] == PUBLIC
+
+
 def test_options_give_an_acl_and_cache_control_to_files_that_have_none(s3, bucket, gateway):
     s3.pipe(f"{bucket}/robots.txt", b"User-agent: *\n", CacheControl="max-age=60")
     gateway.acls["robots.txt"] = SHARED

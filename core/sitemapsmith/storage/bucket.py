@@ -39,6 +39,7 @@ class Bucket(Store):
 
     Runs with the same `key` exclude each other. A staged file is local, or else a URL under the
     prefix if another machine wrote it. `acl` and `cache_control` are for files that have none.
+    Without `acl`, a new file gets the ACL of the file `index_name`, as one of its set.
     With `no_overlap`, the user has promised that no lock is needed.
     """
 
@@ -47,12 +48,14 @@ class Bucket(Store):
         url: str,
         key: str = "",
         *,
+        index_name: str = "",
         acl: str | None = None,
         cache_control: str | None = None,
         no_overlap: bool = False,
     ) -> None:
         self._url = url.rstrip("/")
         self._key = key
+        self._index_name = index_name
         self._cloud, self._root = connect(self._url)
         self.is_cloud = type(self._cloud) is not Cloud
         if acl and acl not in self._cloud.acls:
@@ -171,7 +174,6 @@ class Bucket(Store):
         """Upload a local file or copy a shared one, keeping how the old object was served."""
         send = self._cloud.copy if "://" in staged else self._cloud.upload
         path = self._path(name)
-        self._md5s.pop(name, None)
         with talking_to(f"{self}/{name}"):
             headers = self._headers(name)
             if self._lease:
@@ -185,6 +187,7 @@ class Bucket(Store):
                 if not isinstance(error, AclNotSetError):
                     send(staged, path, headers._replace(acl=None))
                 self._why_acls_unset = str(error)
+        self._md5s[name] = ""
 
     def share(self, staged: str) -> str:
         """Put a file where the machine that publishes can reach it, and return that URL."""
@@ -218,17 +221,23 @@ class Bucket(Store):
 
     def _headers(self, name: str) -> Headers:
         """Those of the object that is replaced, and else the ones that the user gave."""
-        path, cache_control, acl = self._path(name), None, None
         try:
-            cache_control = self._cloud.cache_control(path)
-            acl = self._cloud.acl(path)
+            cache_control, acl = self._cloud.cache_control(self._path(name)), self._read_acl(name)
         except FileNotFoundError:
-            if not self._acl:
-                self._new_without_acl = self._new_without_acl or f"{self}/{name}"
-        except PermissionError as error:
-            self._why_acls_unread = str(error)
+            cache_control, acl = None, self._acl
+            if not acl and self._index_name in self._md5s:
+                acl = self._read_acl(self._index_name)
+            if not acl:
+                self._new_without_acl = f"{self}/{name}"
         self._has_kept_an_acl |= bool(acl)
         return Headers(content_type(name), cache_control or self._cache_control, acl or self._acl)
+
+    def _read_acl(self, name: str) -> Any:
+        try:
+            return self._cloud.acl(self._path(name))
+        except PermissionError as error:
+            self._why_acls_unread = str(error)
+            return None
 
     def _finish_acls(self) -> None:
         """Set the ACLs that earlier runs could not, and say why files may still be unreadable."""

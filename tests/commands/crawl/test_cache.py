@@ -68,6 +68,14 @@ def test_a_304_can_bring_a_new_directive(site, crawl, cache):
     assert crawl("--cache", cache).listed == ["/"]
 
 
+@pytest.mark.parametrize("header", [{"x_robots_tag": "noindex"}, {"link": "</>; rel=canonical"}])
+def test_a_page_is_listed_again_once_a_header_no_longer_hides_it(site, crawl, cache, header):
+    site.update({"/": page("a"), "/a": page(etag="1", **header)})
+    assert crawl("--cache", cache).listed == ["/"]
+    site["/a"] = conditional(page(etag="1"), "etag", "If-None-Match")
+    assert crawl("--cache", cache).listed == ["/", "/a"]
+
+
 def test_a_date_that_only_echoed_the_request_does_not_come_true_in_the_cache(site, crawl, cache):
     echo = page(etag="1", last_modified=MAY_DAY, date=MAY_DAY)
     site["/"] = conditional(echo, "etag", "If-None-Match")
@@ -171,6 +179,7 @@ def test_a_crawl_of_unchanged_pages_parses_none_and_gives_the_same(
     dated = '<meta property="article:modified_time" content="2020-01-02T03:04:05+06:00">'
     site["/last"] = page("/de", head=f'{dated}<link rel="alternate" hreflang="de" href="/de">')
     site["/de"] = page(head='<meta name="robots" content="nofollow"><base href="/b/">')
+    del site["/hidden"], site["/copy"]  # their headers have them requested in full
     for path, reply in site.items():
         site[path] = conditional(
             replace(reply, headers={**reply.headers, "etag": "1"}), "etag", "If-None-Match"

@@ -25,6 +25,7 @@ from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.masking import holds_secret, masked
 from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.pages.html import says_nofollow, says_noindex
 from sitemapsmith.web.models import Response
 
 log = logging.getLogger(__name__)
@@ -185,9 +186,15 @@ def _as_json(answer: Answer) -> str:
 
 
 def _conditions(kept: Answer) -> dict[str, str]:
-    """The headers that ask whether a page has changed. Other answers have no body to save."""
-    header = kept.response.header
-    return {ask: header(name) for name, ask in _CONDITIONS.items() if kept.facts and header(name)}
+    """The headers that ask whether a page has changed. Other answers have no body to save.
+
+    A 304 cannot say that a header is gone, so a page that one restricts is requested in full.
+    """
+    response, tags = kept.response, kept.response.robots_tags
+    is_restricted = says_noindex(tags) or says_nofollow(tags)
+    if not kept.facts or is_restricted or response.canonical not in (None, response.url):
+        return {}
+    return {ask: value for name, ask in _CONDITIONS.items() if (value := response.header(name))}
 
 
 def _confirmed(kept: Response, not_modified: Response) -> Response:
