@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial
@@ -17,7 +17,7 @@ from sitemapsmith.cleaning.labels import (
     clean_integer,
     clean_priority,
 )
-from sitemapsmith.cleaning.urls import Scope, normalise
+from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import ReadEntry, ReadNews, ReadVideo
 from sitemapsmith.errors import EntryError, FileError, InputError
 from sitemapsmith.messages import quoted, warn
@@ -25,51 +25,20 @@ from sitemapsmith.options.keywords import ReadOptions
 from sitemapsmith.options.list import ReadSettings
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.place import Member
-from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url, normalised_locs
+from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.sitemaps.walk import HARMLESS, locate, page_batches
 
 _ADVICE = "; to read the rest, pass `keep_going`"
 
 
-def read_sitemap(
-    where: str | os.PathLike[str],
-    **options: Unpack[ReadOptions],
-) -> "SitemapEntries":
+def read_sitemap(where: str | os.PathLike[str], **options: Unpack[ReadOptions]) -> "SitemapEntries":
     """The entries of a file, a folder, a sitemap's URL or a site's, read as they are asked for.
 
     `since` skips the shards that their index dates earlier. A missing or broken shard raises
     `InputError` when it is reached, unless you pass `keep_going`.
     """
-    settings = ReadSettings(**options)
-    return SitemapEntries(Selection(where, settings))
-
-
-class SitemapEntries(Iterator[ReadEntry]):
-    """An iterator of `Entry` objects, whose counts are final once it is exhausted.
-
-    A value that cannot be read is None, and `unreadable` counts these by field. An entry whose
-    `loc` cannot be read is left out. `errors` holds what `keep_going` went past.
-    """
-
-    unreadable: Counter[str]
-    errors: Sequence[InputError]
-
-    def __init__(self, selection: "Selection") -> None:
-        converter = _Converter()
-        self.unreadable = converter.unreadable
-        self.errors = selection.errors
-        self._entries = converter.entries(selection)
-
-    def __iter__(self) -> Iterator[ReadEntry]:
-        return self._entries  # which spares a loop one call for each entry
-
-    def __next__(self) -> ReadEntry:
-        return next(self._entries)
-
-    def close(self) -> None:
-        """Stop early, and close the file that is open."""
-        self._entries.close()
+    return SitemapEntries(Selection(where, ReadSettings(**options)))
 
 
 class Selection:
@@ -105,8 +74,7 @@ class Selection:
             is_old = (
                 listed[:precision] < instant(self._since).astimezone(UTC).isoformat()[:precision]
             )
-        if is_old:
-            self.old_shards += 1
+        self.old_shards += is_old
         return is_old
 
     def _report(self, error: FileError) -> None:
@@ -132,58 +100,73 @@ def _written_date(since: object) -> str:
     raise ReadSettings.since.error(f"must be a date such as 2026-05-01, not {quoted(since)}")
 
 
-class _Converter:
-    """Gives written values their types. It asks less than `check`: a long title is still read."""
+class SitemapEntries(Iterator[ReadEntry]):
+    """An iterator of `Entry` objects, whose counts are final once it is exhausted.
 
-    def __init__(self) -> None:
+    A value that cannot be read is None, and `unreadable` counts these by field. An entry whose
+    `loc` cannot be read is left out. `errors` holds what `keep_going` went past.
+    """
+
+    def __init__(self, selection: Selection) -> None:
         self.unreadable: Counter[str] = Counter()
+        self.errors: Sequence[InputError] = selection.errors
         self._dates = DateParser()
         self._any_site = Scope(None)
+        self._entries = self._read(selection)
 
-    def entries(self, selection: Selection) -> Generator[ReadEntry, None, None]:
+    def __iter__(self) -> Iterator[ReadEntry]:
+        return self._entries  # so that a loop makes one call less for each entry
+
+    def __next__(self) -> ReadEntry:
+        return next(self._entries)
+
+    def close(self) -> None:
+        """Stop early, and close the file that is open."""
+        self._entries.close()
+
+    def _read(self, selection: Selection) -> Generator[ReadEntry, None, None]:
+        """Give the values their types. It asks less than `check`: a long title is still read."""
         for _, batch in selection.batches():
-            locs = self._counting_gaps(normalised_locs(batch), "loc")
+            locs = normalised_locs(batch)
             lastmods = self._lastmods([raw.lastmod for raw in batch])
             changefreqs = self._column([raw.changefreq for raw in batch], "changefreq", _changefreq)
             priorities = self._column([raw.priority for raw in batch], "priority", _priority)
+            urls = self._urls([url for raw in batch if raw.extensions for url in raw.linked_urls()])
             for raw, loc, lastmod, changefreq, priority in zip(
                 batch, locs, lastmods, changefreqs, priorities, strict=True
             ):
-                if loc:
-                    entry = ReadEntry(
-                        loc, lastmod=lastmod, changefreq=changefreq, priority=priority
-                    )
-                    if raw.extensions:
-                        self._extend(entry, raw)
-                    yield entry
+                if not loc:
+                    self.unreadable["loc"] += 1
+                    continue
+                entry = ReadEntry(loc, lastmod=lastmod, changefreq=changefreq, priority=priority)
+                if raw.extensions:
+                    self._extend(entry, raw.extensions, urls)
+                yield entry
         if self.unreadable:
             counts = ", ".join(f"{count:,} {field}" for field, count in self.unreadable.items())
             warn("values-unreadable", f"{selection.where}: some values could not be read: {counts}")
 
     def _value(self, written: Any, field: str, convert: Callable[[Any], Any]) -> Any:
-        """None for a value that is absent, and for one that means nothing, which is counted."""
+        """A converted value, or None if it is absent or unreadable. The latter is counted."""
         value = _attempt(convert, written) if written else None
         if written and value is None:
             self.unreadable[field] += 1
         return value
 
     def _column(self, written: list[str], field: str, convert: Callable[[str], Any]) -> list[Any]:
-        """The same for many, most of which are alike."""
+        """The same for many values, converting each distinct one only once."""
         by_text = {text: _attempt(convert, text) for text in set(written) if text}
         values = list(map(by_text.get, written))
         if None in by_text.values():
             self.unreadable[field] += values.count(None) - written.count("")
         return values
 
-    def _links(self, written: list[str], field: str) -> Collection[str]:
-        with suppress(EntryError):
-            return self._any_site.links(written)
-        return self._counting_gaps(list(map(absolute_url, written)), field)
-
-    def _counting_gaps(self, urls: list[str], field: str) -> list[str]:
-        if gaps := urls.count(""):
-            self.unreadable[field] += gaps
-        return urls
+    def _urls(self, written: list[str]) -> dict[str, str]:
+        """Each of these texts that is an absolute URL, with its normalised form."""
+        try:
+            return dict(zip(written, self._any_site.links(written), strict=True))
+        except EntryError:
+            return {text: url for text in written if (url := absolute_url(text))}
 
     def _lastmods(self, written: list[str]) -> list[date | None]:
         with suppress(EntryError):
@@ -197,24 +180,30 @@ class _Converter:
         cleaned = self._dates.clean(written)
         return None if cleaned in PLACEHOLDERS else _typed_date(cleaned)
 
-    def _extend(self, entry: ReadEntry, raw: RawEntry) -> None:
-        if images := raw.extensions.get("image"):
-            entry.images = tuple(filter(None, self._links(images, "images")))
-        if videos := raw.extensions.get("video"):
-            entry.videos = tuple(
-                filter(None, (self._value(v, "videos", self._video) for v in videos))
-            )
-        entry.news = self._value(raw.extensions.get("news"), "news", self._news)
-        if links := raw.extensions.get("link"):
-            hrefs = self._links([link["href"] for link in links], "alternates")
-            pairs = zip(links, hrefs, strict=True)
-            entry.alternates = {link["hreflang"]: href for link, href in pairs if href} or None
+    def _extend(
+        self, entry: ReadEntry, written: dict[str, list[Any]], urls: dict[str, str]
+    ) -> None:
+        if images := written.get("image"):
+            entry.images = self._readable([urls.get(image) for image in images], "images")
+        if videos := written.get("video"):
+            entry.videos = self._readable([self._video(video, urls) for video in videos], "videos")
+        entry.news = self._value(written.get("news"), "news", self._news)
+        if links := written.get("link"):
+            pairs = [(url := urls.get(link["href"])) and (link["hreflang"], url) for link in links]
+            entry.alternates = dict(self._readable(pairs, "alternates")) or None
 
-    def _video(self, written: Mapping[str, Any]) -> ReadVideo | None:
-        fields = {}
-        for name in ReadVideo.__slots__:
+    def _readable(self, items: list[Any], field: str) -> tuple[Any, ...]:
+        """The items that could be read. The others are None, and are counted."""
+        if not all(items):
+            self.unreadable[field] += items.count(None)
+        return tuple(filter(None, items))
+
+    def _video(self, written: Mapping[str, Any], urls: dict[str, str]) -> ReadVideo | None:
+        fields: dict[str, Any] = {}
+        for name in filter(written.__contains__, ReadVideo.__slots__):
             convert = self._date if name.endswith("_date") else _VIDEO_FIELDS.get(name, str)
-            if (value := self._value(written.get(name), f"video {name}", convert)) is not None:
+            convert = urls.get if name in VIDEO_URLS else convert
+            if (value := self._value(written[name], f"video {name}", convert)) is not None:
                 fields[name] = value
         if "thumbnail_loc" not in fields or "title" not in fields:
             return None
@@ -229,9 +218,10 @@ class _Converter:
 
 
 def _attempt(convert: Callable[[Any], Any], written: Any) -> Any:
-    with suppress(EntryError):
+    try:
         return convert(written)
-    return None
+    except EntryError:
+        return None
 
 
 def _typed_date(cleaned: str) -> date | None:
@@ -259,7 +249,6 @@ def _allow_or_deny(written: Mapping[str, list[str]]) -> Mapping[str, list[str]] 
 _count = partial(clean_integer, field="", least=0, most=10**18, code="video-invalid")
 _flag = partial(clean_flag, field="", code="video-invalid")
 _VIDEO_FIELDS: dict[str, Callable[[Any], object]] = {
-    **dict.fromkeys(("thumbnail_loc", "content_loc", "player_loc", "uploader_info"), normalise),
     **dict.fromkeys(("duration", "view_count"), _count),
     **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _flag),
     **dict.fromkeys(("restriction", "platform"), _allow_or_deny),

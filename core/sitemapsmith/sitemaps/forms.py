@@ -94,7 +94,7 @@ class Form:
         return [node.get(name, "") for node in columns[self._positions[field]]]
 
     def _image(self, columns: Columns, image: etree._Element) -> list[str]:
-        return self._texts(columns, image.find("{*}loc"))
+        return self._texts(columns, next(image.iterchildren("{*}loc"), None))
 
     def _link(self, columns: Columns, link: etree._Element) -> list[dict[str, str]]:
         return [

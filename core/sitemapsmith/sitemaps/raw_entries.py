@@ -27,6 +27,7 @@ from sitemapsmith.sitemaps.forms import (
 )
 
 MAX_TAG_NAMES = 1_000
+VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 
 _MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
 _ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
@@ -53,6 +54,15 @@ class RawEntry:
         if not self.extensions:
             return plain
         return (*plain, *map(self.extensions.get, EXTENSIONS))
+
+    def linked_urls(self) -> list[str]:
+        """The URLs of its images, videos and translations."""
+        urls = [*self.extensions.get("image", ())]
+        for link in self.extensions.get("link", ()):
+            urls.append(link["href"])
+        for video in self.extensions.get("video", ()):
+            urls += filter(None, map(video.get, VIDEO_URLS))
+        return urls
 
     def written(self) -> dict[str, Any]:
         """The values that it has, by the names of `FIELDS`, in the shapes that JSON input takes."""

@@ -8,15 +8,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sitemapsmith.cleaning.urls import Scope, folder_of
-from sitemapsmith.commands.check.findings import CheckedFile, Findings
+from sitemapsmith.commands.check.findings import CheckedFile, DateTally, Findings
+from sitemapsmith.options.check import CheckSettings
 from sitemapsmith.sitemaps.place import Place
 
-# `urls` has the columns of a `Listing`. It holds one set at a time, and so does `served`.
+# `urls` has the columns of a `Listing`. It holds one set at a time, as `faults` and `served` do.
 # `hrefs` is a JSON object with the URL for each hreflang code, in the order of the codes.
 SCHEMA = """
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
 CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, hrefs TEXT);
+CREATE TABLE faults (number INTEGER, code TEXT, message TEXT);
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 _EVEN_SAMPLE = """
@@ -45,7 +47,6 @@ class CheckedSet:
     first_file: int  # its position in `Audit.files`
     urls: int = 0
     days: Counter[str] = field(default_factory=Counter)  # URLs by the day of a usable lastmod
-    has_uniform_dates: bool = False  # whether they look like the date of a build
     is_whole: bool = True  # whether every URL has been read
     is_ours: bool = False  # whether Sitemapsmith wrote it
     has_pages: bool = False  # whether it is in a folder with the pages that it lists
@@ -57,6 +58,7 @@ class CheckedSet:
 class Audit:
     """The findings, and in `db` the URLs and hreflang links that later rules need."""
 
+    settings: CheckSettings
     findings: Findings
     db: sqlite3.Connection
     progress: Callable[[int, int], object]
@@ -64,6 +66,7 @@ class Audit:
     files: list[CheckedFile] = field(default_factory=list)
     pages: int = 0  # looked up in a folder
     requested: int = 0
+    dates: DateTally = field(default_factory=DateTally)
     sampled: list[int] = field(default_factory=list)  # the entries that `sample` chose
 
     @property
@@ -71,11 +74,11 @@ class Audit:
         """How many have been read."""
         return sum(checked.urls for checked in self.sets)
 
-    def start_set(self, place: Place, base_url: str | None) -> CheckedSet:
+    def start_set(self, place: Place) -> CheckedSet:
         """Forget the URLs of the set before."""
         self.db.execute("DELETE FROM urls")
         self.db.execute("DELETE FROM served")
-        scope = None if base_url is None else Scope(base_url)
+        scope = Scope(self.settings.base_url) if self.settings.base_url else None
         self.sets.append(CheckedSet(place, scope, first_file=len(self.files)))
         return self.sets[-1]
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from sitemapsmith.cleaning.dates import DateParser, instant, now, readable, w3c
 from sitemapsmith.cleaning.urls import origin
-from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
-from sitemapsmith.commands.check.findings import DateTally, Fault
+from sitemapsmith.commands.check.audit import Audit, Listing
+from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.dating.fingerprints import fingerprint
 from sitemapsmith.errors import InputError
 from sitemapsmith.masking import masked
@@ -23,14 +23,13 @@ from sitemapsmith.messages import warn
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
-from sitemapsmith.storage.side_files import side_file
+from sitemapsmith.storage.side_files import check_side_file, side_file
 from sitemapsmith.storage.streams import reading
 from sitemapsmith.web.models import Response
 
 log = logging.getLogger(__name__)
 
-TRACK_START = b'{"sitemapsmith": "date audit"'
-
+_START = b'{"sitemapsmith": "date audit"'
 _FORMAT = 1
 _TOLERANCE = timedelta(days=1)
 _LATEST_ZONE = timedelta(hours=12)  # behind UTC
@@ -48,13 +47,17 @@ CREATE TABLE records (
     loc TEXT PRIMARY KEY, content TEXT NOT NULL, lastmod TEXT, seen TEXT, is_due INTEGER
 ) WITHOUT ROWID;
 """
-_VISITS = "SELECT urls.*, agrees, content, is_unstable FROM visits JOIN urls USING (number)"
+_VISITS = """
+SELECT urls.*, agrees, content, is_unstable FROM visits JOIN urls USING (number) ORDER BY number
+"""
 _CHANGED = """
 SELECT urls.* FROM visits JOIN urls USING (number) JOIN records ON records.loc = masked(urls.loc)
 WHERE visits.content != records.content ORDER BY number
 """
-_TRACKED = "SELECT min(number), loc, file, line, lastmod FROM urls WHERE masked(loc) IN "
-_TRACKED += "(SELECT loc FROM records) GROUP BY loc ORDER BY 1 LIMIT ?"
+_TRACKED = """
+SELECT min(number), loc, file, line, lastmod FROM urls
+WHERE masked(loc) IN (SELECT loc FROM records) GROUP BY loc LIMIT ?
+"""
 _SAVE = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)"
 
 
@@ -96,19 +99,22 @@ class _Period(NamedTuple):
 
 
 class DateTests:
-    """Judges the date of each page that a live check loads, and counts the outcomes in `tally`."""
+    """Judges the date of each page that a live check loads, and tallies the outcomes."""
 
-    def __init__(self, audit: Audit, track: str | None, selector: str | None) -> None:
-        self.tally = DateTally()
-        self._audit = audit
-        self._db = audit.db
+    def __init__(self, audit: Audit) -> None:
+        track, selector = audit.settings.track, audit.settings.selector
+        self.selector = Selector(selector) if selector else None
+        self._audit, self._db, self._tally = audit, audit.db, audit.dates
         self._track = track
         self._header = {"sitemapsmith": "date audit", "format": _FORMAT, "selector": selector}
-        self.selector = Selector(selector) if selector else None
         self._dates = DateParser()
         self._now = now()
         self._db.executescript(_SCHEMA)
         self._db.create_function("masked", 1, masked)
+        if track:
+            check_side_file(
+                track, "track", _START, [audit.settings.report, audit.settings.findings]
+            )
         if track and Path(track).is_file():
             self._db.executemany(_SAVE, self._read(track))
 
@@ -146,30 +152,29 @@ class DateTests:
         update = "UPDATE visits SET is_unstable = content != ?1, content = ?1 WHERE number = ?2"
         self._db.execute(update, (content, listing.number))
 
-    def finish_set(self, checked: CheckedSet) -> None:
+    def finish_set(self) -> None:
         """Judge the visited pages by their records, and count each page's outcome."""
-        for *columns, agrees, content, is_unstable in self._db.execute(_VISITS + " ORDER BY 1"):
+        for *columns, agrees, content, is_unstable in self._db.execute(_VISITS):
             listing = Listing(*columns)
             held = self._compare(listing, content, bool(is_unstable)) if content else None
             outcomes = [outcome for outcome in (agrees, held) if outcome is not None]
-            self.tally.dated += bool(listing.lastmod)
-            self.tally.tested += bool(outcomes)
-            self.tally.held += bool(outcomes) and all(outcomes)
-            self.tally.unstable += bool(is_unstable)
-        self.tally.are_uniform |= checked.has_uniform_dates
+            self._tally.dated += bool(listing.lastmod)
+            self._tally.tested += bool(outcomes)
+            self._tally.held += bool(outcomes) and all(outcomes)
+            self._tally.unstable += bool(is_unstable)
         self._db.execute("DELETE FROM visits")
 
     def save(self) -> None:
         """Write the file that `track` names, with the pages that were seen in the last year."""
         if not self._track:
-            if self.tally.tested < self.tally.dated:
+            if self._tally.tested < self._tally.dated:
                 log.info("to test more of the dates, pass `track='FILE'` now and in a later check")
             return
         if self.selector:
             self.selector.warn_if_never_found()
         oldest = w3c(self._now - _FORGET_AFTER)
         rows = self._db.execute("SELECT * FROM records WHERE seen >= ? ORDER BY loc", (oldest,))
-        with side_file(self._track, "track", TRACK_START) as file:
+        with side_file(self._track, "track", _START) as file:
             file.write(f"{json.dumps(self._header)}\n".encode())
             for *values, is_due in rows:
                 record = _Record._make((*values, bool(is_due)))
@@ -187,7 +192,7 @@ class DateTests:
         row = self._db.execute("SELECT * FROM records WHERE loc = ?", (new.loc,)).fetchone()
         old, held = row and _Record(*row), None
         if not old:
-            self.tally.recorded += 1
+            self._tally.recorded += 1
         elif old.lastmod and new.lastmod and not is_unstable:
             period, last_check = _Period.of(new.lastmod), instant(old.seen)
             has_moved = period.distance(_Period.of(old.lastmod)) > timedelta()

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
-from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.commands.check.audit import SCHEMA, Audit, CheckedSet
 from sitemapsmith.commands.check.files import check_files
-from sitemapsmith.commands.check.findings import CheckResult, DateTally, Findings, exporting
+from sitemapsmith.commands.check.findings import CheckResult, Findings, exporting
 from sitemapsmith.commands.check.pages import check_folder
 from sitemapsmith.commands.check.report import check_report_path, count_by_folder, write_report
 from sitemapsmith.commands.check.whole import check_hreflang, check_whole
@@ -16,12 +15,9 @@ from sitemapsmith.options.check import CheckSettings
 from sitemapsmith.options.keywords import CheckOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.local import Disk
+from sitemapsmith.sitemaps.place import Place
 from sitemapsmith.sitemaps.walk import locate
 from sitemapsmith.storage.scratch import scratch_database
-from sitemapsmith.storage.side_files import check_side_file
-
-if TYPE_CHECKING:
-    from sitemapsmith.commands.check.dates import DateTests
 
 
 def check_sitemap(
@@ -40,75 +36,63 @@ def check_sitemap(
     with the number of URLs read and the number of pages requested.
     """
     settings = CheckSettings(**options)
-    web = settings.given_for(WebSettings)
     targets = list(dict.fromkeys((sitemap, *more)))
     if settings.report:
         check_report_path(settings.report)
-    base_url = folder_url(settings.base_url, "base_url") if settings.base_url else None
+    web = settings.given_for(WebSettings)
     places = [
-        locate(target, base_url=base_url, public_url=settings.public_url, **web)
+        locate(target, base_url=settings.base_url, public_url=settings.public_url, **web)
         for target in targets
     ]
     with (
         exporting(settings.findings, [*targets, settings.report]) as export,
         scratch_database(SCHEMA) as db,
     ):
-        audit = Audit(Findings(settings.ignore, export), db, progress or (lambda *_: None))
-        dates = _date_tests(audit, settings) if settings.live else None
+        audit = Audit(
+            settings, Findings(settings.ignore, export), db, progress or (lambda *_: None)
+        )
+        if settings.live:  # its imports are slow
+            from sitemapsmith.commands.check.dates import DateTests
+            from sitemapsmith.commands.check.live import check_live
+
+            dates = DateTests(audit)
         for place in places:
-            checked = audit.start_set(place, base_url)
-            _check_set(audit, checked, dates, settings, one_of_many=len(places) > 1)
-        check_hreflang(audit)
-        if dates:
+            checked = _check_set(audit, place, one_of_many=len(places) > 1)
+            if checked and settings.live:
+                check_live(audit, checked, dates)
+        if settings.live:
             dates.save()
-    tally = dates.tally if dates else None
-    result = _result(audit, tally, settings.strict)
+        check_hreflang(audit)
+    result = _result(audit)
     if settings.report:
-        write_report(settings.report, result, audit, tally, settings.findings)
+        write_report(settings.report, result, audit)
     return result
 
 
-def _date_tests(audit: Audit, settings: CheckSettings) -> "DateTests":
-    from sitemapsmith.commands.check.dates import TRACK_START, DateTests
-
-    if settings.track:
-        check_side_file(settings.track, "track", TRACK_START, [settings.report, settings.findings])
-    return DateTests(audit, settings.track, settings.selector)
-
-
-def _check_set(
-    audit: Audit,
-    checked: CheckedSet,
-    dates: "DateTests | None",
-    settings: CheckSettings,
-    *,
-    one_of_many: bool,
-) -> None:
-    place, base_url = checked.place, checked.scope.base_url if checked.scope else None
+def _check_set(audit: Audit, place: Place, *, one_of_many: bool) -> CheckedSet | None:
+    """Check a set without requesting its pages. Gives None if none of its files could be opened."""
+    checked = audit.start_set(place)
     try:
         check_files(audit, checked)
     except InputError as error:
         if not one_of_many:
             raise
         audit.findings.add("sitemap-missing", str(place), 1, str(error))
-    if len(audit.files) == checked.first_file:  # none could be opened
-        return
+    if len(audit.files) == checked.first_file:
+        return None
     if isinstance(place, Disk) and place.path.is_dir():
-        check_folder(audit, checked, place, base_url)
-    check_whole(audit, checked, settings.min_dated)
-    if dates:
-        from sitemapsmith.commands.check.live import check_live
-
-        check_live(audit, checked, dates, settings.sample, **settings.given_for(WebSettings))
-    if settings.report:
+        check_folder(audit, checked, place)
+    check_whole(audit, checked)
+    if audit.settings.report:
         checked.folders = count_by_folder(audit, with_host=one_of_many)
+    return checked
 
 
-def _result(audit: Audit, tally: DateTally | None, strict: bool) -> CheckResult:
+def _result(audit: Audit) -> CheckResult:
     errors, warnings = audit.findings.total("error"), audit.findings.total("warning")
-    dates = tally or DateTally()
+    dates = audit.dates
     return CheckResult(
-        passed=not (errors or (strict and warnings)),
+        passed=not (errors or (audit.settings.strict and warnings)),
         errors=errors,
         warnings=warnings,
         urls=audit.urls,
@@ -118,7 +102,7 @@ def _result(audit: Audit, tally: DateTally | None, strict: bool) -> CheckResult:
         dates_tested=dates.tested,
         dates_held=dates.held,
         unstable_pages=dates.unstable,
-        date_verdict=f"{tally.judgement()[1]}. {tally.evidence()}" if tally else "",
+        date_verdict=f"{dates.judgement()[1]}. {dates.evidence()}" if audit.settings.live else "",
         findings=audit.findings.grouped(),
         files=tuple(audit.files),
     )

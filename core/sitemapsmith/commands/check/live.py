@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Iterable
 from itertools import chain
-from typing import Unpack
 
 from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
 from sitemapsmith.commands.check.dates import DateTests
 from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.commands.check.pages import page_fault
 from sitemapsmith.errors import InputError
-from sitemapsmith.options.keywords import WebOptions
+from sitemapsmith.options.web import WebSettings
 from sitemapsmith.pages.html import Html, says_noindex
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import Inclusion
@@ -24,14 +23,8 @@ CLOCK_TICK = 1.0  # seconds before a second request, so that a page that shows t
 _MAX_HTML_BYTES = 2 * 2**20  # several pages are held at once
 
 
-def check_live(
-    audit: Audit,
-    checked: CheckedSet,
-    dates: DateTests,
-    sample: int | None,
-    **web: Unpack[WebOptions],
-) -> None:
-    """Check all pages of a set, or a sample of this size."""
+def check_live(audit: Audit, checked: CheckedSet, dates: DateTests) -> None:
+    """Check all pages of a set, or a sample of them."""
     if checked.scope is None:
         return
     site = checked.scope.base_url
@@ -40,31 +33,28 @@ def check_live(
         audit.note_of_set("page-unchecked", checked, message, checked.urls)
         return
     listings: Iterable[Listing] = audit.listings()
-    if sample and sample < checked.urls:
+    if (sample := audit.settings.sample) and sample < checked.urls:
         listings = dates.sample(sample)
         audit.sampled += (listing.number for listing in listings)
     # Answers come in any order, so the faults wait in a table until all have come.
-    audit.db.execute("CREATE TABLE IF NOT EXISTS faults (number INTEGER, code TEXT, message TEXT)")
     try:
-        run(_LiveCheck(audit, dates, site, **web).run(listings))
+        run(_LiveCheck(audit, dates, site).run(listings))
     finally:
         in_order = "SELECT code, message, urls.* FROM faults JOIN urls USING (number) ORDER BY 3"
         for code, message, *listing in audit.db.execute(in_order):
             audit.note(code, Listing(*listing), message)
         audit.db.execute("DELETE FROM faults")
-    dates.finish_set(checked)
+    dates.finish_set()
 
 
 class _LiveCheck:
     """Requests the URLs that passed the scope check, which are all on `site`."""
 
-    def __init__(
-        self, audit: Audit, dates: DateTests, site: str, **web: Unpack[WebOptions]
-    ) -> None:
+    def __init__(self, audit: Audit, dates: DateTests, site: str) -> None:
         self._audit = audit
         self._dates = dates
         self._inclusion = Inclusion(site)
-        self._client = Client(site, **web)
+        self._client = Client(site, **audit.settings.given_for(WebSettings))
         self._robots = Robots(self._client.origin + "robots.txt")
         self._failures_in_a_row = 0
         self._gave_up = False

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,12 +30,19 @@ _OMISSION_CODES = {
 _TRIED_URLS = 99
 
 
-def check_folder(audit: Audit, checked: CheckedSet, disk: Disk, base_url: str | None) -> None:
+def check_folder(audit: Audit, checked: CheckedSet, disk: Disk) -> None:
     """Find the listed pages that are missing or unfit, and the fit ones that are not listed."""
     if checked.scope is None:
         return
-    if folder := _served_folder(audit, disk.path, base_url):
-        current = _current_version(folder)
+    base_url = checked.scope.base_url if audit.settings.base_url else None
+    found = likely_addresses(
+        [listing.url for listing in audit.listings(_TRIED_URLS)],
+        lambda base, url: base_url in (None, base) and BuiltFolder(disk.path, base).find(url),
+    )
+    if found:
+        current = folder = BuiltFolder(disk.path, found[0][0])
+        with suppress(InputError):  # of a versioned site, only the default version must be listed
+            current = default_version(folder) or folder
         robots = current.robots()
         _judge_listed(audit, folder)
         _find_unlisted(audit, checked, current, robots)
@@ -56,15 +64,6 @@ def page_fault(inclusion: Inclusion, page: Page) -> Fault | None:
     if omission and omission.kind in _OMISSION_CODES:
         return _OMISSION_CODES[omission.kind], omission.reason
     return None
-
-
-def _served_folder(audit: Audit, path: Path, base_url: str | None) -> BuiltFolder | None:
-    """The folder, at the base URL under which it holds most of the pages, unless it holds none."""
-    found = likely_addresses(
-        [listing.url for listing in audit.listings(_TRIED_URLS)],
-        lambda base, url: base_url in (None, base) and BuiltFolder(path, base).find(url),
-    )
-    return BuiltFolder(path, found[0][0]) if found else None
 
 
 def _note_unmatched(audit: Audit, checked: CheckedSet, folder: BuiltFolder) -> None:
@@ -115,14 +114,6 @@ def _find_unlisted(
         url = folder.url(name)
         message = f"{quoted(url)} is in no sitemap{doubt if checked.left_out else ''}"
         audit.findings.add("page-unlisted", str(folder.path / name), 1, message, url)
-
-
-def _current_version(folder: BuiltFolder) -> BuiltFolder:
-    """Of a versioned site, only the default version's pages are expected in the sitemap."""
-    try:
-        return default_version(folder) or folder
-    except InputError:
-        return folder
 
 
 def _apply_robots(audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots: Robots) -> None:

@@ -21,7 +21,6 @@ from sitemapsmith.commands.check.findings import (
     MOST_IN_REPORT,
     CheckedFile,
     CheckResult,
-    DateTally,
     Example,
     Finding,
 )
@@ -55,7 +54,7 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :most
 """
 
 
-def check_report_path(path: str | os.PathLike[str]) -> None:
+def check_report_path(path: str) -> None:
     """Fail before a long check, and never replace a page or a sitemap with a report."""
     if not (folder := Path(path).parent).is_dir():
         raise CheckSettings.report.error(f"{path}: the folder {folder} does not exist")
@@ -75,13 +74,7 @@ def count_by_folder(audit: Audit, *, with_host: bool) -> list[tuple[str, int]]:
     return [*folders, ("All others", others)] if others else folders
 
 
-def write_report(
-    path: str,
-    result: CheckResult,
-    audit: Audit,
-    dates: DateTally | None,
-    findings_file: str | None,
-) -> None:
+def write_report(path: str, result: CheckResult, audit: Audit) -> None:
     """Write the page. Its size does not grow with the number of URLs."""
     target = printable(", ".join(str(checked.place) for checked in audit.sets))
     head = E.head(
@@ -103,11 +96,11 @@ def write_report(
             _faint(f"{result.verdict}. Checked {result.extent} on {now():%Y-%m-%d at %H:%M} UTC."),
         ),
         _share_card(result, audit),
-        _dates_card(dates),
+        _dates_card(audit),
         _first_fixes(findings),
         _chart("Page ages, according to the sitemap", _ages(audit.sets)),
         _chart("URLs by folder", [row for checked in audit.sets for row in checked.folders]),
-        *(_finding(f, audit.findings.examples[f.code], findings_file) for f in findings),
+        *(_finding(finding, audit) for finding in findings),
         E.section(E.h2("Files"), *_files(result.files)),
     )
     page = E.html(head, E.body(main), lang="en")
@@ -139,8 +132,9 @@ def _share_card(result: CheckResult, audit: Audit) -> etree._Element:
     return _card(tone, f"{per_mille / 10:g}% of the URLs have no finding", detail)
 
 
-def _dates_card(dates: DateTally | None) -> etree._Element:
-    if dates is None:
+def _dates_card(audit: Audit) -> etree._Element:
+    dates = audit.dates
+    if not audit.settings.live:
         return _card("", "The dates are untested", "Only a check of the live pages tests them.")
     why = "Search engines ignore a site's dates once these prove false."
     return _card(*dates.judgement(), f"{dates.evidence()} {why}")
@@ -166,9 +160,8 @@ def _first_fixes(findings: Sequence[Finding]) -> etree._Element:
     return E.section({"class": "fixes"}, E.h2("What to fix first"), body)
 
 
-def _finding(
-    finding: Finding, examples: Sequence[Example], findings_file: str | None
-) -> etree._Element:
+def _finding(finding: Finding, audit: Audit) -> etree._Element:
+    examples = audit.findings.examples[finding.code]
     details = E.details(
         {"open": ""},
         E.summary(E.h2(finding.title), " ", _badge(finding)),
@@ -177,8 +170,8 @@ def _finding(
     )
     if len(examples) == MOST_IN_REPORT < finding.count:
         where = "A check with --findings FILE.csv lists them all"
-        if findings_file:
-            where = f"{printable(Path(findings_file).name)} lists them all"
+        if audit.settings.findings:
+            where = f"{printable(Path(audit.settings.findings).name)} lists them all"
         details.append(E.p(f"There are {finding.count - len(examples):,} more. {where}."))
     return E.section({"class": f"finding {finding.severity}", "id": finding.code}, details)
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 from sitemapsmith import protocol
@@ -22,7 +21,7 @@ from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.entry import Extensions
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
-from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url
+from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
 from sitemapsmith.writing.clock import Clock
 
 FIRST_DAY = "1970-01-01"
@@ -42,7 +41,6 @@ _VIDEO_FORMS: dict[str, tuple[str, Callable[[str], object]]] = {
     "rating": ("a plain decimal", _is_decimal),
     **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _YES_OR_NO),
 }
-_VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 _VIDEO_DATES = ("expiration_date", "publication_date")
 _NO_EXTENSIONS = Extensions((), (), None, {})
 _WATCH_PAGE = re.compile(
@@ -139,14 +137,11 @@ class ValueRules:
         """
         videos = [entry.extensions.get("video") for entry in entries]
         news = [entry.extensions.get("news") for entry in entries]
-        urls = [url for entry in entries for url in entry.extensions.get("image", ())]
-        urls += [link["href"] for entry in entries for link in entry.extensions.get("link", ())]
-        for video in chain(*filter(None, videos)):
-            urls += filter(None, map(video.get, _VIDEO_URLS))
+        urls = [url for entry in entries for url in entry.linked_urls()]
         articles = [found[0] if found and len(found) == 1 else found for found in news]
         nothing = [None] * len(entries)
         with suppress(EntryError):
-            if list(self._links.links(urls)) == urls:
+            if self._links.links(urls) == urls:
                 cleaned = self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
                 return [extensions or _NO_EXTENSIONS for extensions in cleaned]
         return None
@@ -172,7 +167,7 @@ class ValueRules:
         return {}
 
     def _video(self, video: dict[str, Any], page: str, *, is_valid: bool) -> None:
-        fields = () if is_valid else _VIDEO_URLS
+        fields = () if is_valid else VIDEO_URLS
         urls = [self.url(video[field], f"video {field}: ") for field in fields if video.get(field)]
         dates = {f: self.date(video[f], f"video {f}") for f in _VIDEO_DATES if f in video}
         if _WATCH_PAGE(content := video.get("content_loc", "")):

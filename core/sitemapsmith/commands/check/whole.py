@@ -28,20 +28,21 @@ WHERE number > first ORDER BY number
 # Each link to a page that has other links than the linking one, or none. All the versions of a page
 # should have the same links, so there are usually no such rows.
 _ODD_LINKS = """
-SELECT page.*, link.value, other.hrefs
+SELECT page.number, page.loc, page.file, page.line, link.value, other.hrefs,
+    CASE WHEN other.hrefs NOT NULL THEN page.hrefs END
 FROM links AS page CROSS JOIN json_each(page.hrefs) AS link
 LEFT JOIN links AS other ON other.loc = link.value
 WHERE link.value != page.loc AND other.hrefs IS NOT page.hrefs AND link.value BETWEEN ? AND ?
 """
 
 
-def check_whole(audit: Audit, checked: CheckedSet, min_dated: float | None) -> None:
+def check_whole(audit: Audit, checked: CheckedSet) -> None:
     """Look for repeated URLs, dates that are too few or all alike, and too many indexes."""
     for first_file, first_line, *columns in audit.db.execute(_DUPLICATES):
         listing, first = Listing(*columns), f"{audit.files[first_file].name}:{first_line}"
         audit.note("url-duplicate", listing, f"{quoted(listing.url)} is also at {first}")
 
-    dated = checked.days.total()
+    dated, min_dated = checked.days.total(), audit.settings.min_dated
     if min_dated and 100 * dated < min_dated * checked.urls:
         message = f"{dated:,} of {counted(checked.urls, 'URL')} have one, under {min_dated:g}%"
         audit.note_of_set("date-missing", checked, message)
@@ -51,7 +52,7 @@ def check_whole(audit: Audit, checked: CheckedSet, min_dated: float | None) -> N
             if checked.is_ours and checked.has_pages:
                 log.info("%s", message)  # the plugins and `scan` give no page the build's date
             else:
-                checked.has_uniform_dates = True
+                audit.dates.are_uniform = True
                 audit.note_of_set("date-uniform", checked, message)
 
     indexes = [file for file in audit.files[checked.first_file :] if file.kind == "index"]
@@ -68,19 +69,17 @@ def check_hreflang(audit: Audit) -> None:
     audit.db.execute("CREATE INDEX links_by_loc ON links (loc)")
     # These bounds only spare us the links to other sites. No URL holds "\x7f".
     rows = audit.db.execute(_ODD_LINKS, (min(sites, default=""), max(sites, default="") + "\x7f"))
-    for place, group in groupby(rows, itemgetter(slice(5))):
-        listing = Listing(*place[:4])
-        for href, other in {row[5]: row[6] for row in group}.items():
-            theirs = json.loads(other) if other else {}
-            if listing.url in theirs.values():
-                given, own = _codes(href, json.loads(place[4])), _codes(href, theirs)
+    for place, links in groupby(rows, itemgetter(slice(4))):
+        listing = Listing(*place)
+        for href, theirs, ours in dict.fromkeys(map(itemgetter(4, 5, 6), links)):
+            if theirs and listing.url in (their_hrefs := json.loads(theirs)).values():
+                given, own = _codes(href, json.loads(ours)), _codes(href, their_hrefs)
                 if given and own and set(given).isdisjoint(own):
                     message = f"it calls {href} {given[0]}, but that page calls itself {own[0]}"
                     audit.note("hreflang-mismatch", listing, message)
             elif href.startswith(sites) and not href.startswith(partly_read):
-                audit.note(
-                    "hreflang-one-way", listing, f"it links to {href}, which has no link back"
-                )
+                message = f"it links to {href}, which has no link back"
+                audit.note("hreflang-one-way", listing, message)
 
 
 def _codes(url: str, hrefs: dict[str, str]) -> list[str]:
