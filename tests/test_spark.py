@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import sys
@@ -6,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sitemapsmith import Entry, EntryError, PublishError, write_sitemaps
+from sitemapsmith import Entry, EntryError, PublishError, read_sitemap, write_sitemaps
 from tests.support import (
     BASE,
     all_entries,
@@ -115,6 +116,25 @@ def test_both_kinds_of_session_give_the_files_that_write_gives(cluster, tmp_path
     assert caplog.text.count("left out 1 row whose status") == 2
 
 
+def test_rows_with_one_url_are_merged(spark, tmp_path):
+    news = json.dumps(
+        {"name": "N", "language": "en", "publication_date": "2026-01-01", "title": "T"}
+    )
+    rows = [
+        ("/a", "2026-01-02", "daily", "posts", ["/2.jpg"], None),
+        ("/a", "2026-01-01", "never", "news", ["/1.jpg"], news),
+        ("/a", "2099-01-01", None, None, ["/1.jpg"], None),
+        ("/b", None, None, "posts", None, None),
+    ]
+    schema = "loc string, lastmod string, changefreq string, section string, "
+    frame = spark.createDataFrame(rows, schema + "images array<string>, news string")
+    result = write(frame, tmp_path, expire_news=False)
+    assert (result.urls, result.duplicates, result.dropped) == (2, 2, 1)
+    [entry] = read_sitemap(tmp_path / "sitemap-news-0.xml")
+    assert (str(entry.lastmod), entry.changefreq, entry.news.title) == ("2026-01-02", "daily", "T")
+    assert list(entry.images) == [BASE + "1.jpg", BASE + "2.jpg"]
+
+
 def test_a_cluster_that_cannot_keep_a_frame_lists_every_url(cluster, tmp_path, monkeypatch):
     from pyspark.errors import AnalysisException
 
@@ -181,7 +201,7 @@ def test_a_failed_job_or_a_bad_row_publishes_nothing(spark, tmp_path):
     assert snapshot(tmp_path) == before
     bad = bad.selectExpr("*", "array(if(url = '/0', 'ftp://x/', '/i.png')) AS images")
     result = write(bad, tmp_path, skip_invalid=True)
-    assert (result.urls, result.skipped, result.dropped) == (2, 1, 1)
+    assert (result.urls, result.skipped, result.dropped) == (3, 0, 2)
 
 
 @pytest.mark.parametrize("spark", ["connect"], indirect=True)

@@ -85,7 +85,7 @@ def outcome(function):
 @given(st.lists(rows, min_size=1, max_size=3))
 def test_columns_are_cleaned_as_single_rows_are(some):
     cleaner = Cleaner(base_url=BASE, priority=0.3)
-    together = outcome(lambda: cleaner.clean_all(some))
+    together = outcome(lambda: cleaner.clean_columns(list(zip(*some, strict=True))))
     assert repr(together) == repr(outcome(lambda: list(map(cleaner.clean, some))))
 
 
@@ -141,7 +141,7 @@ URLSET = Urlset(FLAT_MARKER, None)  # shared, so that its templates are filled a
 
 @given(st.lists(good_rows, min_size=1, max_size=3))
 def test_a_template_gives_the_bytes_of_an_entry_that_is_built(some):
-    records = Cleaner(base_url=BASE).clean_all(some)
+    records = list(map(Cleaner(base_url=BASE).clean, some))
     assert URLSET.urls(records) == b"".join(map(built_element_by_element, records))
 
 
@@ -155,7 +155,7 @@ def test_templates_are_forgotten_before_they_fill_the_memory():
 
 @given(st.lists(good_rows, min_size=1, max_size=3))
 def test_records_come_back_from_both_stored_forms(some):
-    records = Cleaner(base_url=BASE).clean_all(some)
+    records = list(map(Cleaner(base_url=BASE).clean, some))
     assert repr(from_bytes(to_bytes(records))) == repr(records)
     assert [from_stored(to_stored(record)) for record in records] == records
 
@@ -171,7 +171,7 @@ def test_text_of_another_class_becomes_plain_text():
     video = {**dict.fromkeys(VIDEO, Safe(BASE)), "tags": [Safe("t")], "publication_date": day}
     row = (url, day, Safe("daily"), Safe("0.5"), Safe("s"), [url], [video], None, {Safe("en"): url})
     cleaner = Cleaner(base_url=BASE)
-    records = [cleaner.clean(row), *cleaner.clean_all([row])]
+    records = [cleaner.clean(row), *cleaner.clean_columns([[value] for value in row])]
     assert from_bytes(to_bytes(records)) == records
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from sitemapsmith import Entry, EntryError, News, read_files, read_sitemap, write_sitemaps
 from sitemapsmith.entry import Extensions
-from sitemapsmith.writing import spool
+from sitemapsmith.writing import merging
 from sitemapsmith.writing.merging import merged
 from tests.support import BASE, all_entries, contents, locs, pages, shard_dates
 
@@ -81,28 +81,28 @@ def test_a_join_in_any_order_gives_the_entries_of_the_gathered_rows(tmp_path, jo
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 150)
-    monkeypatch.setattr(spool, "_HASHES_IN_A_PART", 5)
-    monkeypatch.setattr(spool, "_SUSPECT_SLOTS", 64)
+    monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 150)
+    monkeypatch.setattr(merging, "_HASHES_IN_A_PART", 5)
+    monkeypatch.setattr(merging, "_SUSPECT_SLOTS", 64)
     draw, by_url = random.Random(seed), {}
     with ExitStack() as resources:
-        batches = spool.Spool(tmp_path, merged, resources)
+        batches = merging.Spool(tmp_path, merged, resources)
         for _ in range(20):
             urls = [BASE, *(f"{BASE}{draw.randrange(500)}" for _ in range(20))]
             images = Extensions([f"{BASE}{draw.randrange(3)}.jpg"], [], None, {})
             records = [(url, f"2026-01-0{draw.randint(1, 3)}", "", "", "", images) for url in urls]
             for record in records:
                 by_url.setdefault(record[0], []).append(record)
-            batches.add(spool.pack(records, merged))
+            batches.add(merging.pack(records, merged))
         listed = [record for batch in batches.batches() for record in batch.records()]
     assert listed == list(map(merged, by_url.values()))
     assert batches.duplicates == 20 * 21 - len(by_url)
 
 
 def test_exactly_the_repeated_hashes_are_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 1_000)
-    monkeypatch.setattr(spool, "_HASHES_IN_A_PART", 20)
-    draw, hashes = random.Random(1), spool._Hashes(tmp_path / "hashes")
+    monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 1_000)
+    monkeypatch.setattr(merging, "_HASHES_IN_A_PART", 20)
+    draw, hashes = random.Random(1), merging._Hashes(tmp_path / "hashes")
     values = draw.choices([draw.randrange(-(2**63), 2**63) for _ in range(9_000)], k=4_500)
     for at in range(0, len(values), 300):
         hashes.add(values[at : at + 300])

@@ -12,7 +12,7 @@ from sitemapsmith import Entry, EntryError, check_sitemap, write_sitemaps
 from tests.support import BASE, all_entries, dates, locs, pages, run
 
 # Findings that only the user can judge.
-JUDGEMENTS = {"date-uniform", "hreflang-one-way"}
+JUDGEMENTS = {"date-uniform", "hreflang-one-way", "hreflang-mismatch"}
 
 locations = st.builds(
     "{}{}".format,

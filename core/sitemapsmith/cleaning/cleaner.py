@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import repeat, zip_longest
+from itertools import repeat
 from types import NoneType
 from typing import Any
 
@@ -87,10 +87,6 @@ class Cleaner:
         except TypeError:  # a value that cannot key a cache
             return list(map(self.clean, zip(*columns, strict=True)))
         return list(zip(urls, dates, *labels, more, strict=False))
-
-    def clean_all(self, rows: Sequence[Sequence[object]]) -> list[Record]:
-        """The same, given rows."""
-        return self.clean_columns(list(zip_longest(*rows))) if rows else []
 
     def _note_section(self, value: object) -> str:
         if name := clean_section(value):

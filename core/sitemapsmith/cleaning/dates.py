@@ -24,12 +24,6 @@ _ISO_DAY = re.compile(
     r"(\d{4}(?=-)|19\d\d|20\d\d)(?:-(\d\d)(?:-(\d\d)(?:Z|[+-]\d\d:\d\d)?)?)?", re.ASCII
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:", re.ASCII)
-# As HTTP and RSS write it. The library would guess a short year's century, or ignore a zone.
-_HTTP_DATE = re.compile(
-    r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun), )?\d\d? [A-Z][a-z]{2} [12]\d{3} \d\d:\d\d(?::\d\d)? "
-    r"(?:GMT|UTC|Z|[+-][01]\d[0-5]\d)",
-    re.ASCII,
-)
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
 _DOTTED_DAY = re.compile(r"(?<![\d.])(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b\.?", re.ASCII)
 # A day in any spelling, and a time with perhaps AM or PM, and perhaps an offset.
@@ -145,7 +139,7 @@ class DateParser:
         return w3c(when) if when else ""
 
     def clean_all(self, values: Sequence[Any]) -> list[str]:
-        """The same for many. Days and UTC timestamps need only be real, and cut to the second."""
+        """The same for many. Days and UTC timestamps are only checked, and cut to the second."""
         with suppress(TypeError, ValueError):  # not all text, or some day that doesn't exist
             lines = "\n".join(["", *values, ""])
             forms = lines.encode().translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
@@ -181,8 +175,6 @@ class DateParser:
         try:
             if not self._format and _ISO_TIME.match(text):
                 return datetime.fromisoformat(text)
-            if not self._format and _HTTP_DATE.fullmatch(text):
-                return _http_date(text)
             if not self._format and (parts := _DAY_AND_TIME.fullmatch(text)):
                 return self._day_and_time(*parts.groups(""))
         except ValueError:
@@ -222,7 +214,7 @@ class DateParser:
         return self._read_loose(text)
 
     def _read_loose(self, text: str) -> date:
-        """Parse twice with opposite assumptions; whatever differs was a guess."""
+        """Parse the text twice with opposite assumptions, and refuse it if the results differ."""
         from dateutil import parser
 
         if re.fullmatch(r"\d{5}([.,]\d+)?", text):
@@ -236,7 +228,8 @@ class DateParser:
             text = f"{text[: dotted.start()]}{year:04}-{month:02}-{day:02}{text[dotted.end() :]}"
         year_first = bool(dotted or re.match(r"\d{4}", text))
         try:
-            if len(text) > _MAX_LENGTH or text.startswith("-"):  # dateutil drops a year's sign
+            # dateutil would drop a year's sign.
+            if len(text) > _MAX_LENGTH or text.startswith("-") or _ZERO_DATE.search(text):
                 raise ValueError(text)
             one, other = (
                 parser.parse(
@@ -264,13 +257,6 @@ class DateParser:
         if name and seconds is None:
             raise LookupError(name)
         return seconds
-
-
-def _http_date(text: str) -> datetime:
-    import email.utils
-
-    when = email.utils.parsedate_to_datetime(text)
-    return when if when.tzinfo else when.replace(tzinfo=UTC)  # it leaves "-0000" without a zone
 
 
 _DEFAULT_PARSER = DateParser()

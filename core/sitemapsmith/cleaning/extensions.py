@@ -65,7 +65,7 @@ def holds_any(values: Iterable[object]) -> bool:
 
 
 class _NotPlainError(Exception):
-    """A column has a cell that only the general checks understand."""
+    """A column has a cell that only the checks of single values can take or explain."""
 
 
 class ExtensionCleaner:

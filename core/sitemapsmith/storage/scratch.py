@@ -18,11 +18,7 @@ def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
             )
             yield db
         except sqlite3.OperationalError as error:
-            raise no_temporary_space(error) from None
-
-
-def no_temporary_space(error: sqlite3.OperationalError) -> SitemapError:
-    """The one way in which a scratch database fails."""
-    return SitemapError(
-        f"the temporary files cannot be written ({error}); set TMPDIR to a larger disk"
-    )
+            problem = (
+                f"the temporary files cannot be written ({error}); set TMPDIR to a larger disk"
+            )
+            raise SitemapError(problem) from None

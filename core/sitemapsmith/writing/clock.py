@@ -8,8 +8,7 @@ from typing import Any
 from sitemapsmith.cleaning.dates import instant, now, w3c
 from sitemapsmith.entry import Extensions, Record
 
-NEWS_LIFE = timedelta(hours=48)
-
+_NEWS_LIFE = timedelta(hours=48)
 _DAY = timedelta(days=1)
 _EARLIEST = "1970-01-01T00:00:01"  # Google takes no earlier date
 _lastmod, _extensions = itemgetter(1), itemgetter(5)
@@ -22,7 +21,7 @@ class Clock:
         self._expire_news = expire_news
         self._now = now()
         self._today = w3c(self._now.date())
-        self._news_cutoff = self._now - NEWS_LIFE
+        self._news_cutoff = self._now - _NEWS_LIFE
 
     def is_stale(self, news: Mapping[str, Any]) -> bool:
         """Whether a checked article is over 48 hours old. One with only a day ages from its end."""
@@ -35,23 +34,18 @@ class Clock:
         lastmods = list(filter(None, map(_lastmod, records)))
         if lastmods and not (min(lastmods) >= _EARLIEST and max(lastmods) < self._today):
             records = [self._with_true_date(record, undated) for record in records]
-        if any(map(self._has_expired_parts, filter(None, map(_extensions, records)))):
-            records = [(*r[:5], r[5] and self.unexpired(r[5])) for r in records]
+        if any(more.news or more.videos for more in filter(None, map(_extensions, records))):
+            records = [(*record[:5], record[5] and self.unexpired(record[5])) for record in records]
         return records
 
     def unexpired(self, extensions: Extensions) -> Extensions | None:
         """Extensions without a stale article or expired videos. The same object if all stay."""
         if extensions.news and self._expire_news and self.is_stale(extensions.news):
             extensions = extensions._replace(news=None)
-        if any(map(self._has_expired, extensions.videos)):
+        if extensions.videos and any(map(self._has_expired, extensions.videos)):
             videos = [video for video in extensions.videos if not self._has_expired(video)]
             extensions = extensions._replace(videos=videos)
         return extensions if any(extensions) else None
-
-    def _has_expired_parts(self, extensions: Extensions) -> bool:
-        if extensions.news and self._expire_news and self.is_stale(extensions.news):
-            return True
-        return bool(extensions.videos) and any(map(self._has_expired, extensions.videos))
 
     def _has_expired(self, video: Mapping[str, Any]) -> bool:
         if not (expiry := video.get("expiration_date")):

@@ -85,7 +85,6 @@ class ShardWriter:
         self._limits = Limits(settings, flat_name=flat_name)
         self._format = self._limits.format
         self._open: dict[str, _OpenShard] = {}
-        self._unspilled: list[_OpenShard] = []
         self._buffered = 0
         self._done: list[Shard] = []
 
@@ -125,8 +124,6 @@ class ShardWriter:
         data = self._format.urls(run)
         if len(data) > shard.bytes_left:
             return False
-        if not shard.chunks:
-            self._unspilled.append(shard)
         shard.chunks.append(data)
         shard.lastmods += map(_lastmod, run)
         shard.urls_left -= len(run)
@@ -156,10 +153,9 @@ class ShardWriter:
         return shard
 
     def _spill(self) -> None:
-        for shard in self._unspilled:
+        for shard in self._open.values():
             if shard.chunks:
                 shard.spill()
-        self._unspilled.clear()
         self._buffered = 0
 
     def _finish(self, section: str) -> None:

@@ -11,8 +11,8 @@ from sitemapsmith.options.write import WriterSettings, WriteSettings
 from sitemapsmith.storage.stores import Store, writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
+from sitemapsmith.writing.merging import Packed, Spool, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
-from sitemapsmith.writing.spool import Packed, Spool, pack
 from sitemapsmith.writing.triage import Triage
 
 

@@ -21,8 +21,8 @@ from sitemapsmith.errors import PublishError
 from sitemapsmith.inputs.source import Batch, Row
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.writing.intake import Intake, Issue
+from sitemapsmith.writing.merging import Packed, Spooled, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
-from sitemapsmith.writing.spool import Packed, Spooled, pack
 
 _BATCHES_IN_A_TASK = 8
 _TASKS_AHEAD = 2  # for each worker
