@@ -1,9 +1,11 @@
 """MkDocs' files as the core's pages, with what other plugins know about them."""
 
+import glob
 import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,9 +13,11 @@ from typing import Any
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page as MkDocsPage
+from mkdocs.utils.yaml import RelativeDirPlaceholder
+from pathspec import GitIgnoreSpec
 
-from sitemap_plugins.mkdocs.markup import markup_of
 from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.dating.includes import PAGE_FOLDER, Markup
 from sitemapsmith.pages.page import Page, View
 from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.site.build import Site
@@ -57,7 +61,7 @@ class Collector:
 
     def add_to(self, site: Site, config: MkDocsConfig) -> None:
         """Hand every file to the core."""
-        markup = markup_of(config)
+        markup = _markup_of(config)
         site.follow(markup)
         # Of two files with one output path, the later has overwritten the other.
         files = {file.abs_dest_path: file for file in self._files}
@@ -159,3 +163,48 @@ def _reason_to_leave_out(file: File, config: MkDocsConfig) -> str:
     if literate_nav and Path(file.src_uri).name == literate_nav.config["nav_file"]:
         return "it only holds the navigation"
     return ""
+
+
+def _markup_of(config: MkDocsConfig) -> Markup:
+    """The forms of directive in a site's pages, and where their paths start."""
+    names = (name for name in config.markdown_extensions if isinstance(name, str))
+    extensions = {name: _with_fixed_paths(config, name) for name in names}
+    markup = Markup.of_markdown(extensions, Path.cwd())
+    plugins: dict[str, Any] = {n: getattr(p, "config", None) for n, p in config.plugins.items()}
+    docs = Path(config.docs_dir)
+
+    if (settings := plugins.get("include-markdown")) is not None:
+        renamed = settings.get("directives") or {}
+        markup = replace(
+            markup,
+            include_markdown=[docs],
+            include_tags=(settings["opening_tag"], settings["closing_tag"]),
+            include_names=[renamed.get(name, name) for name in markup.include_names],
+        )
+    if (settings := plugins.get("macros", plugins.get("markdownextradata"))) is not None:
+        markup = replace(
+            markup,
+            jinja=[Path(settings.get("include_dir") or docs).absolute()],
+            jinja_tags=(
+                settings.get("j2_block_start_string") or "{%",
+                settings.get("j2_block_end_string") or "%}",
+            ),
+        )
+        if not settings.get("render_by_default", True):
+            forced = GitIgnoreSpec.from_lines(settings.get("force_render_paths", "").splitlines())
+            markup = replace(markup, is_template=forced.match_file)
+    if (settings := plugins.get("mkdocstrings")) is not None:
+        project = Path(config.config_file_path or "").absolute().parent
+        handler = settings["handlers"].get("python") or {}
+        patterns = handler.get("paths") or ["."]
+        paths = (path for p in patterns for path in glob.glob(p, root_dir=project))  # noqa: PTH207
+        markup = replace(markup, python=[(project / path).resolve() for path in paths] or [project])
+    return markup
+
+
+def _with_fixed_paths(config: MkDocsConfig, extension: str) -> Mapping[str, Any]:
+    """An extension's settings. A bare `!relative` has a value only while a page is rendered."""
+    base = config.mdx_configs.get(extension, {}).get("base_path", ".")
+    paths = base if isinstance(base, list | tuple) else [base]
+    fixed = [PAGE_FOLDER if isinstance(path, RelativeDirPlaceholder) else path for path in paths]
+    return {"base_path": fixed}

@@ -222,7 +222,6 @@ def test_large_and_deleted_files_are_judged_like_any_other(repo):
 def test_a_file_that_a_filter_stores_differently_is_not_edited(repo):
     repo.git("config", "filter.upper.clean", "tr a-z A-Z")
     repo.commit("2021-01-01", {".gitattributes": "*.md filter=upper", "a.md": "one"})
-    repo.commit("2022-01-01", {"a.md": "one\n"})
 
     [history] = read_history([repo.path / "a.md"]).values()
 
@@ -230,19 +229,13 @@ def test_a_file_that_a_filter_stores_differently_is_not_edited(repo):
 
 
 @pytest.mark.parametrize("hashes", ["sha1", "sha256"])
-def test_files_that_are_as_committed_need_no_git_status(tmp_path, monkeypatch, hashes):
+def test_either_object_format_is_read(tmp_path, hashes):
     repo = Repository(write(tmp_path / "repo", {"a.md": "a", "b.md": "b"}), init=False)
     repo.git("init", f"--object-format={hashes}")
     repo.commit("2021-01-01")
     repo.commit("2022-01-01", {"a.md": "a\n", "b.md": "c"})
-    monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
 
     assert days(repo.path, "a.md", "b.md") == ["2021-01-01", "2022-01-01"]
-    assert " status " not in (tmp_path / "trace").read_text()
-
-    write(repo.path, {"a.md": "edited"})
-    assert read_history([repo.path / "a.md"])[repo.path / "a.md"].edited
-    assert " status " in (tmp_path / "trace").read_text()
 
 
 def test_a_repository_with_no_commit_tracks_nothing(repo):

@@ -22,6 +22,8 @@ from sitemapsmith.pages.page import View, trimmed
 if TYPE_CHECKING:
     from griffe import Object
 
+STANDARD_LIBRARY = Path(ast.__file__).parent
+
 _MODULE = ""  # the name of a module in its own outline
 _EXPORT = "__all__."  # starts the entry of each name that a module exports
 
@@ -83,7 +85,8 @@ class Packages:
     def __init__(self, paths: Sequence[Path] = ()) -> None:
         from griffe import GriffeLoader
 
-        self._loader = GriffeLoader(search_paths=[*paths, *sys.path], allow_inspection=False)
+        outside = (path for path in sys.path if Path(path) != STANDARD_LIBRARY)
+        self._loader = GriffeLoader(search_paths=[*paths, *outside], allow_inspection=False)
         self._package = cache(self._load)
 
     def views(self, dotted_names: Iterable[str], with_source: Container[str] = ()) -> list[View]:
@@ -129,10 +132,10 @@ class Packages:
         from griffe import Alias, GriffeError
 
         top, *path = dotted.split(".")
-        found = self._package(top) if top else None
+        if (found := self._package(top) if top else None) is None:
+            return None
         with suppress(KeyError, GriffeError):
-            for name in path if found else ():
-                assert found is not None
+            for name in path:
                 member = found.all_members[name]
                 if isinstance(member, Alias) and not member.resolved:
                     self._package(member.target_path.partition(".")[0])

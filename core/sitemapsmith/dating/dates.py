@@ -83,8 +83,10 @@ class Dating:
         findings += self._of_named(page.named_sources)
         findings += self._of_included(page, included, own)
 
-        of_generator = self._of_generator(page)
-        if self._uses_files and not self._comes_from(page, [*filter(None, [source]), *included]):
+        of_generator = []
+        if page.generator_date and not self._is_future(page.generator_date):
+            of_generator.append(Dated(page.generator_date, "the date in its generator's sitemap"))
+        if self._uses_files and not self._origins.comes_from(page, [source, *included]):
             # The generator's date is of use only if it knows more than the sources do.
             newest = _newest([*findings, *of_generator])
             return [newest] if newest and newest in of_generator else [_NOT_FROM_SOURCES]
@@ -104,12 +106,6 @@ class Dating:
         is_generated = self._files.is_generated
         return [v for v in views if not is_generated(v, untracked_too=not is_being_edited)]
 
-    def _of_generator(self, page: Page) -> list[Dated]:
-        when = page.generator_date
-        if when is None or self._is_future(when):
-            return []
-        return [Dated(when, "the date in its generator's sitemap")]
-
     def _of_named(self, views: tuple[View, ...]) -> list[Dated | Undated]:
         """The findings for a page's `sources`, which a rule may give to thousands of pages."""
         if views not in self._named:
@@ -127,11 +123,6 @@ class Dating:
             # An include that predates a shallow clone's history cannot be newer than a page in it.
             if isinstance(findings[-1], Dated) or not (own and own.commit):
                 yield from findings
-
-    def _comes_from(self, page: Page, views: Sequence[View]) -> bool:
-        """Whether a page's views account for its text, or something else dates that text."""
-        is_settled = page.is_from_source or page.shows or page.named_sources or not page.views
-        return bool(is_settled or self._origins.comes_from(page, views))
 
     def _search(
         self, view: View | None, page: Page | None = None, *, skip_creation: bool = False
@@ -215,10 +206,8 @@ class Dating:
 
 def _newest(findings: Iterable[Dated | Undated]) -> Dated | None:
     """The newest date. Of several that are as new, it is the first."""
-    dates = [found for found in findings if isinstance(found, Dated)]
-    if len(dates) < 2:  # as on most pages
-        return dates[0] if dates else None
-    return max(dates, key=lambda dated: moment(dated.when))
+    dates = (found for found in findings if isinstance(found, Dated))
+    return max(dates, key=lambda dated: moment(dated.when), default=None)
 
 
 def _all_reasons(findings: Iterable[Dated | Undated]) -> str:

@@ -100,11 +100,13 @@ class Repository:
         tree = re.findall(r" (\w+)\t([^\0]+)\0", self.run("ls-tree", "-r", "-z", "HEAD"))
         return {key: (name, blob) for blob, name in tree if (key := _composed(name)) in names}
 
-    @cached_property
-    def modified(self) -> set[str]:
-        """The names of the files whose content differs from the last commit's."""
-        status = ("status", "--porcelain", "-z", "-uno", "--no-renames")
-        return {line[3:] for line in self.run("-c", "core.fileMode=false", *status).split("\0")}
+    def modified(self, paths: Iterable[str]) -> set[str]:
+        """The names of the files under `paths` whose content differs from the last commit's."""
+        settings = ("--literal-pathspecs", "-c", "core.fileMode=false")
+        output = self.run(
+            *settings, "status", "--porcelain", "-z", "-uno", "--no-renames", "--", *paths
+        )
+        return {line[3:] for line in output.split("\0")}
 
     def changes(self, start: str, paths: Iterable[str]) -> Iterator[tuple[Commit, Change]]:
         """The changes under `paths`, from `start` back along first parents, without renames."""

@@ -4,9 +4,7 @@ The walk follows first parents, so a change is dated by the commit or the merge 
 the branch that is being built.
 """
 
-import hashlib
 import logging
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -25,8 +23,6 @@ log = logging.getLogger(__name__)
 
 _IGNORE_FILE = ".git-blame-ignore-revs"
 _SHALLOW = "the clone is shallow; run git fetch --unshallow, or turn on `fetch_history`"
-_MOST_TO_HASH = 1_000_000  # bytes; `git status` need not read a file, so it wins for a large one
-_SHA1_DIGITS = 40
 _MOST_PATHS = 20  # git compares each changed name with every path that limits its log
 
 # A commit is sweeping if it dates this share of the pages, and at least this many.
@@ -113,11 +109,16 @@ class _Walk:
         tracked = self._git.tracked(sought)
         # Each view starts with this problem, and keeps it if the history ends before its commit.
         problem = self._fetch() if fetch and tracked else _SHALLOW
-        waiting: _Views = {}
-        for key, (name, blob) in tracked.items():
-            waiting[name] = views = sought[key]
-            self._histories.update((view, History(problem=problem)) for view in views)
-            self._note_edits(name, blob, views)
+        waiting = {name: sought[key] for key, (name, _) in tracked.items()}
+        modified = self._git.modified(_covering_paths(waiting)) if waiting else set()
+        for name, blob in tracked.values():
+            file = waiting[name][0].file
+            versions = (self._git.content(blob), _read(file)) if name in modified else None
+            if versions is None:
+                self._checked_out[blob] = file
+            for view in waiting[name]:
+                edited = versions is not None and _differs(view, *versions)
+                self._histories[view] = History(edited=edited, problem=problem)
         walks = {"HEAD": waiting} if waiting else {}
         while walks:
             self._walk(*walks.popitem(), walks)
@@ -130,16 +131,6 @@ class _Walk:
         except GitError as error:
             return f"the clone is shallow, and `fetch_history` could not fetch the rest: {error}"
         return "the clone is shallow, and `fetch_history` found no remote that has more"
-
-    def _note_edits(self, name: str, blob: str, views: list[View]) -> None:
-        """Mark the views that differ between the file and its last commit."""
-        file = views[0].file
-        if _is_blob(file, blob):
-            self._checked_out[blob] = file
-        elif name in self._git.modified:  # and does not just pass through a filter, as in LFS
-            old, new = self._git.content(blob), _read(file)
-            for view in views:
-                self._histories[view].edited = _differs(view, old, new)
 
     def _walk(self, start: str, waiting: _Views, walks: dict[str, _Views]) -> None:
         """Date views from `start` back. Those whose files came from elsewhere go into `walks`."""
@@ -184,12 +175,11 @@ class _Walk:
             old, new = later[-1], _chain(new, backward)[-1]
         if old == new:
             return []
-        before, after = self._content(old), self._content(new)
+        before = self._git.content(old)
+        after = (
+            _read(self._checked_out[new]) if new in self._checked_out else self._git.content(new)
+        )
         return [view for view in views if _differs(view, before, after)]
-
-    def _content(self, blob: str) -> bytes | None:
-        file = self._checked_out.get(blob)
-        return _read(file) if file else self._git.content(blob)
 
     @cached_property
     def _ignored(self) -> dict[str, Commit]:
@@ -235,19 +225,8 @@ def _is_within(name: str, paths: Collection[str]) -> bool:
     return name in paths or "." in paths or any(name.startswith(f"{path}/") for path in paths)
 
 
-def _is_blob(file: Path, blob: str) -> bool:
-    """Whether a small file is exactly that blob, whose ID is a hash of its size and content."""
-    content = _read(file, _MOST_TO_HASH)
-    hashed = hashlib.sha1 if len(blob) == _SHA1_DIGITS else hashlib.sha256
-    return (
-        content is not None and hashed(b"blob %d\0%s" % (len(content), content)).hexdigest() == blob
-    )
-
-
-def _read(file: Path, most: int | None = None) -> bytes | None:
-    """A file's content, or None if it is gone or has over `most` bytes."""
+def _read(file: Path) -> bytes | None:
     try:
-        with file.open("rb", buffering=0) as opened:
-            return None if most and os.fstat(opened.fileno()).st_size > most else opened.read()
-    except OSError:
+        return file.read_bytes()
+    except OSError:  # it was deleted
         return None

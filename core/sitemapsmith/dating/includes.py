@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sitemapsmith.dating import views
+from sitemapsmith.dating.api import SourceOf
 from sitemapsmith.dating.views import Between, Cut, Dialect, Lines
 
 PAGE_FOLDER = Path()  # among the folders of a `Markup`, the folder of the page itself
@@ -228,8 +229,6 @@ def _cut_of(options: Mapping[str, str]) -> Cut | None:
     if "diff" in options:
         return None
     if name := options.get("pyobject"):
-        from sitemapsmith.dating.api import SourceOf
-
         return SourceOf(name)
     bounds = [options.get("start-line", ""), options.get("end-line", "")]
     if any(bounds):

@@ -25,12 +25,14 @@ class Origins:
     def __init__(self, pages: Sequence[Page]) -> None:
         self._pages = pages
 
-    def comes_from(self, page: Page, views: Iterable[View]) -> bool:
+    def comes_from(self, page: Page, views: Iterable[View | None]) -> bool:
         """Whether these views have at least half of the words that are particular to a page."""
+        if page.is_from_source or page.shows or page.named_sources:  # these account for its text
+            return True
         shown = words(page.text)
         foreign = shown
         for view in views:
-            if len(foreign) >= _HANDFUL:
+            if view and len(foreign) >= _HANDFUL:
                 foreign = foreign - words(view.read())
         # The lines of a code sample may be numbered.
         foreign = {w for w in foreign if not (w.isdecimal() and str(int(w[-9:]) + 1) in shown)}

@@ -6,17 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from sitemapsmith.dating import includes, views
+from sitemapsmith.dating.api import STANDARD_LIBRARY, Packages
 from sitemapsmith.dating.includes import Include, Markup, Source
 from sitemapsmith.dating.origin import is_plainly_from
-from sitemapsmith.dating.views import Dialect, Part, Prose
+from sitemapsmith.dating.views import Part, Prose
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
-
-if TYPE_CHECKING:
-    from sitemapsmith.dating.api import Packages
 
 _Form: TypeAlias = Callable[[Source, Markup], Iterable[Include]]
 
@@ -36,7 +34,6 @@ _ANCHOR = re.compile(r"""\sid=["']?(?:module-)?([^\W\d][\w.]*)["' >]""")
 _DEFINITION = re.compile(r"\b(?:def|class)\s+(\w+)\s*[(:\[]")
 
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
-_STANDARD_LIBRARY = Path(filecmp.__file__).parent
 
 
 class SourceReader:
@@ -75,8 +72,15 @@ class SourceReader:
             page.is_from_source = bool(page.source) and is_plainly_from(page.text, written)
 
     def _own_view(self, source: Path, suffix: str) -> View:
-        dialect = self._dialect(suffix)
-        return Prose(source, dialect=dialect, is_page=True) if dialect else View(source)
+        for suffixes, dialect in (
+            (_MARKDOWN, self._markup.markdown_dialect),
+            (_RST, self._markup.rst_dialect),
+            (_HTML, views.HTML),
+            (_OTHER_MARKUP, views.OTHER_MARKUP),
+        ):
+            if suffix in suffixes:
+                return Prose(source, dialect=dialect, is_page=True)
+        return View(source)
 
     def _pulled_in(self, page: Page, html: Html, source: Source) -> list[View]:
         """The views of all that a source includes, however deeply."""
@@ -125,19 +129,8 @@ class SourceReader:
         return self._packages.views([*names, *shown], set(_DEFINITION.findall(html.content.text)))
 
     @cached_property
-    def _packages(self) -> "Packages":
-        from sitemapsmith.dating.api import Packages
-
+    def _packages(self) -> Packages:
         return Packages(self._markup.python)
-
-    def _dialect(self, suffix: str) -> Dialect | None:
-        if suffix in _MARKDOWN:
-            return self._markup.markdown_dialect
-        if suffix in _RST:
-            return self._markup.rst_dialect
-        if suffix in _HTML:
-            return views.HTML
-        return views.OTHER_MARKUP if suffix in _OTHER_MARKUP else None
 
 
 def _in_use(*forms: tuple[_Form, Sequence[Path]]) -> list[_Form]:
@@ -152,7 +145,7 @@ def _original(file: Path, project: Path) -> Path | None:
     """
     packages = next((folder for folder in file.parents if folder.name in _PACKAGE_FOLDERS), None)
     if packages is None:
-        return None if file.is_relative_to(_STANDARD_LIBRARY) else file
+        return None if file.is_relative_to(STANDARD_LIBRARY) else file
     name = file.relative_to(packages)
     for folder in (project, *project.parents[:2]):
         for twin in (folder / name, folder / "src" / name):

@@ -1,24 +1,30 @@
 """Applies a configuration's dates to a sitemap, or to an index and its shards."""
 
 import gzip
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning import dates
-from sitemapsmith.commands.refresh.config import Config, read_config
-from sitemapsmith.commands.refresh.sources import newest_files
+from sitemapsmith.commands.refresh.config import Config, UrlSources, read_config
+from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
+from sitemapsmith.dating.history import report_problem
 from sitemapsmith.errors import InputError
-from sitemapsmith.messages import quoted, warn
+from sitemapsmith.messages import counted, quoted, warn
 from sitemapsmith.options.keywords import RefreshOptions
 from sitemapsmith.options.refresh import RefreshSettings
+from sitemapsmith.pages.page import Build, View
 from sitemapsmith.sitemaps.editor import HandKeptSitemap, url_key
 from sitemapsmith.sitemaps.local import listed_files
 from sitemapsmith.storage.side_files import replace_together
 from sitemapsmith.storage.streams import reading, unzipped
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -70,7 +76,7 @@ def _wanted_dates(config: Config, settings: RefreshSettings) -> dict[str, Refres
     zone = None if settings.timezone is None else dates.zone(settings.timezone)
     wanted: dict[str, RefreshedDate] = {}
     times: dict[str, datetime] = {}
-    for url, file, time in newest_files(config.urls, settings):
+    for url, file, time in _newest_files(config.urls, settings):
         if time > dates.now():
             warn("date-future", f"[{url}] gets a future date from {file}; check that file's clock")
         key, local = url_key(url), time.astimezone(zone)
@@ -78,6 +84,63 @@ def _wanted_dates(config: Config, settings: RefreshSettings) -> dict[str, Refres
             new = dates.w3c(local if settings.timestamps else local.date())
             wanted[key], times[key] = RefreshedDate(loc=url, old=None, new=new, source=file), time
     return wanted
+
+
+def _newest_files(
+    urls: Sequence[UrlSources], settings: RefreshSettings
+) -> Iterator[tuple[str, Path, datetime]]:
+    """For each URL whose files all have a date, the newest one and its time."""
+    pattern = settings.pattern
+    found = [(each.url, list(map(View, [*each.files, *_search(each, pattern)]))) for each in urls]
+    files = FileDates(
+        [view for _, views in found for view in views],
+        ("git", "mtime") if settings.git else ("mtime",),
+        Build(fetch_history=settings.fetches_history),
+        UTC,
+    )
+    gaps: list[Undated] = []
+    for url, views in found:
+        findings = {view.file: _date(view, files) for view in views}
+        times = {file: moment(f.when) for file, f in findings.items() if isinstance(f, Dated)}
+        undated = [f for f in findings.values() if isinstance(f, Undated)]
+        if not views:
+            warn("files-missing", f"[{url}] has no file that matches {pattern}, so its date stays")
+        # A file that git cannot date might be the newest. One that was only copied is not.
+        elif times and all(each.is_copy for each in undated):
+            newest = max(times, key=times.__getitem__)
+            yield url, newest, times[newest]
+        else:
+            gaps += undated
+    for problem in sorted({gap.problem for gap in gaps} - {""}):
+        report_problem(problem, f"some dates stay as they are, because {problem}")
+    if copies := sum(gap.is_copy for gap in gaps):
+        log.info(
+            f"some dates stay as they are, because the times of {counted(copies, 'file')} fall in "
+            "one minute, as in a fresh copy"
+        )
+
+
+def _date(view: View, files: FileDates) -> Dated | Undated:
+    history = files.histories.get(view)
+    return files.by_git(view) if history and not history.edited else files.by_mtime(view)
+
+
+def _search(sources: UrlSources, pattern: str) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    excluded = {path.resolve() for path in sources.excluded}
+    for top in sources.directories:
+        if not excluded.isdisjoint([top.resolve(), *top.resolve().parents]):
+            continue
+        for folder, folders, names in os.walk(top, onerror=fail):
+            real = Path(folder).resolve()
+            folders[:] = sorted(name for name in folders if real / name not in excluded)
+            for name in sorted(names):
+                path = Path(folder, name)
+                wanted = fnmatchcase(name.lower(), pattern.lower()) and real / name not in excluded
+                if wanted and path.is_file():
+                    yield path
 
 
 def _edited(
