@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from sphinx.addnodes import toctree
 from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.environment import BuildEnvironment
 from sphinx.util.i18n import CatalogRepository, docname_to_domain
@@ -23,12 +24,14 @@ from sitemapsmith.cleaning.urls import normalise, path_reference
 from sitemapsmith.dating.api import Packages
 from sitemapsmith.dating.git import ignored
 from sitemapsmith.dating.includes import Markup
+from sitemapsmith.dating.views import Headings, Prose
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.page import Page, View
 from sitemapsmith.site.build import Site
 
 _AIDS = ("search.html", "genindex", "domainindex.html", "opensearch.xml")  # by their templates
+_DEEPEST_HEADING = 6
 _VIEWCODE = "_modules/"
 _STUB_SETTINGS = ("autosummary_generate", "apidoc_modules")
 _FIELD_WITH_TODAY = re.compile(r"(?m)^:([^:\n]+):.*\|today\|")
@@ -93,8 +96,8 @@ class Collector:
     def add_to(self, site: Site) -> None:
         """Hand every page to the core."""
         site.follow(Markup(rst=[Path(self._env.srcdir)]))
-        for name in [*self._documents, *sorted(self._templated)]:
-            page = self._page(name)
+        pages = {name: self._page(name) for name in [*self._documents, *sorted(self._templated)]}
+        for name, page in pages.items():
             if name not in self._templated:
                 page.name = Path(self._env.doc2path(name, False)).as_posix()
                 page.source = Path(self._env.doc2path(name))
@@ -108,10 +111,13 @@ class Collector:
                 site.add(page)
             if page.canonical != page.url and page.canonical == self._stock_canonical(name):
                 page.canonical = None  # or the page would pass for a duplicate of itself
+        for name in self._documents:
+            contents = dict.fromkeys(self._contents(name, pages, _DEEPEST_HEADING))
+            pages[name].views = [*pages[name].views, *contents]
         if site.settings.include:
-            pages = set(self.folder.page_files.values())
+            files = set(self.folder.page_files.values())
             for page in map(self.folder.page, self.folder.names()):
-                if page.file not in pages:
+                if page.file not in files:
                     page.source = self.folder.copied_from.get(page.name)
                     site.add_static(page)
 
@@ -142,6 +148,21 @@ class Collector:
         if domain in self._catalogues:
             files.append(self._catalogues[domain])
         return views + [View(file) for file in files if file.is_file()]
+
+    def _contents(self, name: str, pages: Mapping[str, Page], most: int) -> Iterator[View]:
+        """The headings of other documents that a document's tables of contents show."""
+        for tree in self._env.tocs[name].findall(toctree) if most > 0 else ():
+            if tree.get("hidden", True):  # the tree that autosummary adds lacks this option
+                continue
+            depth = min(tree["maxdepth"], most) if tree["maxdepth"] > 0 else most
+            for child in filter(pages.get, tree["includefiles"]):
+                levels = 1 if tree["titlesonly"] else depth
+                for view in pages[child].views:
+                    if isinstance(view, Prose) and levels:
+                        yield (headings := Headings(view.file, view.cut, depth=levels))
+                        # What a document includes comes below its own title, if it has one.
+                        levels -= bool(view.is_page and headings.read())
+                yield from self._contents(child, pages, depth - 1)
 
     def _own_template(self, name: str) -> Path | None:
         """The project's file for a page of `html_additional_pages`."""

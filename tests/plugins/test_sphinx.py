@@ -269,6 +269,36 @@ def test_an_api_page_moves_only_with_what_autodoc_shows(tmp_path):
     assert listed(tmp_path / "out") == {"index.html": LATER}
 
 
+def test_a_table_of_contents_is_as_new_as_the_headings_that_it_shows(tmp_path):
+    def contents(*options):
+        return document("Contents", "\n   ".join([".. toctree::", *options, "", "changes"]))
+
+    def changes(version, section, text):
+        return {"changes.inc": f"{version}\n-----------\n\n{section}\n~~~~~~~~~~~\n\n{text}\n"}
+
+    pages = {
+        "index.rst": contents(":maxdepth: 2"),
+        "all.rst": contents(),
+        "titles.rst": contents(":titlesonly:"),
+        "hidden.rst": contents(":hidden:"),
+        "changes.rst": document("Changes", ".. include:: changes.inc"),
+    }
+    repo = Repository(project(tmp_path, pages))
+    repo.commit("2021-01-01", changes("Unreleased", "Added", "Old"))
+    repo.commit("2022-01-01", changes("Version 1", "Added", "Old"))
+    repo.commit("2023-01-01", changes("Version 1", "Fixed", "Old"))
+    repo.commit("2024-01-01", changes("Version 1", "Fixed", "New"))
+
+    build(tmp_path)
+
+    assert listed(tmp_path / "out") == {
+        **dict.fromkeys(["titles.html", "hidden.html"], FIRST),
+        "index.html": LATER,
+        "all.html": noon("2023-01-01"),
+        "changes.html": noon("2024-01-01"),
+    }
+
+
 def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):
     def footer(out="out"):
         return (tmp_path / out / "index.html").read_text("utf-8").partition('class="footer"')[2]

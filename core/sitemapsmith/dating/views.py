@@ -42,6 +42,13 @@ _DEFINITION = re.compile(r"^ {0,3}\*?(\[[^\]\n]+\]):.*", re.MULTILINE)
 _BLOCK_START = re.compile(r"(?<=\n\n)(?=\S)")
 _FENCED_CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})(.*)((?s:.*?))(?:^[ \t>]*\1|\Z)", re.MULTILINE)
 
+_HEADING = re.compile(
+    r"^(?:(?P<hashes>#{1,6}) +(?P<title>.+)"
+    r"|(?P<underlined>\S.*)\n(?P<underline>[^\w\s`])(?P=underline){2,} *$"
+    r"|\.\. auto(?:class|function|exception):: *(?P<object>.+)"
+    r"|```(?!\{|`|$)(?s:.*?)(?:^```|\Z))",  # a code sample, whose comments are no headings
+    re.MULTILINE,
+)
 _RST_CODE = re.compile(r"(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*")
 _RST_COMMENT = re.compile(r"\.\.(?: (?![_\[]|.*::).*)?")
 _BULLET = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)?")
@@ -149,6 +156,29 @@ class Prose(Part):
             return fields, body
         variables = " ".join(re.findall(r"\{[{%][^{}]*", body)).lower()
         return {k: v for k, v in fields.items() if k in _SHOWN_FIELDS or k in variables}, body
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Headings(Part):
+    """The headings in a file down to a `depth`, as a table of contents shows them."""
+
+    depth: int
+
+    def __str__(self) -> str:
+        return f"the headings of {self.file}"
+
+    def text(self, content: bytes) -> str:
+        """One line for each heading, and for each object that autodoc describes under it."""
+        levels: dict[str, int] = {}  # the marks of headings rank in the order of their first use
+        level, lines = 0, []
+        for found in _HEADING.finditer(Part.text(self, content)):
+            if mark := found["hashes"] or found["underline"]:
+                level = levels.setdefault(mark, len(levels) + 1)
+            if (title := found["title"] or found["underlined"]) and level <= self.depth:
+                lines.append(f"{level} {title}")
+            elif found["object"] and level < self.depth:
+                lines.append(found["object"])
+        return "\n".join(lines)
 
 
 def rst_lines(rst: str) -> Iterator[tuple[Literal["text", "code", "comment"], str]]:
