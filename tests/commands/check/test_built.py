@@ -57,7 +57,8 @@ def test_a_page_that_drops_out_of_its_shard_is_found(tmp_path):
 
 
 def test_pages_of_one_day_pass_only_where_we_dated_them(tmp_path):
-    scan_folder(save(tmp_path, {f"{n}.html": page() for n in range(12)}), base_url=BASE)
+    dated = page('<meta property="article:modified_time" content="2026-03-10">')
+    scan_folder(save(tmp_path, {f"{n}.html": dated for n in range(12)}), base_url=BASE)
     assert "12 of 12 dates" in run("check", tmp_path, "--strict").stderr
     assert counts(check_sitemap(tmp_path / "sitemap.xml")) == {"date-uniform": 1}
 
