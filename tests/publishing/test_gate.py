@@ -203,6 +203,12 @@ def test_ordinary_nights_pass_without_a_word(publish, caplog):
     assert not caplog.messages
 
 
+def test_a_news_section_may_drop_the_articles_whose_news_has_expired(publish):
+    shop, fresh = entries(200, section="shop"), entries(60, "new", section="news", news=NEWS)
+    publish(shop + entries(30, "old", section="news") + fresh)
+    assert publish(shop + fresh).urls == 260
+
+
 def test_news_does_not_hide_the_loss_of_the_other_urls(publish):
     articles = entries(200, "n", news=NEWS)
     publish(articles + pages(20))

@@ -57,3 +57,13 @@ def test_a_closing_comment_ends_the_first_index_or_the_flat_file(tmp_path, name)
     comments = {path.name: parse(path).getnext() for path in tmp_path.iterdir()}
     found = {name: comment.text for name, comment in comments.items() if comment is not None}
     assert found == {name or "sitemap.xml": " the end "}
+
+
+def test_an_index_that_ends_with_the_hashes_of_left_out_pages_still_gives_its_dates(
+    tmp_path, set_now
+):
+    set_now("2026-06-01T00:00Z")
+    publish(tmp_path, closing_comment="pages left out, format 1: 0a1b2c3d 4e5f6071")
+    set_now("2026-06-02T00:00Z")
+    publish(tmp_path)
+    assert list(dates(tmp_path / "sitemap.xml").values()) == ["2026-06-01T00:00:00Z"]

@@ -1,5 +1,6 @@
 """The gate: the reasons for which a run stops before it changes a published file."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -60,6 +61,17 @@ def reasons_against(
         yield from _lost_urls(old, shards, settings)
 
 
+def is_too_much(lost: int, had: int, settings: WriteSettings) -> bool:
+    """Whether a set of ours may not lose this many URLs."""
+    return lost > ALLOWANCE and 100 * lost > _limit("set", settings) * had
+
+
+def _limit(kind: str, settings: WriteSettings) -> float:
+    if kind in _GOVERNED_BY_MAX_SHRINK and settings.max_shrink is not None:
+        return settings.max_shrink
+    return math.inf if settings.is_built_site else _PERCENT[kind]
+
+
 def _lost_addresses(old: Predecessor, public_url: str) -> Iterator[Reason]:
     """Engines find the set by the URLs of its index and its shards."""
     folders = sorted(folder for folder in old.folders if "://" in folder)
@@ -92,15 +104,10 @@ def _lost_urls(
     """Compare the files that change by a small sample, and then all by a large one if in doubt."""
 
     def is_over(share_of_limit: float, subject: Subject, loss: Loss, urls: float) -> bool:
-        percent: float = _PERCENT[subject.kind]
-        if subject.kind in _GOVERNED_BY_MAX_SHRINK:
-            percent = percent if settings.max_shrink is None else settings.max_shrink
-        elif settings.is_built_site or (
-            subject.kind == "file" and not old.is_dropped(subject.name)
-        ):
+        if subject.kind == "file" and not old.is_dropped(subject.name):
             return False
-        is_allowed = urls <= ALLOWANCE and not loss.is_foreign
-        return 100 * loss.lost > share_of_limit * percent * loss.had and not is_allowed
+        limit = share_of_limit * _limit(subject.kind, settings)
+        return 100 * loss.lost > limit * loss.had and (urls > ALLOWANCE or loss.is_foreign)
 
     changed = old.changed_sitemaps()
     if not changed:

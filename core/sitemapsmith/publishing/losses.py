@@ -130,11 +130,16 @@ class Measurement:
                         yield loc, block[start : block.find(b"\n", start)]
 
     def _count(self, sample: _Sample, found: dict[bytes, bytes]) -> None:
-        """A URL with a news block is meant to go. One that goes does not count for its fields."""
+        """A URL that goes does not count for its fields. One with a news block is meant to go.
+
+        The latter still adds to its section's size, or a feed could not drop its expired articles.
+        """
         subjects = self._subjects(sample.file) if sample.is_of_urls else []
         is_foreign = not self._published.marker_in(sample.file)
         for loc, line in sample.lines.items():
-            fates = {subject: loc not in found for subject in subjects if _NEWS not in line}
+            fates = dict.fromkeys(subjects, loc not in found)
+            if _NEWS in line:
+                fates = {subject: False for subject in subjects if subject.kind == "section"}
             for name in sample.fields:
                 if loc in found and _FIELDS[name] in line:
                     fates[Subject("field", name)] = _FIELDS[name] not in found[loc]

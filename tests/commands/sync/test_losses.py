@@ -1,6 +1,7 @@
 """Runs of `sync` that would lose something, or that start from less than the last one had."""
 
 import json
+import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -53,6 +54,21 @@ def test_a_refused_run_leaves_the_ledger_as_it_was():
         sync([], partial=True, public_url=BASE + "typo/", robots=True, force=True)
 
     assert (contents("public"), Path("ledger.db").read_bytes()) == before
+
+
+def test_the_ledger_guards_a_destination_that_starts_empty():
+    sync(pages(100))
+    shutil.rmtree("public")
+    with pytest.raises(PublishError, match="26 of the 100 URLs in ledger"):
+        sync(pages(74))
+    assert sync(pages(75)).urls == 75
+
+
+def test_a_renamed_shard_does_not_replace_a_file_that_is_no_sitemap():
+    sync(pages(1))
+    Path("public/part-0.xml").write_text("<project/>")
+    with pytest.raises(ConfigError, match="not a sitemap"):
+        sync(pages(1), shard_name="part-{n}.xml")
 
 
 def test_a_forced_run_that_was_cut_short_is_finished_without_force(monkeypatch):

@@ -27,7 +27,7 @@ from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import SyncOptions
 from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.publishing.destination import find_target
-from sitemapsmith.publishing.gate import Reason, stop_for
+from sitemapsmith.publishing.gate import Reason, is_too_much, stop_for
 from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.sitemaps.changes import LIST_START
@@ -115,8 +115,8 @@ class _Run(Transaction[SyncResult]):
                 )
             if settings.relies_on_ledger:
                 stop_for(self._unknown_to_ledger(), settings)
-            if settings.expire_news:  # first, so that an article that only grew old is no change
-                ledger.expire_news(intake.clock)
+            # This comes first, so that an article that only grew old is not listed as a change.
+            self._articles = ledger.expire_news(intake.clock)
             self._comparison = Comparison(
                 ledger, partial=settings.partial, section=str(settings.section)
             )
@@ -151,6 +151,13 @@ class _Run(Transaction[SyncResult]):
                     "rows, or delete that ledger, which is then rebuilt from the published files"
                 )
                 return
+
+    def _lost_from_ledger(self, removed: int) -> Iterator[Reason]:
+        """Where shards are missing, as in a new release's folder, only the ledger has the URLs."""
+        had = self._ledger.count()
+        if is_too_much(removed - self._articles, had - self._articles, self._settings):
+            text = f"{removed:,} of the {had:,} URLs in {self._ledger.name} would go"
+            yield Reason(text, is_shrinkage=True)
 
     def _check(self, records: Sequence[Record]) -> None:
         """Refuse now what could never be written, or the ledger would be stuck with it."""
@@ -219,6 +226,9 @@ class _Run(Transaction[SyncResult]):
     def _publish_shards(self, difference: Difference) -> WriteResult:
         ledger, publisher, settings = self._ledger, self._publisher, self._settings
         base_url = self._intake.cleaner.scope.base_url
+        known = {slot.name for slot in ledger.slots()}
+        if not known <= publisher.stamps.keys():
+            stop_for(self._lost_from_ledger(difference.removed), settings)
         shards = Packer(ledger, publisher, settings, self._hand_kept).pack(compact=settings.compact)
         has_new_settings = remembered.remember_settings(settings, base_url, self._extras, ledger)
         could_lose = has_new_settings or difference.changed or difference.removed
@@ -229,7 +239,7 @@ class _Run(Transaction[SyncResult]):
                 skipped=self._triage.skipped,
                 accepted=self._comparison.rows,
                 hand_kept=self._hand_kept,
-                adopted={*ledger.retired_files(), *(shard.name for shard in shards)},
+                adopted=known | ledger.retired_files(),
                 # The run that was cut short may have been forced, and this one only finishes it.
                 is_approved=self._was_unsettled and not (could_lose or self._triage.skipped),
                 commit=ledger.commit,

@@ -154,10 +154,6 @@ class Ledger:
         """How many URLs there are, without reading them."""
         return self.one("SELECT sum(urls) FROM shards")
 
-    def counts(self) -> dict[str, int]:
-        """How many URLs each section's shards hold."""
-        return dict(self.db.execute("SELECT section, sum(urls) FROM shards GROUP BY section"))
-
     def sections(self) -> list[str]:
         """The sections that have URLs, found with one look-up each."""
         rows = self.db.execute(
@@ -207,10 +203,11 @@ class Ledger:
             {"section": section, "start": start, "stop": stop, "last": last},
         )
 
-    def expire_news(self, clock: Clock) -> None:
-        """Take the news block from each article that is too old, and mark its shard as due."""
+    def expire_news(self, clock: Clock) -> int:
+        """Take the news block from each article that is too old, and say how many had one."""
         run = self.db.execute
         run(f"CREATE TEMP TABLE found AS {ARTICLES}")  # the rows change while they are read
+        articles = self.one("SELECT count(*) FROM found")
         for section, position, stored in run("SELECT * FROM found"):
             extensions = from_json(stored)
             if (rest := clock.unexpired(extensions)) is not extensions:
@@ -219,7 +216,7 @@ class Ledger:
                     (to_json(rest) if rest else None, section, position),
                 )
                 self.mark_due(section, position)
-        run("DROP TABLE found")
+        return articles
 
     def is_unsettled(self) -> bool:
         """Whether the last run committed a set, and was cut short while it published that."""
