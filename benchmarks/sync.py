@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from collections import deque
+from itertools import islice
 from pathlib import Path
 
 from harness import SITEMAPSMITH, Cost, compare, make_shapes, measure, shop_file
@@ -20,6 +21,18 @@ def save_changes(table: Path, changes: Path) -> None:
     changes.write_text("".join([*header, *edited, *new]), encoding="utf-8")
 
 
+def save_variants(table: Path) -> tuple[Path, Path]:
+    """The table without one row in 100, and the table with every seventh row taken in turn."""
+    yesterday, shuffled = table.with_stem("yesterday"), table.with_stem("shuffled")
+    with table.open("rb") as rows, yesterday.open("wb") as file:
+        file.writelines(row for number, row in enumerate(rows) if number % 100 != 1)
+    with shuffled.open("wb") as file:
+        for start in range(7):
+            with table.open("rb") as rows:
+                file.writelines(islice(rows, start, None, 7))
+    return yesterday, shuffled
+
+
 def main(urls: int, rounds: int, rich: bool, scratch: Path) -> None:
     if rich:
         make_shapes(scratch, urls)
@@ -29,9 +42,14 @@ def main(urls: int, rounds: int, rich: bool, scratch: Path) -> None:
     work = scratch / "work"
     sync = [*SITEMAPSMITH, "sync", "--gzip", "-o", work / "public", "--ledger", work / "ledger.db"]
 
-    def write() -> Cost:
+    write_to = [*SITEMAPSMITH, "write", "--gzip", "-o", work / "written"]
+    yesterday, shuffled = save_variants(table)
+
+    def write(*flags: str) -> Cost:
+        """Over yesterday's set, in which every shard differs."""
         shutil.rmtree(work, ignore_errors=True)
-        return measure(*SITEMAPSMITH, "write", "--gzip", "-o", work / "written", table)
+        measure(*write_to, yesterday)
+        return measure(*write_to, table, *flags)
 
     def unchanged() -> Cost:
         before = {file: file.stat().st_mtime_ns for file in work.rglob("*.*")}
@@ -42,8 +60,10 @@ def main(urls: int, rounds: int, rich: bool, scratch: Path) -> None:
 
     runs = {
         "write": write,
+        "write with --force, which skips the gate": lambda: write("--force"),
         "first sync": lambda: measure(*sync, table),
         "full sync, no change": unchanged,
+        "full sync, no change, in another order": lambda: measure(*sync, shuffled),
         "partial sync of 200 rows": lambda: measure(*sync, "--partial", changes),
     }
     costs = compare(runs, rounds)
@@ -56,7 +76,7 @@ def main(urls: int, rounds: int, rich: bool, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--urls", type=int, default=1_000_000)
+    parser.add_argument("--urls", type=int, default=200_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rich", action="store_true", help="with images and hreflang links")
     with tempfile.TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ from sitemapsmith import (
     write_sitemaps,
 )
 from sitemapsmith.publishing import gate, losses
-from tests.support import BASE, contents, locs, pages, run, snapshot
+from tests.support import BASE, contents, locs, objects, pages, run, snapshot
 
 FIELDS = {
     "date": {"lastmod": "2026-01-01"},
@@ -232,6 +232,16 @@ def test_a_built_site_has_no_limit_unless_one_is_set(tmp_path):
     assert "lose 19 of its 20" in refused.stderr
     run("scan", tmp_path, "--base-url", BASE)
     assert len(locs(tmp_path / "sitemap_index.xml")) == 1
+
+
+@pytest.mark.service
+@pytest.mark.parametrize("name", ["", "/flat.xml.gz"])
+def test_a_bucket_is_guarded_too(s3, bucket, name):
+    write(100, bucket + name)
+    before = objects(s3, bucket)
+    assert "26 of its 100 URLs" in write(74, bucket + name, exit_code=1).stderr
+    assert objects(s3, bucket) == before
+    write(75, bucket + name)
 
 
 class TestLargeSets:

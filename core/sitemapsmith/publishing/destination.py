@@ -66,6 +66,7 @@ def find_target(destination: Destination, settings: WriteSettings) -> Target:
     bucket = Bucket(
         prefix,
         flat_name,
+        index_name=flat_name or settings.index_name,
         acl=settings.acl,
         cache_control=settings.cache_control,
         no_overlap=settings.no_overlap,

@@ -135,7 +135,7 @@ class _Replacement:
 
 
 class _NamedFile(io.FileIO):
-    """A file whose errors name it, whichever other file the code around a write is about."""
+    """A file whose write errors name it, and not the destination that the caller is writing."""
 
     def __init__(self, path: Path, shown: Path) -> None:
         self._shown = shown
