@@ -1,8 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from sitemapsmith import ConfigError, scan_folder
+from sitemapsmith.options.site import SiteSettings
+from sitemapsmith.site.build import Site
 from tests.projects import Repository, hreflangs, html, listed, noon, touch, write
 from tests.support import BASE, dates, parse, run, shard_dates, snapshot
 
@@ -195,6 +198,20 @@ def test_the_flat_file_of_a_theme_that_reads_it_keeps_copies_but_no_hidden_page(
     assert list(listed(tmp_path)) == ["", "a.pdf", "demo.html"]
     assert flat("--flat", "listed") == {"", "demo.html"}
     assert flat("--flat", "all") == {name.removesuffix("index.html") for name in pages}
+
+
+def test_the_themes_flat_file_names_no_copy_that_shares_a_hidden_pages_source(tmp_path):
+    site = Site(tmp_path, SiteSettings(base_url=BASE, exclude="/staff/"))
+    for name in ("public", "de/public", "staff", "de/staff"):
+        source = write(tmp_path, {f"{name}/index.html": html(INSTANT)}) / f"{Path(name).name}.md"
+        source.write_text("Text")
+        page = site.folder.page(f"{name}/index.html")
+        page.source, page.is_untranslated = source, name.startswith("de/")
+        site.add(page)
+
+    site.publish()
+
+    assert set(dates(tmp_path / "sitemap.xml")) == {BASE + "public/", BASE + "de/public/"}
 
 
 def test_a_site_too_big_for_one_file_gets_the_index_in_its_place(tmp_path):
