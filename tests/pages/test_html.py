@@ -158,6 +158,7 @@ PIECES = [
     *('<meta name=robots content="<body> noindex">', "<Meta name=robots content=nofollow>"),
     *("<link rel=alternate hreflang=de href=de>", '<meta http-equiv=refresh content="0;url=d">'),
     *("<meta itemprop=dateModified content=2024>", "<div itemtype=/Comment>"),
+    "<time ITEMPROP=dateModified datetime=2023>",
     *("<bodyx>", "</template>", "<title>a</title>", "<meta name=robots content="),
     json_ld({"dateModified": "2025", "text": "</head><body>"}),
 ]

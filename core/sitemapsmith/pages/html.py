@@ -254,7 +254,7 @@ class Html:
     def _json_ld(self) -> list[dict[str, Any]]:
         """The JSON-LD objects that describe the page, and not its comments or its site."""
         things: list[Any] = []
-        for script in self._tree.tags("script") if self._may_have(b"json") else ():
+        for script in self._tree_with(b"application/ld").tags("script"):
             if script.attrs.sget("type").lower() == "application/ld+json":
                 with suppress(ValueError, RecursionError):
                     things.append(json.loads(script.text(), strict=False))
@@ -275,12 +275,13 @@ class Html:
     @cached_property
     def _item_properties(self) -> list[LexborNode]:
         """The meta and time elements that are microdata."""
-        nodes = self._tree.css("[itemprop]") if self._may_have(b"itemprop") else []
+        nodes = self._tree_with(b"itemprop").css("[itemprop]")
         return [node for node in nodes if node.tag in ("meta", "time")]
 
-    def _may_have(self, word: bytes) -> bool:
-        """False if a word is nowhere in the page, which then need not be parsed to look for it."""
-        return self._whole or word in self._lower_case
+    def _tree_with(self, word: bytes) -> LexborHTMLParser:
+        """A tree with each element that has a word in its markup: the head's, if that will do."""
+        body = None if self._whole else _BODY_TAG.search(self._lower_case)
+        return self._head if body and self._lower_case.find(word, body.start()) < 0 else self._tree
 
     @cached_property
     def _lower_case(self) -> bytes:
