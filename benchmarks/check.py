@@ -1,6 +1,7 @@
-"""`read_sitemap` and `check` beside two other readers, and the memory of `check` and `diff`.
+"""`read_sitemap` and `check` beside two other readers, `check` and `diff` on rich rows beside an
+earlier release, and the memory of `check` and `diff`.
 
-python benchmarks/check.py --urls 1000000 --memory-urls 10000000
+python benchmarks/check.py --urls 1000000 --memory-urls 10000000 --earlier OLD_VENV/bin/python
 """
 
 import argparse
@@ -12,7 +13,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from harness import SITEMAPSMITH, compare, measure, shop_rows
+from harness import SITEMAPSMITH, compare, make_shapes, measure, shop_rows
 
 READ, CHECK, USP, NPM = (
     "sitemapsmith.read_sitemap",
@@ -82,6 +83,26 @@ def speed(folder: Path, urls: int, rounds: int) -> None:
     print()
 
 
+def extensions(folder: Path, urls: int, rounds: int, earlier: str) -> None:
+    print(f"{urls:,} URLs with extensions; since yesterday, 1 URL in 100 has been replaced")
+    for day, skipped in (("yesterday", 0), ("today", urls // 100)):
+        (folder / day).mkdir(parents=True)
+        make_shapes(folder / day, urls, skipped)
+        for shape in ("rich", "videos"):
+            arguments = ("write", f"{shape}.jsonl", "-o", shape, "--gzip")
+            measure(*SITEMAPSMITH, *arguments, cwd=folder / day, quiet=True)
+    for shape in ("rich", "videos"):
+        old, new = (folder / day / shape / "sitemap.xml" for day in ("yesterday", "today"))
+        for command, *sets in (("check", new), ("diff", old, new)):
+            pythons = {f"{command} {shape}": sys.executable, "the earlier release": earlier}
+            runs = {
+                name: partial(measure, python, "-m", "sitemapsmith", command, *sets, quiet=True)
+                for name, python in pythons.items()
+            }
+            now, before = compare(runs, rounds).values()
+            print(f"it takes {now.cpu / before.cpu:.2f} of the earlier release's CPU time\n")
+
+
 def memory(folder: Path, urls: int) -> None:
     print(f"{urls:,} URLs; the new set is sharded differently, and 1 URL in 100 is replaced")
     old = write(shop_rows(urls), folder / "old", "--gzip")
@@ -100,11 +121,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--urls", type=int, default=1_000_000, help="for speed; 0 skips it")
     parser.add_argument("--memory-urls", type=int, default=1_000_000, help="0 skips it")
+    parser.add_argument("--rich-urls", type=int, default=200_000, help="with --earlier")
+    parser.add_argument("--earlier", metavar="PYTHON", help="a Python that has an earlier release")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if options.urls:
             speed(Path(scratch, "speed"), options.urls, options.rounds)
+        if options.earlier:
+            extensions(Path(scratch, "rich"), options.rich_urls, options.rounds, options.earlier)
         if options.memory_urls:
             memory(Path(scratch), options.memory_urls)
 

@@ -7,7 +7,7 @@ import json
 import logging
 from calendar import monthrange
 from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
+from datetime import MAXYEAR, UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -135,7 +135,7 @@ class DateTests:
         if html and listing.lastmod:
             page = Page(listing.url)
             page.read_dates(html, self._dates)
-            stated = page.modified
+            stated = page.modified if page.modified and page.modified.year < MAXYEAR else None
         problem = listing.lastmod and _mismatch(listing.lastmod, stated, response)
         agrees = False if problem else True if stated else None
         visit = (listing.number, agrees, self._content(response, html))
@@ -167,8 +167,10 @@ class DateTests:
     def save(self) -> None:
         """Write the file that `track` names, with the pages that were seen in the last year."""
         if not self._track:
-            if self._tally.tested < self._tally.dated:
-                log.info("to test more of the dates, pass `track='FILE'` now and in a later check")
+            if self._tally.dated:
+                log.info(
+                    "to test the dates against the content, pass `track='FILE'` now and in a later check"
+                )
             return
         if self.selector:
             self.selector.warn_if_never_found()

@@ -13,7 +13,7 @@ from sitemapsmith.options.web import WebSettings
 from sitemapsmith.pages.html import Html, says_noindex
 from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import Inclusion
-from sitemapsmith.web.client import MAX_REDIRECTS, Client, for_each, run
+from sitemapsmith.web.client import MAX_REDIRECTS, Client, for_each, run, same_site
 from sitemapsmith.web.models import Response
 from sitemapsmith.web.robots import Robots
 
@@ -102,7 +102,7 @@ class _LiveCheck:
                 return "page-broken", f"{start}, in a loop that leads back to {target}"
             if len(visited) > MAX_REDIRECTS:
                 return "page-broken", f"{start}, and then over {MAX_REDIRECTS} more redirects"
-            if not self._client.trusts(target):  # its robots.txt is another one, too
+            if not same_site(self._client.origin, target):
                 return "page-redirect", f"{start}, to {target}, which is on another site"
             if refusal := self._refusal(target):
                 code = refusal[0] if refusal[0] == "page-blocked" else "page-redirect"

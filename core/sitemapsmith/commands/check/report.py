@@ -187,7 +187,7 @@ def _example(example: Example) -> etree._Element:
     if example.url and MASK not in example.url and (href := absolute_url(example.url)):
         page = E.a(example.url, href=href, rel="noreferrer")
         message = message.replace(f'"{example.url}"', "it")
-    place = E.span({"class": "faint"}, f"{example.file}, line {example.line:,}")
+    place = E.span({"class": "faint"}, f"({example.file}, line {example.line:,})")
     return E.li(page, E.p(message, " ", place))
 
 
