@@ -145,8 +145,8 @@ class DateParser:
             forms = lines.encode().translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
             if len(forms) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
                 list(map(datetime.fromisoformat, filter(None, values)))
-                if _FINAL_FORMS.issuperset(forms):
-                    return list(map(str.__str__, values))  # plain text, also of a subclass
+                if _FINAL_FORMS.issuperset(forms) and set(map(type, values)) == {str}:
+                    return list(values)
                 if all(map(self._may_be_utc, set(forms) - {b""})) and not _NOT_UTC.search(lines):
                     return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
         return list(map(self.clean, values))

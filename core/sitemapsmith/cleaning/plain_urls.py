@@ -19,10 +19,10 @@ Folders: TypeAlias = Callable[[str], str]
 _START = r"https?://[\w.:-]++/|/(?!/)|(?=[\w%-]{2,}+/[^\n:]*+$|[\w%-]{5,}+(?:\.html?)?$)"
 _LINE_START = re.compile(f"\n({_START})", re.MULTILINE)
 
-# The characters after the host that a parser leaves alone.
-_SAFE = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/?"
+# The characters after the host that need no second look. A "?" may start a signed query.
+_SAFE = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/"
 _START_AND_REST = re.compile(f"({_START})([{re.escape(_SAFE)}]*+)(.*)")
-_ESCAPES = {byte: (bytes([byte]), b"%%%02X" % byte) for byte in range(256) if byte not in b"%'"}
+_ESCAPES = {byte: (bytes([byte]), b"%%%02X" % byte) for byte in range(256) if byte not in b"%'?"}
 _BAD_ESCAPE = re.compile(r"%(?:2[Ee]|(?![0-9A-Fa-f]{2}))")  # an escaped dot can be a dot segment
 _BAD_SPACE = re.compile(r" (?:$|(?i:https?:))", re.MULTILINE)  # trailing, or before a second URL
 _QUERY = re.compile(r"\?.*")
@@ -40,11 +40,7 @@ def finished(value: object, folders: Folders) -> str:
     if type(value) is not str or not (parts := _START_AND_REST.fullmatch(value)):
         return ""
     start, safe, rest = parts.groups()
-    if (
-        not (folder := folders(start))
-        or "/." in value
-        or ("?" in value and SIGNED_QUERY.search(value))
-    ):
+    if not (folder := folders(start)) or "/." in value:
         return ""
     return _encoded(folder + safe + rest) if rest else folder + safe
 
@@ -64,7 +60,7 @@ def all_finished(values: Sequence[Any], folders: Folders) -> list[str]:
     if list(known) != list(known.values()):
         urls = list(map(add, map(known.__getitem__, starts), map(str.removeprefix, urls, starts)))
     unsafe = lines.encode(errors="surrogatepass").translate(None, _SAFE.encode()).split(b"\n")[1:]
-    if len(unsafe) != len(urls) or "/." in lines or SIGNED_QUERY.search(lines):
+    if len(unsafe) != len(urls) or "/." in lines:
         return []
     if places := list(compress(count(), unsafe)):
         if not (encoded := _encoded("\n".join(compress(urls, unsafe)))):
@@ -77,7 +73,12 @@ def all_finished(values: Sequence[Any], folders: Folders) -> list[str]:
 def _starts(lines: str, urls: int) -> list[str]:
     """The start of each line that has a plain one. Mostly all have that of the first."""
     first = _LINE_START.match(lines)
-    if first and first[1] and lines.count(first[0]) == urls and "\n//" not in lines:
+    if (
+        first
+        and first[1]
+        and lines.count(first[0]) == urls
+        and (first[1] != "/" or "\n//" not in lines)
+    ):
         return [first[1]] * urls
     return _LINE_START.findall(lines)
 
@@ -89,6 +90,7 @@ def _encoded(lines: str) -> str:
     if (
         not unsafe.decode(errors="surrogatepass").isprintable()
         or (b"[" in unsafe and "://[" in lines)  # the brackets of an IPv6 address stay
+        or (b"?" in unsafe and SIGNED_QUERY.search(lines))
         or b"#" in unsafe
         or b"\\" in unsafe
         or (b"%" in unsafe and _BAD_ESCAPE.search(lines))

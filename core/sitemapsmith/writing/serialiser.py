@@ -8,11 +8,10 @@ elements that are filled and written again and again, many times faster than bui
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import chain, compress, repeat
-from operator import call
+from operator import add
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 from urllib.parse import quote
@@ -21,19 +20,18 @@ from lxml import etree
 
 from sitemapsmith.entry import Extensions, Record
 from sitemapsmith.options.file_names import Names
-from sitemapsmith.protocol import IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO_NS, XHTML_NS
+from sitemapsmith.protocol import CHILDREN, IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO_NS, XHTML_NS
 
 FLAT_MARKER = "sitemapsmith flat sitemap"
 
-_URLS_IN_A_TEMPLATE = 32
-_TEXTS_IN_A_TEMPLATE = 256  # which means fewer URLs where each has many
+_TEXTS_IN_A_TEMPLATE = 400
 _TEXTS_IN_ALL_TEMPLATES = 10_000  # these take a few megabytes
 _END_OF_URL = b"</url>\n"
 
 # The hreflang codes, the number of images, each video's fields, and whether there is an article.
 _Parts: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
-# Whether there is a lastmod, a changefreq and a priority, and the parts if there are any.
-_Shape: TypeAlias = tuple[bool, bool, bool, _Parts | None]
+# Whether there is a loc, a lastmod, a changefreq and a priority, and the parts if there are any.
+_Shape: TypeAlias = tuple[tuple[bool, ...], _Parts | None]
 
 
 def marker(names: Names) -> str:
@@ -90,31 +88,38 @@ class Urlset(_Document):
 
     def urls(self, records: Sequence[Record]) -> bytes:
         """A `<url>` for each of one or more records, each on a line of its own."""
-        locs, *fields, _, extensions = zip(*records, strict=True)
-        texts: Iterable[Any] = zip(locs, *fields, strict=True)
-        parts: Iterable[_Parts | None] = extensions
+        *fields, _, extensions = zip(*records, strict=True)
+        parts: Sequence[_Parts | None] = extensions
+        texts: Sequence[tuple[str, ...]] = ()
         if any(extensions):
-            texts = list(map(list, texts))
-            parts = map(_add_texts, extensions, texts)
-        shapes = list(zip(*(map(bool, field) for field in fields), parts, strict=True))
-        if shapes.count(shapes[0]) == len(shapes):
-            return self._of_one_shape(shapes[0], chain.from_iterable(texts))
+            parts, texts = zip(*map(_parts_and_texts, extensions), strict=True)
+        if parts.count(parts[0]) == len(parts) and all(map(all, filter(any, fields))):
+            shape = (tuple(map(any, fields)), parts[0])
+            return self._of_one_shape(shape, chain(fields, zip(*texts, strict=True)))
 
-        by_shape: dict[_Shape, list[str]] = defaultdict(list)
-        for shape, own in zip(shapes, texts, strict=True):
-            by_shape[shape].extend(own)
+        # Write each shape apart, and then put the lines back into the records' order.
+        shapes = list(
+            zip(zip(*(map(bool, field) for field in fields), strict=True), parts, strict=True)
+        )
+        rows = defaultdict(list)
+        for shape, row in zip(
+            shapes, map(add, zip(*fields, strict=True), texts or repeat(())), strict=True
+        ):
+            rows[shape].append(row)
         lines = {
-            shape: iter(self._of_one_shape(shape, its_texts).split(_END_OF_URL))
-            for shape, its_texts in by_shape.items()
+            shape: iter(
+                self._of_one_shape(shape, zip(*rows[shape], strict=True)).split(_END_OF_URL)
+            )
+            for shape in rows
         }
         return _END_OF_URL.join([next(lines[shape]) for shape in shapes]) + _END_OF_URL
 
-    def _of_one_shape(self, shape: _Shape, given: Iterable[str]) -> bytes:
-        """The `<url>` elements that hold the given texts, less the empty ones."""
+    def _of_one_shape(self, shape: _Shape, given: Iterable[Sequence[str]]) -> bytes:
+        """The `<url>` elements that hold these columns of texts, less the empty columns."""
         template = self._templates.get(shape) or self._new_template(shape)
-        texts, written = list(filter(None, given)), []
-        for at in range(0, len(texts), template.capacity):
-            urls = template.filled(texts[at : at + template.capacity])
+        columns, written = list(filter(any, given)), []
+        for at in range(0, len(columns[0]), template.capacity):
+            urls = template.filled([column[at : at + template.capacity] for column in columns])
             if len(urls) < len(template.urls):
                 self._xml.write(*urls)
                 written.append(self._take())
@@ -124,7 +129,7 @@ class Urlset(_Document):
         return b"".join(written)
 
     def _new_template(self, shape: _Shape) -> "_Template":
-        if sum(len(known.slots) for known in self._templates.values()) > _TEXTS_IN_ALL_TEMPLATES:
+        if sum(known.size() for known in self._templates.values()) > _TEXTS_IN_ALL_TEMPLATES:
             self._templates.clear()
         self._templates[shape] = _Template(shape)
         return self._templates[shape]
@@ -157,17 +162,15 @@ class UrlList:
         return "".join([f"{record[0]}\n" for record in records]).encode()
 
 
-def _add_texts(extensions: Extensions | None, texts: list[str]) -> _Parts | None:
-    """Add the texts of extensions in the file's order, and return what parts they are of."""
+def _parts_and_texts(extensions: Extensions | None) -> tuple[_Parts | None, tuple[str, ...]]:
+    """What parts extensions have, and the texts of those in the file's order."""
     if extensions is None:
-        return None
+        return None, ()
     images, videos, news, alternates = extensions
-    texts += alternates.values()
-    texts += images
+    texts: list[str] = []
     video_fields = tuple(map(_add_video, videos, repeat(texts))) if videos else ()
-    if news:
-        texts += news.values()
-    return tuple(alternates), len(images), video_fields, news is not None
+    parts = tuple(alternates), len(images), video_fields, news is not None
+    return parts, (*alternates.values(), *images, *texts, *(news.values() if news else ()))
 
 
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
@@ -192,7 +195,7 @@ def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
 
 
 class _Template:
-    """`<url>` elements of one shape, and a slot that sets each of their texts.
+    """Up to `capacity` `<url>` elements of one shape, which are made as they are needed.
 
     Their names have no namespace, or lxml would declare it anew on each of them. They land in
     those that the file's root declares.
@@ -203,45 +206,51 @@ class _Template:
         # Only an HTML document's elements may have a prefix without a namespace.
         self.parent = etree.HTMLParser().makeelement("urlset")
         self.urls: list[etree._Element] = []
-        self.slots: list[Callable[[str], None]] = []
-        self._add_url()
-        self._width = len(self.slots)
-        most_urls = min(_URLS_IN_A_TEMPLATE, max(1, _TEXTS_IN_A_TEMPLATE // self._width))
-        self.capacity = most_urls * self._width
+        # For each column of texts, its attribute and its element in every `<url>`.
+        self._columns = [(attribute, [element]) for element, attribute in self._add_url()]
+        self.capacity = max(1, _TEXTS_IN_A_TEMPLATE // len(self._columns))
 
-    def filled(self, texts: list[str]) -> list[etree._Element]:
-        """As many elements as these texts fill, which are at most `capacity`."""
-        while len(self.slots) < len(texts):
-            self._add_url()
-        list(map(call, self.slots, texts))
-        return self.urls[: len(texts) // self._width]
+    def size(self) -> int:
+        """How many texts it has room for so far."""
+        return len(self.urls) * len(self._columns)
 
-    def _add_url(self) -> None:
-        *has_field, parts = self._shape
+    def filled(self, columns: Sequence[Sequence[str]]) -> list[etree._Element]:
+        """As many elements as the columns are long, holding their texts."""
+        while len(self.urls) < len(columns[0]):
+            for (element, _), (_, elements) in zip(self._add_url(), self._columns, strict=True):
+                elements.append(element)
+        for (attribute, elements), texts in zip(self._columns, columns, strict=True):
+            fill: Any = etree._Element.set if attribute else setattr
+            list(map(fill, elements, repeat(attribute or "text"), texts))
+        return self.urls[: len(columns[0])]
+
+    def _add_url(self) -> Iterator[tuple[etree._Element, str]]:
+        """Add a `<url>`, and give the place of each text: an element, and its attribute or ""."""
+        has_field, parts = self._shape
         codes, images, videos, has_news = parts or ((), 0, (), False)
-        url = etree.SubElement(self.parent, "url")
+        child = etree.SubElement
+        url = child(self.parent, "url")
         url.tail = "\n"
         self.urls.append(url)
-        self._add_slots(url, "loc", *compress(("lastmod", "changefreq", "priority"), has_field))
+        for tag in compress(CHILDREN["url"], has_field):
+            yield child(url, tag), ""
         for code in codes:
-            link = etree.SubElement(url, "xhtml:link", rel="alternate", hreflang=code)
+            link = child(url, "xhtml:link", rel="alternate", hreflang=code)
             link.text = ""  # this gives it an end tag
-            self.slots.append(partial(link.set, "href"))
+            yield link, "href"
         for _ in range(images):
-            self._add_slots(etree.SubElement(url, "image:image"), "image:loc")
+            yield child(child(url, "image:image"), "image:loc"), ""
         for names in videos:
-            video = etree.SubElement(url, "video:video")
+            video = child(url, "video:video")
             for name in names:
                 if name in ("relationship", "uploader_info"):  # attributes of the last element
-                    self.slots.append(partial(video[-1].set, name.removeprefix("uploader_")))
+                    yield video[-1], name.removeprefix("uploader_")
                 else:
-                    self._add_slots(video, f"video:{name}")
+                    yield child(video, f"video:{name}"), ""
         if has_news:
-            news = etree.SubElement(url, "news:news")
-            self._add_slots(
-                etree.SubElement(news, "news:publication"), "news:name", "news:language"
-            )
-            self._add_slots(news, "news:publication_date", "news:title")
-
-    def _add_slots(self, parent: etree._Element, *tags: str) -> None:
-        self.slots += [partial(setattr, etree.SubElement(parent, tag), "text") for tag in tags]
+            news = child(url, "news:news")
+            publication = child(news, "news:publication")
+            yield child(publication, "news:name"), ""
+            yield child(publication, "news:language"), ""
+            yield child(news, "news:publication_date"), ""
+            yield child(news, "news:title"), ""
