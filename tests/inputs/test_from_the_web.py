@@ -61,3 +61,12 @@ def test_a_feed_is_an_input_from_the_web_or_a_pipe(site, tmp_path, path):
 def test_a_site_or_a_folder_stands_for_its_sitemaps(site, tmp_path):
     run("write", site[0], "--header", "Key: secret", "-o", tmp_path)
     assert [entry.loc for entry in read_files(tmp_path)] == [BASE + "a", BASE + "b"]
+
+
+def test_a_token_that_the_sitemap_repeats_is_not_published(site, tmp_path):
+    home, files = site
+    files["/s.xml?key=Zx81kQp0Lm"] = urlset(url("a"), url("b?key=Zx81kQp0Lm"))
+    flags = ["--header", "Key: secret", "-o", tmp_path / "public", "--rejects", tmp_path / "bad"]
+    result = run("write", f"{home}s.xml?key=Zx81kQp0Lm", *flags)
+    assert locs(tmp_path / "public/sitemap.xml") == [BASE + "a"]
+    assert "Zx81kQp0Lm" not in result.output + (tmp_path / "bad").read_text()

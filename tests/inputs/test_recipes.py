@@ -10,6 +10,7 @@ from lxml import etree
 from tests.support import BASE, ROOT, contents, run
 
 MANUAL = (ROOT / "docs/databases.md").read_text("utf-8")
+AGGREGATE = "json_object_agg(language, path ORDER BY language)"
 ROWS = """
     INSERT INTO products VALUES (1, '/mug', '2026-03-05 10:00:00'), (2, '/cup', NULL);
     INSERT INTO photos VALUES (1, 2, '/b,2.jpg'), (1, 1, '/a.jpg');
@@ -38,19 +39,20 @@ def fill_shop(url):
 
 
 @pytest.mark.parametrize(
-    ("heading", "fixture"),
+    ("aggregate", "fixture"),
     [
-        ("SQLite", "empty_sqlite"),
-        pytest.param("PostgreSQL", "empty_postgres", marks=pytest.mark.service),
-        pytest.param("MariaDB", "empty_mariadb", marks=pytest.mark.service),
+        ("json_group_object(language, path)", "empty_sqlite"),
+        pytest.param(AGGREGATE, "empty_postgres", marks=pytest.mark.service),
+        pytest.param("JSON_OBJECTAGG(language, path)", "empty_mariadb", marks=pytest.mark.service),
     ],
 )
 def test_images_and_translations_come_out_as_json_would_give_them(
-    heading, fixture, request, tmp_path
+    aggregate, fixture, request, tmp_path
 ):
     url = request.getfixturevalue(fixture)
     fill_shop(url)
-    (tmp_path / "pages.sql").write_text(example(heading, "sql"))
+    assert aggregate in MANUAL
+    (tmp_path / "pages.sql").write_text(example("PostgreSQL", "sql").replace(AGGREGATE, aggregate))
     flags = ["--db", url, "--query-file", tmp_path / "pages.sql", "--base-url", BASE]
     assert run("write", *flags, "-o", tmp_path / "sql").stderr == ""
     run("write", "-", "--base-url", BASE, "-o", tmp_path / "json", stdin=json.dumps(PAGES))

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, Unpack
 
-from sitemapsmith.inputs.source import Batch, Remark, in_batches, notice
+from sitemapsmith.errors import EntryError
+from sitemapsmith.inputs.source import Batch, Remark, Row, in_batches, notice
+from sitemapsmith.masking import holds_secret
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.sitemaps.local import Copies
 from sitemapsmith.sitemaps.place import Place
@@ -28,15 +30,22 @@ def sitemap_batches(stream: IO[bytes], name: str) -> Iterator[Batch]:
 
 def set_batches(where: str | os.PathLike[str], **web: Unpack[WebOptions]) -> Iterator[Batch]:
     """The rows of the set in a folder, or at a sitemap's URL or a site's."""
-    return _batches(locate(where, **web))
+    return _batches(locate(where, **web), _without_secrets)
 
 
-def _batches(place: Place) -> Iterator[Batch]:
+def _batches(place: Place, row_of: Callable[[RawEntry], Row] = RawEntry.fields) -> Iterator[Batch]:
     for reader, entries in page_batches(place):
         where = f"{reader.name}:"
         altered = {*_altered_values(reader, entries), *_dropped_markup(entries)}
         yield notice(*(Remark(f"in the input sitemaps, {text}") for text in sorted(altered)))
-        yield from in_batches(where, ((entry.line, entry.fields()) for entry in entries))
+        yield from in_batches(where, ((entry.line, row_of(entry)) for entry in entries))
+
+
+def _without_secrets(entry: RawEntry) -> Row:
+    """A site may repeat, in the URLs that it lists, the token with which it was asked."""
+    if holds_secret(f"{entry.loc} {entry.extensions or ''}"):
+        return EntryError("url-invalid", "the entry repeats a password or token of yours")
+    return entry.fields()
 
 
 def _altered_values(reader: SitemapReader, entries: list[RawEntry]) -> Iterator[str]:
