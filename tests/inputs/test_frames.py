@@ -218,11 +218,15 @@ def test_a_workbook_gives_what_the_clean_csv_gives(caplog):
     assert 'read the sheet "Pages" and not "Cover", "Old"; pass `sheet`' in caplog.text
 
 
-def test_an_open_document_has_its_own_date_cells_too():
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    day = '<table:table-cell office:value-type="date" office:date-value="2026-04-03">'
-    day += "<text:p>03/04/26</text:p></table:table-cell>"
-    rows = [cell.format("url") + cell.format("date"), cell.format("/a") + day]
+CELL = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+ROW = "<table:table-row>{}</table:table-row>"
+EMPTY_ROWS = (
+    '<table:table-row table:number-rows-repeated="1048000"><table:table-cell/></table:table-row>'
+)
+EMPTY_CELLS = '<table:table-cell table:number-columns-repeated="16000"/>'
+
+
+def save_open_document(*rows):
     spaces = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table", "text")
@@ -234,10 +238,26 @@ def test_an_open_document_has_its_own_date_cells_too():
             "content.xml",
             f"<office:document-content {spaces}><office:body><office:spreadsheet>"
             '<table:table table:name="Pages">'
-            + "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+            + "".join(rows)
             + "</table:table></office:spreadsheet></office:body></office:document-content>",
         )
+
+
+def test_an_open_document_has_its_own_date_cells_too():
+    day = '<table:table-cell office:value-type="date" office:date-value="2026-04-03">'
+    day += "<text:p>03/04/26</text:p></table:table-cell>"
+    header = ROW.format(CELL.format("url") + CELL.format("date") + EMPTY_CELLS)
+    save_open_document(header, ROW.format(CELL.format("/a") + day), EMPTY_ROWS)
     assert written(read_files("in.ods")) == from_text("loc,lastmod\n/a,2026-04-03\n")
+
+
+@pytest.mark.parametrize(
+    "gap", [EMPTY_ROWS + ROW, ROW.format(EMPTY_CELLS + "{}")], ids=["down", "right"]
+)
+def test_an_open_document_with_a_stray_cell_is_refused(gap):
+    save_open_document(ROW.format(CELL.format("/a")), gap.format(CELL.format("x")))
+    with pytest.raises(InputError, match="a cell lies far outside its table"):
+        written(read_files("in.ods"))
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,11 @@ _WIDEST_GAP = 50  # empty columns, within a table
 _COLUMN = re.compile(rb' r="([A-Z]+)\d')
 _ROW = re.compile(rb'row r="(\d+)"')
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+# In an .ods file: a value soon after a long run of empty rows or columns, on the same sheet.
+_STRAY_CELL = re.compile(
+    rb'rows-repeated="\d{5,}"(?:(?!</table:table>).){,900}?value-type'
+    rb'|columns-repeated="\d{4,}"/><[^>]*value-type'
+)
 
 # A sheet's rows with their numbers. A cell is "" if it is empty.
 NumberedRows: TypeAlias = Iterator[tuple[int, Sequence[Any]]]
@@ -71,37 +76,47 @@ def _sheets(file: IO[bytes], name: str) -> list[_Sheet]:
     It holds every cell between a sheet's corners, so one stray cell can cost gigabytes. And it
     takes a formula that was never calculated for an empty cell.
     """
-    is_sparse = is_uncalculated = False
-    if zipfile.is_zipfile(file):
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                problem = f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; export it as CSV"
-                raise FileError("file-size", problem, name)
-            for member in archive.infolist():
-                if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
-                    cells, has_formulas = _survey(archive.open(member))
-                    is_sparse |= cells > 1_000_000 + member.file_size / 10
-                    is_uncalculated |= has_formulas
+    sheets = _survey_archive(file, name) if zipfile.is_zipfile(file) else []
     file.seek(0)
-    if is_sparse or is_uncalculated:
-        return _openpyxl_sheets(file, is_calculated=not is_uncalculated)
+    if any(is_sparse or not is_calculated for is_sparse, is_calculated in sheets):
+        return _openpyxl_sheets(file, is_calculated=all(calculated for _, calculated in sheets))
     return _calamine_sheets(file)
 
 
-def _survey(xml: IO[bytes]) -> tuple[int, bool]:
-    """How many cells lie between a sheet's corners, and whether it has a formula with no value."""
-    columns, last_row, is_uncalculated = {b"A"}, 0, False
-    with xml:
+def _survey_archive(file: IO[bytes], name: str) -> list[tuple[bool, bool]]:
+    """Refuse what would not fit in memory, and survey each sheet of an .xlsx file."""
+    with zipfile.ZipFile(file) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        if sum(sizes.values()) > MAX_WORKBOOK_BYTES:
+            problem = f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; export it as CSV"
+            raise FileError("file-size", problem, name)
+        if "content.xml" in sizes and any(map(_STRAY_CELL.search, _chunks(archive, "content.xml"))):
+            problem = "a cell lies far outside its table; delete it, or save the file as .xlsx"
+            raise FileError("file-size", problem, name)
+        sheets = filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, sizes)
+        return [_survey(_chunks(archive, sheet), sizes[sheet]) for sheet in sheets]
+
+
+def _chunks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
+    """They overlap, so that each tag is whole in one of them."""
+    with archive.open(member) as xml:
         chunk = b""
         while more := xml.read(2**20):
-            chunk = chunk[-1_000:] + more  # a tag may lie across two reads
-            columns.update(_COLUMN.findall(chunk))
-            if row := _ROW.match(chunk, max(chunk.rfind(b'row r="'), 0)):
-                last_row = int(row[1])
-            is_uncalculated |= b"<f>" in chunk and bool(_UNCALCULATED.search(chunk))
+            yield (chunk := chunk[-1_000:] + more)
+
+
+def _survey(chunks: Iterable[bytes], size: int) -> tuple[bool, bool]:
+    """Whether a sheet spans far more cells than it fills, and whether its formulas have values."""
+    columns, last_row, is_calculated = {b"A"}, 0, True
+    for chunk in chunks:
+        columns.update(_COLUMN.findall(chunk))
+        if row := _ROW.match(chunk, max(chunk.rfind(b'row r="'), 0)):
+            last_row = int(row[1])
+        if b"<f>" in chunk and _UNCALCULATED.search(chunk):
+            is_calculated = False
     letters = max(columns, key=lambda column: (len(column), column))
     width = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
-    return width * last_row, is_uncalculated
+    return width * last_row > 1_000_000 + size / 10, is_calculated
 
 
 def _calamine_sheets(file: IO[bytes]) -> list[_Sheet]:
