@@ -10,8 +10,7 @@ elements that are filled and written again and again, many times faster than bui
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain, compress, repeat
-from operator import add
+from itertools import compress, repeat
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 from urllib.parse import quote
@@ -93,31 +92,24 @@ class Urlset(_Document):
         texts: Sequence[tuple[str, ...]] = ()
         if any(extensions):
             parts, texts = zip(*map(_parts_and_texts, extensions), strict=True)
-        if parts.count(parts[0]) == len(parts) and all(map(all, filter(any, fields))):
-            shape = (tuple(map(any, fields)), parts[0])
-            return self._of_one_shape(shape, chain(fields, zip(*texts, strict=True)))
+        if parts.count(parts[0]) < len(parts) or any(any(f) and not all(f) for f in fields):
+            return self._of_several_shapes(records, parts)
+        shape = (tuple(map(any, fields)), parts[0])
+        return self._of_one_shape(shape, [*filter(any, fields), *zip(*texts, strict=True)])
 
-        # Write each shape apart, and then put the lines back into the records' order.
-        shapes = list(
-            zip(zip(*(map(bool, field) for field in fields), strict=True), parts, strict=True)
-        )
-        rows = defaultdict(list)
-        for shape, row in zip(
-            shapes, map(add, zip(*fields, strict=True), texts or repeat(())), strict=True
-        ):
-            rows[shape].append(row)
-        lines = {
-            shape: iter(
-                self._of_one_shape(shape, zip(*rows[shape], strict=True)).split(_END_OF_URL)
-            )
-            for shape in rows
-        }
+    def _of_several_shapes(self, records: Sequence[Record], parts: Iterable[object]) -> bytes:
+        """Write each shape's records apart, and put the lines back into the records' order."""
+        shapes = [(not r[1], not r[2], not r[3], p) for r, p in zip(records, parts, strict=True)]
+        groups = defaultdict(list)
+        for shape, record in zip(shapes, records, strict=True):
+            groups[shape].append(record)
+        lines = {shape: iter(self.urls(same).split(_END_OF_URL)) for shape, same in groups.items()}
         return _END_OF_URL.join([next(lines[shape]) for shape in shapes]) + _END_OF_URL
 
-    def _of_one_shape(self, shape: _Shape, given: Iterable[Sequence[str]]) -> bytes:
-        """The `<url>` elements that hold these columns of texts, less the empty columns."""
+    def _of_one_shape(self, shape: _Shape, columns: Sequence[Sequence[str]]) -> bytes:
+        """The `<url>` elements that hold these columns of texts."""
         template = self._templates.get(shape) or self._new_template(shape)
-        columns, written = list(filter(any, given)), []
+        written = []
         for at in range(0, len(columns[0]), template.capacity):
             urls = template.filled([column[at : at + template.capacity] for column in columns])
             if len(urls) < len(template.urls):
