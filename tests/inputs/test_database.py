@@ -161,6 +161,20 @@ def test_a_parameter_may_have_a_cast(postgres_url):
     assert list(rows) == [Entry("/5")]
 
 
+def test_a_jobs_file_gives_parameters_their_types(tmp_path, sqlite_url):
+    (tmp_path / "jobs.toml").write_text(f"""
+        [jobs.cheap]
+        command = "write"
+        db = "{sqlite_url}"
+        query = "SELECT path FROM products WHERE price < :price"
+        params = {{ price = 2 }}
+        base_url = "{BASE}"
+        output = "public"
+    """)
+    run("run", "--config", tmp_path / "jobs.toml")
+    assert locs(tmp_path / "public/sitemap.xml") == [BASE + "a"]
+
+
 def test_a_select_takes_parameters_too(sqlite_url):
     select = sa.select(sa.bindparam("page").label("loc"))
     assert list(read_database(sqlite_url, select, params={"page": "/a"})) == [Entry("/a")]

@@ -150,7 +150,8 @@ def test_what_a_cms_marks_as_not_public_is_left_out_in_every_format(rows, caplog
         (f"Top pages,Clicks,CTR\n{A},404,2.5%\n{B},200,1%\n", "Top pages"),
         (f"Klicks;Die häufigsten Seiten;CTR\n4;{A};2,5 %\n2;{B};1 %\n", "Die häufigsten Seiten"),
         ("# Start date: 20250101\n\nMy site,\nページパス,表示回数\n/a,146\n/b,91\n", "ページパス"),
-        (f"Location,Web,Photo\nBerlin,{A},/a.jpg\nRome,{B},/b.png\n", "Web"),
+        ("Landing page,Sessions\n,237,Grand total\n/a,146\n/b,91\n", "Landing page"),
+        (f"Location,Web,Bild\nBerlin,{A},/a.jpg\nRome,{B},/b.png\n", "Web"),
         (
             "Dirección,Tipo de contenido,Código de respuesta,Indexabilidad,Canónica\n"
             f"{A},text/html; charset=utf-8,200,Indexable,{A}\n{A}.css,text/css,200,Indexable,\n"
@@ -158,7 +159,7 @@ def test_what_a_cms_marks_as_not_public_is_left_out_in_every_format(rows, caplog
             "Dirección",
         ),
     ],
-    ids=["search console", "german", "analytics", "misleading name", "screaming frog"],
+    ids=["search console", "german", "analytics", "totals", "misleading name", "screaming frog"],
 )
 def test_the_one_column_that_holds_urls_is_taken_whatever_its_name(export, column):
     assert f'took the URLs from the column "{column}"' in write(export).stderr
@@ -180,6 +181,7 @@ def test_a_frame_and_parquet_find_an_unknown_column_too():
         (f"{A};146\n{B};91\n", ["--columns", "loc"], "2 cells for 1 column;"),
         (f"{A},Home, sweet home\n{B},Blog\n", [], "looks like a row of a table"),
         ("\n".join([*pages(9_000), f"{A},2026-03-05"]), [], "9001: the row must be one URL"),
+        ("slug,thumbnail\nmug,/media/1\n", [], "nothing is named loc or url"),
         (f"From,To\n{A},{B}\n", [], 'the URL could be in "From" or "To"'),
         ("Seitenpfad,Aufrufe\n/a,1\n/b,1\n(not set),2\n", [], '4: "(not set)" is not a URL'),
         ("path\n/a\n#DIV/0!\n", [], '3: "path" holds #DIV/0! in place of a value'),

@@ -59,7 +59,8 @@ _CRAWLER_VALUES = {
     "statuscode": r"0|20\d|30\d|4[0-5]\d|50\d",
     "indexability": rf"(?i)ind[ei]\w+|{_NOT_INDEXABLE}",
 }
-_IMAGE = r"(?i)\.(jpe?g|png|gif|webp|avif|svg)(\?|$)"
+_IMAGE_NAME = r"image|img|thumb|photo|picture|logo"
+_IMAGE_URL = r"(?i)\.(jpe?g|png|gif|webp|avif|svg)(\?|$)"
 
 
 class _Look(IntEnum):
@@ -176,7 +177,8 @@ class Columns:
             for at, texts in filled.items()
             if at not in self.positions.values()
             and _typical_look(texts) == _Look.URL
-            and not all(re.search(_IMAGE, text) for text in texts)
+            and not all(re.search(_IMAGE_URL, text) for text in texts)
+            and not re.search(_IMAGE_NAME, self._keys[at])
         ]
         # A crawler's export starts with the page, and goes on to its canonical link and others.
         marks = _crawler_columns(filled)

@@ -120,8 +120,11 @@ def _unknown_headers(delimiters: str, sample: Sample) -> Iterator[Layout]:
         full = ((at, cells) for at, cells in table.items() if len(cells) == width > 1)
         if above := list(takewhile(lambda row: not has_url(row[1]), full)):
             header, names = max(above, key=lambda row: sum(map(bool, row[1])))
-            titles = [line for at, line in sample.items() if at < header]
-            yield Layout(delimiter, Columns(names, nested=False), header + 1, titles)
+            # Analytics puts its totals, which have no first cell, just below the header.
+            totals = table.get(header + 1, [])
+            first_row = header + 2 if totals[:1] == [""] and not has_url(totals) else header + 1
+            titles = [line for at, line in sample.items() if at < first_row and at != header]
+            yield Layout(delimiter, Columns(names, nested=False), first_row, titles)
 
 
 def _fitted(layout: Layout, sample: Sample) -> Layout:
