@@ -287,7 +287,7 @@ class TestLargeSets:
     def test_a_set_beyond_the_large_sample_gets_an_estimate(self, monkeypatch):
         monkeypatch.setattr(gate, "_SECOND_SAMPLE", 3_000)
         self.write(self.URLS)
-        with pytest.raises(PublishError, match=r"lose about (3,9|4,0)\d\d of its 1(1,9|2,0)\d\d"):
+        with pytest.raises(PublishError, match=r"lose about (3,9|4,0)\d0 of its 12,000"):
             self.write(self.URLS[4_000:])
         write_sitemaps(self.URLS[10:], "public", max_shrink=0)
 

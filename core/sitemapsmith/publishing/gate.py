@@ -15,7 +15,7 @@ from sitemapsmith.writing.shards import Shard
 ALLOWANCE = 10  # in our own files, a loss of this many URLs never stops a run
 _PERCENT = {"set": 25, "file": 50, "field": 50, "section": 50}
 _GOVERNED_BY_MAX_SHRINK = ("set", "section")
-_FIRST_SAMPLE, _SECOND_SAMPLE = 2_000, 60_000
+_FIRST_SAMPLE, _SECOND_SAMPLE = 1_500, 25_000
 _MOST_REASONS_SHOWN = 4
 
 
@@ -133,8 +133,10 @@ def _lost_urls(
 
 
 def _describe(subject: Subject, loss: Loss) -> str:
-    lost = f"{loss.lost:,.0f}" if loss.lost == len(loss.seen) else f"about {loss.lost:,.0f}"
-    urls = counted(round(loss.had), "URL")
+    lost, urls = f"{len(loss.seen):,}", counted(round(loss.had), "URL")
+    if loss.lost != len(loss.seen):  # an estimate, of which three digits are enough
+        lost, had = (f"{float(f'{number:.3g}'):,.0f}" for number in (loss.lost, loss.had))
+        lost, urls = f"about {lost}", f"{had} URLs"
     locs = (loc.decode(errors="replace").replace("&amp;", "&") for loc in sorted(loss.seen)[:3])
     examples = ", ".join(map(quoted, locs))
     match subject:

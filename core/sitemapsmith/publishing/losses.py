@@ -10,8 +10,9 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import compress
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from sitemapsmith.cleaning.dates import readable
@@ -31,10 +32,14 @@ _FIELDS = {
     "hreflang links": b'<xhtml:link rel="alternate" hreflang="',
 }
 _NEWS = b"<news:news>"
+_TAGS = (*_FIELDS.values(), _NEWS)
+_ANY_TAG = re.compile(b"|".join(map(re.escape, _TAGS)))
 _ENTRY_START = b"<url><loc>"
 _LOC = re.compile(_ENTRY_START + rb"([^<]*)")
 _BLOCK_BYTES = 131_072
 _FEWEST_A_FILE = 50
+
+_Tags: TypeAlias = frozenset[bytes]  # those of `_TAGS` that an entry has
 
 
 class Subject(NamedTuple):
@@ -56,7 +61,7 @@ class Loss:
 
 class _Sample(NamedTuple):
     file: str
-    lines: dict[bytes, bytes]  # by URL
+    entries: dict[bytes, _Tags]  # by URL
     weight: float  # how many of the file's entries each stands for
     fields: set[str]  # that it is a sample for
     is_of_urls: bool
@@ -76,7 +81,7 @@ class Measurement:
         self._published = published
         self._size = max(size // len(old), _FEWEST_A_FILE)
         samples = [sample for name in old for sample in self._samples(name)]
-        found = dict(self._find({loc for sample in samples for loc in sample.lines}, new))
+        found = dict(self._find({loc for sample in samples for loc in sample.entries}, new))
         for sample in samples:
             self._count(sample, found)
 
@@ -89,8 +94,8 @@ class Measurement:
         """A sample of a file, and another for each field that is too rare to show in that."""
         sample = self._draw(name)
         for field_name in sorted(sample.fields) if sample.weight > 1 else ():
-            tag, lines = _FIELDS[field_name], sample.lines.values()
-            if 10 * sum(tag in line for line in lines) < len(lines):
+            tag = _FIELDS[field_name]
+            if 10 * sum(tag in tags for tags in sample.entries.values()) < len(sample.entries):
                 sample.fields.remove(field_name)
                 yield self._draw(name, having=tag)._replace(fields={field_name}, is_of_urls=False)
         yield sample
@@ -106,18 +111,18 @@ class Measurement:
                     if lines := [line for line in lines if having in line] if having else lines:
                         total += len(lines)
                         wanted = math.ceil(len(lines) * min(self._size / total, 1))
-                        drawn.append((len(lines), chance.sample(lines, wanted)))
+                        drawn.append((len(lines), list(map(_parse, chance.sample(lines, wanted)))))
         except InputError as error:
             if not self._published.marker_in(name):
                 self.errors.append(error)
         # Each block gives its share of the whole, which is known only now.
         weight = max(total / self._size, 1)
         shares = (some[: int(count / weight + chance.random())] for count, some in drawn)
-        by_url = {loc[1]: line for some in shares for line in some if (loc := _LOC.match(line))}
-        return _Sample(name, by_url, weight, fields, is_of_urls=True)
+        entries = {loc: tags for some in shares for loc, tags in some if loc}
+        return _Sample(name, entries, weight, fields, is_of_urls=True)
 
-    def _find(self, locs: Container[bytes], new: Sequence[Shard]) -> Iterator[tuple[bytes, bytes]]:
-        """Each of these URLs that the new files have, with its line there."""
+    def _find(self, locs: Container[bytes], new: Sequence[Shard]) -> Iterator[tuple[bytes, _Tags]]:
+        """Each of these URLs that the new files have, with its tags there."""
         store = self._published.store
         for shard in new:
             with (
@@ -127,21 +132,21 @@ class Measurement:
                     start = 0
                     for loc in filter(locs.__contains__, _LOC.findall(block)):
                         start = block.index(_ENTRY_START + loc + b"<", start)
-                        yield loc, block[start : block.find(b"\n", start)]
+                        yield _parse(block[start : block.find(b"\n", start)])
 
-    def _count(self, sample: _Sample, found: dict[bytes, bytes]) -> None:
+    def _count(self, sample: _Sample, found: dict[bytes, _Tags]) -> None:
         """A URL that goes does not count for its fields. One with a news block is meant to go.
 
         The latter still adds to its section's size, or a feed could not drop its expired articles.
         """
         subjects = self._subjects(sample.file) if sample.is_of_urls else []
         is_foreign = not self._published.marker_in(sample.file)
-        for loc, line in sample.lines.items():
+        for loc, tags in sample.entries.items():
             fates = dict.fromkeys(subjects, loc not in found)
-            if _NEWS in line:
+            if _NEWS in tags:
                 fates = {subject: False for subject in subjects if subject.kind == "section"}
             for name in sample.fields:
-                if loc in found and _FIELDS[name] in line:
+                if loc in found and _FIELDS[name] in tags:
                     fates[Subject("field", name)] = _FIELDS[name] not in found[loc]
             for subject, is_lost in fates.items():
                 loss = self.losses[subject]
@@ -155,6 +160,18 @@ class Measurement:
         place = self._published.names.parse_shard(name)
         sections = [Subject("section", place[0])] if place else []
         return [Subject("set"), Subject("file", name), *sections]
+
+
+def _parse(line: bytes) -> tuple[bytes, _Tags]:
+    """The URL on a line, which is empty if there is none, and its tags."""
+    loc = _LOC.match(line)
+    return loc[1] if loc else b"", _shared(frozenset(_ANY_TAG.findall(line)))
+
+
+@cache
+def _shared(tags: _Tags) -> _Tags:
+    """One object for all the entries that have the same tags, to save memory."""
+    return tags
 
 
 def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
@@ -175,6 +192,6 @@ def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
 def _as_line(entry: RawEntry, loc: str) -> bytes:
     """As much of our line for an entry as the comparison looks at."""
     parts = map(entry.extensions.get, ("image", "video", "link", "news"))
-    tags = compress([*_FIELDS.values(), _NEWS], [readable(entry.lastmod), *parts])
+    tags = compress(_TAGS, [readable(entry.lastmod), *parts])
     url = (loc or quote(entry.loc, safe="/:")).replace("&", "&amp;").encode()
     return b"".join([_ENTRY_START, url, b"</loc>", *tags, b"\n"])
