@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from sitemapsmith import check_sitemap, refresh_sitemap
 from sitemapsmith.sitemaps.editor import HandKeptSitemap
+from tests.projects import Repository
 from tests.support import BASE, dates, run, run_until_killed, shard_dates, snapshot
 
 SITEMAP = f"""\
@@ -154,6 +155,22 @@ def test_git_dates_a_committed_file_unless_it_is_turned_off(monkeypatch):
     assert dates("site/sitemap.xml")[BASE] == "2026-03-02"
     refresh(CONFIG, "--timezone", "UTC")
     assert dates("site/sitemap.xml")[BASE] == "2025-07-07"
+
+
+def test_a_shallow_clone_keeps_its_dates_unless_ci_fetches_the_history(tmp_path, monkeypatch):
+    sitemap = f"<urlset><url><loc>{BASE}</loc><lastmod>2019-01-01</lastmod></url></urlset>"
+    config = f"[input]\nfile = sitemap.xml\n[{BASE}]\nfile = index.html\n"
+    origin = Repository(tmp_path / "origin")
+    origin.commit("2021-01-01", {"sitemap.xml": sitemap, "a.ini": config, "index.html": "Text"})
+    origin.commit("2022-01-01")
+    clone = origin.clone(tmp_path / "clone", "--depth=1").path
+
+    assert "the clone is shallow" in run("refresh", clone / "a.ini").stderr
+    assert "2019-01-01" in (clone / "sitemap.xml").read_text()
+
+    monkeypatch.setenv("CI", "true")
+    run("refresh", clone / "a.ini", "--timezone", "UTC")
+    assert "2021-01-01" in (clone / "sitemap.xml").read_text()
 
 
 def test_an_index_has_its_shards_refreshed_and_their_dates_too():
