@@ -71,6 +71,7 @@ class Collector:
             for path, file in files.items()
             if file.page
         }
+        self._fill_listings(pages, files)
         for path, file in files.items():
             if file.page:
                 # The final text has the directives that hooks add, but include-markdown and
@@ -81,7 +82,6 @@ class Collector:
                 site.add(pages[path], written, written if is_expanded else final)
             elif site.settings.include:  # which alone can list a static file
                 site.add_static(_bare_page(file, site))
-        self._fill_listings(pages, files)
         _relate_languages(pages, files, config)
 
     def _page(self, file: File, built: MkDocsPage, site: Site, config: MkDocsConfig) -> Page:
@@ -93,9 +93,9 @@ class Collector:
         language = getattr(file, "locale", None)  # which static-i18n sets
         page.is_untranslated = language != getattr(file, "locale_alternate_of", None)
         page.views = _own_template(built, config)
-        if len(built.content or "") >= _LONG_BODY and not page.views:
+        if len(built.content or "") >= _LONG_BODY and not (page.views or hasattr(built, "posts")):
             # This spares the core from parsing the whole page, with all its menus.
-            page.text = _TAG.sub(" ", built.content or "")
+            page.text = _TAG.sub("\n", built.content or "")
         written = self._markdown.get(file, built.markdown or "")
         page.is_listing = getattr(built, "posts", None) == [] and _is_only_headings(written)
         return page

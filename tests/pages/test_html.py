@@ -139,7 +139,7 @@ def test_a_selector_finds_the_content_where_it_matches():
 def test_menus_are_skipped_however_they_nest_or_fail_to_close():
     menus = "<main>a<nav>x<nav class=y>x</nav>x</nav>b</nav>c<NAV>x</NAV><!-- <nav> -->d</main>"
 
-    assert read(menus).content.text.replace(" ", "") == "abcd"
+    assert "".join(read(menus).content.text.split()) == "abcd"
 
 
 def test_a_menu_in_a_comment_is_no_menu():

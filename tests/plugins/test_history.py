@@ -56,6 +56,24 @@ def test_a_back_dated_post_moves_its_page_and_the_later_ones_and_an_edit_only_it
     assert listing_days(blog) == ["2015-01-01", "2022-01-01", "2021-01-01", "2011-01-01"]
 
 
+def test_an_edit_moves_only_the_listings_that_show_that_part_of_the_post(tmp_path):
+    def edited(start, end, title="Tides"):
+        text = f"Title: {title}\nDate: 2011-01-01 12:00\n\n{start} water is at six today.\n\n{end}"
+        return {"content/a.md": text}
+
+    repo = Repository(pelican_project(tmp_path, {}, SUMMARY_MAX_LENGTH=6))
+    repo.commit("2020-01-01", edited("High", "Bring your own boots."))
+    repo.commit("2021-01-01", edited("High", "Bring your own boots.", "Tide times"))
+    repo.commit("2022-01-01", edited("Low", "Bring your own boots.", "Tide times"))
+    repo.commit("2023-01-01", edited("Low", "Bring your own oars.", "Tide times"))
+
+    pelican_build(tmp_path)
+
+    pages = listed(tmp_path / "output")
+    days = [pages[path][:10] for path in ("archives.html", "", "tide-times.html")]
+    assert days == ["2021-01-01", "2022-01-01", "2023-01-01"]
+
+
 @pytest.fixture
 def docs(tmp_path):
     pages = {f"docs/{name}.md": "# Page" for name in ["index", *"abcdefg"]}

@@ -10,7 +10,7 @@ from sitemapsmith.cleaning.dates import now, w3c, zone
 from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import note_sweeping_commit, report_problem
-from sitemapsmith.dating.listings import last_arrivals
+from sitemapsmith.dating.listings import find_teasers, last_arrivals
 from sitemapsmith.dating.origin import Origins
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
@@ -35,7 +35,8 @@ class Dating:
         self._origins = Origins(self._pages)
         self._now = now().astimezone(site_zone := zone(settings.timezone))
         self._named: dict[tuple[View, ...], list[Dated | Undated]] = {}
-        views = [view for page in self._pages for view in page.views]
+        self._teasers = find_teasers(self._pages)
+        views = [*(view for page in self._pages for view in page.views), *self._teasers.values()]
         views += (view for named in {page.named_sources for page in self._pages} for view in named)
         items = {item.views[0] for page in self._pages for item in page.shows if item.source}
         self._files = FileDates(views, self._order, build, site_zone, traced=items)
@@ -72,7 +73,8 @@ class Dating:
 
     def _findings(self, page: Page) -> list[Dated | Undated]:
         """Each place where a page's date was looked for. The newest date among them counts."""
-        shown = [Dated(item.lastmod, f"it shows {item.url}") for item in page.shows if item.lastmod]
+        dates = ((item, self._as_listed(page, item)) for item in page.shows)
+        shown = [Dated(when, f"it shows {item.url}") for item, when in dates if when]
         source = page.views[0] if page.source else None
         # The commit that added a post or listing is skipped, or an imported blog has one date.
         findings = self._search(source, page, skip_creation=bool(page.published or shown))
@@ -97,6 +99,12 @@ class Dating:
         if arrival := self._arrivals.get(page):
             shown.append(Dated(arrival.when, f"{arrival.item.url} arrived on it or ahead of it"))
         return findings + shown
+
+    def _as_listed(self, listing: Page, item: Page) -> date | None:
+        """When what a listing shows of an item last changed."""
+        teaser = self._teasers.get((listing, item))
+        found = teaser and _newest(self._search(teaser, item, skip_creation=bool(item.published)))
+        return found.when if found else item.lastmod
 
     def _included(self, page: Page, own: Dated | None) -> list[View]:
         """The views that can date a page, besides that of its source."""

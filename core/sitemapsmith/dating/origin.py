@@ -11,11 +11,13 @@ from sitemapsmith.dating.views import words
 from sitemapsmith.pages.page import Page, View
 
 _HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
+_MOST_SEARCHED = 50_000  # characters, since each line of a page is looked for in all of them
 
 
 def is_plainly_from(text: str, source: str) -> bool:
     """Whether a text has only a handful of words that a source lacks. This settles most pages."""
-    unmatched = set(text.split()).difference(source.split())
+    searched = source[:_MOST_SEARCHED]
+    unmatched = [line for line in set(text.split("\n")) if line not in searched]
     return len(words(" ".join(unmatched))) < _HANDFUL
 
 

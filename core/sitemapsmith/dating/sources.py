@@ -67,7 +67,7 @@ class SourceReader:
             originals = ((view, self._original(view.file)) for view in found)
             own += (replace(view, file=file) for view, file in originals if file)
         page.views = own
-        if own and not (page.is_static or page.source == page.file):
+        if (own or page.shows) and not (page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
             page.is_from_source = bool(page.source) and is_plainly_from(page.text, written)
 

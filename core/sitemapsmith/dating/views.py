@@ -18,6 +18,7 @@ from selectolax.lexbor import LexborHTMLParser
 from sitemapsmith.pages.page import View, trimmed
 
 Cut: TypeAlias = Callable[[str], str]
+_Fields: TypeAlias = dict[str, list[str]]
 
 _PUNCTUATION = (*map(ord, string.punctuation), *range(0xA0, 0xC0), *range(0x2000, 0x2070))
 _TO_SPACES = dict.fromkeys((*_PUNCTUATION, *range(0x3000, 0x3020), *range(0xFF01, 0xFF10)), " ")
@@ -28,6 +29,10 @@ _FIELD_LIST = r"\n*(?P<fields>(?::[^:\n]+:(?: .*)?\n(?: .*\n)*)+)"
 _RST_TITLE = r"(?P<title>\n*(?:\W{3,}\n)?.+\n[=#*~^-]{3,}\n)?"
 _FIELD = re.compile(r"^:?([^\s:=-][^:=\n]*)[:=](.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
 _SHOWN_FIELDS = {"title", "description", "summary"}
+_LISTED_FIELDS = _SHOWN_FIELDS | {
+    *("date", "slug", "status", "draft"),
+    *("tags", "category", "categories", "author", "authors"),
+}
 _USUAL_TEMPLATES = {"main", "blog-post", "default", "page", "post", "article", "single", "doc"}
 
 # Words in a source that a reader may never see: comments, entities, tags and links' labels.
@@ -60,6 +65,11 @@ def words(text: str) -> set[str]:
     # Translating is slow outside ASCII, so repeats are dropped first.
     distinct = text if text.isascii() else " ".join(set(text.split()))
     return set(distinct.lower().translate(_TO_SPACES).split())
+
+
+def paragraphs(body: str) -> list[str]:
+    """The parts of a text between blank lines."""
+    return re.split(r"\n\s*\n", body.strip())
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,8 +138,8 @@ class Prose(Part):
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether the title, the description or the rendered body differs."""
-        old_fields, old_body = self._split(self.text(old))
-        new_fields, new_body = self._split(self.text(new))
+        old_fields, old_body = self._shown(*self.split(self.text(old)))
+        new_fields, new_body = self._shown(*self.split(self.text(new)))
         if old_body == new_body or old_fields != new_fields:
             return old_fields != new_fields
         # Rendering is slow, and nearly every edit adds or removes a word.
@@ -140,22 +150,38 @@ class Prose(Part):
         except RecursionError:
             return True
 
-    def _split(self, text: str) -> tuple[dict[str, list[str]], str]:
-        """The fields of the front matter that are shown, and the body."""
+    def split(self, text: str) -> tuple[_Fields, str]:
+        """The fields of a text's front matter, and its body."""
         header = self.dialect.header.match(text) if self.is_page else None
         if header is None:
             return {}, text
         parts = header.groupdict("")
-        body = parts.get("title", "") + text[header.end() :]
         fields = defaultdict(list)
         for key, value in _FIELD.findall(parts["fields"] or parts.get("bare", "")):
             fields[key.strip().lower()].append(" ".join(value.split()).strip("\"'"))
+        return fields, parts.get("title", "") + text[header.end() :]
+
+    def _shown(self, fields: _Fields, body: str) -> tuple[_Fields, str]:
         templates = (*fields.get("template", ()), *fields.get("layout", ()))
         has_own_template = any(t.removesuffix(".html") not in _USUAL_TEMPLATES for t in templates)
-        if has_own_template or not body.strip():
+        if has_own_template or not fields or not body.strip():
             return fields, body
         variables = " ".join(re.findall(r"\{[{%][^{}]*", body)).lower()
         return {k: v for k, v in fields.items() if k in _SHOWN_FIELDS or k in variables}, body
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Teaser(Prose):
+    """What a listing shows of a post: what describes it, and its first `paragraphs`."""
+
+    paragraphs: int
+
+    def __str__(self) -> str:
+        return f"what a listing shows of {self.file}"
+
+    def _shown(self, fields: _Fields, body: str) -> tuple[_Fields, str]:
+        start = "\n\n".join(paragraphs(body)[: self.paragraphs])
+        return {key: value for key, value in fields.items() if key in _LISTED_FIELDS}, start
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -133,7 +133,7 @@ def _prune(root: LexborNode) -> str:
         node.insert_after(_indentation(node.text()))
     for node in root.css("td, th"):
         node.insert_after("|")
-    return root.text(separator=" ")
+    return root.text(separator="\n")
 
 
 def _stamps(nodes: Sequence[LexborNode]) -> Iterator[LexborNode]:
