@@ -2,7 +2,9 @@
 
 import io
 import re
+from itertools import product
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
@@ -12,7 +14,7 @@ from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.entry import Extensions
 from sitemapsmith.inputs.source import Removal, Rows
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.protocol import MAX_LOC_LENGTH
+from sitemapsmith.protocol import CHANGEFREQS, MAX_LOC_LENGTH
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.serialiser import FLAT_MARKER, Urlset
@@ -139,10 +141,21 @@ def built_element_by_element(record):
 URLSET = Urlset(FLAT_MARKER, None)  # shared, so that its templates are filled again and again
 
 
-@given(st.lists(good_rows, min_size=1, max_size=3), st.sampled_from([1, 2, 130]))
+@given(st.lists(good_rows, min_size=1, max_size=3), st.sampled_from([1, 30]))
 def test_a_template_gives_the_bytes_of_an_entry_that_is_built(some, times):
     rows = [(f"/{n}", *row[1:]) for n, row in enumerate(some * times)]
     records = list(map(Cleaner(base_url=BASE).clean, rows))
+    assert URLSET.urls(records) == b"".join(map(built_element_by_element, records))
+
+
+@pytest.mark.parametrize("given", list(product([True, False], repeat=3)))
+def test_a_batch_with_no_gaps_gives_the_bytes_of_entries_that_are_built(given):
+    def record(number):
+        texts = (f"2026-03-{number % 28 + 1:02}", CHANGEFREQS[number % 7], f"0.{number}")
+        fields = (text * is_given for text, is_given in zip(texts, given, strict=True))
+        return f"{BASE}?a&b={number}", *fields, "posts", None
+
+    records = list(map(record, range(130)))
     assert URLSET.urls(records) == b"".join(map(built_element_by_element, records))
 
 

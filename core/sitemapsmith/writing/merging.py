@@ -16,7 +16,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from sitemapsmith.cleaning.dates import newest
+from sitemapsmith.cleaning.dates import instant
 from sitemapsmith.cleaning.extensions import Drop, refuse
 from sitemapsmith.entry import Extensions, Record
 from sitemapsmith.errors import EntryError
@@ -46,7 +46,7 @@ def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = 
         return records[0]
     ranked = records[::-1] if last_wins else records
     loc, _, changefreq, priority, section, _ = ranked[0]
-    lastmod = newest(record[1] for record in ranked)
+    lastmod = max(filter(None, (record[1] for record in ranked)), key=instant, default="")
     parts = [record[5] for record in records if record[5]]
     if not parts:
         return loc, lastmod, changefreq, priority, section, None

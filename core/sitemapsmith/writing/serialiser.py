@@ -3,14 +3,16 @@
 The caller gets a batch's bytes and can see that they fit before they go into a shard. It also
 lets one serialiser feed any number of shards.
 
-Entries of one shape differ only in their texts. So each shape gets a template: some `<url>`
-elements that are filled and written again and again, many times faster than building new ones.
+Entries of one shape differ only in their texts. So each shape gets one `<url>` element, which is
+filled and written again and again. That is five times as fast as building an element each time.
+A batch with no extensions and no gaps, the commonest kind, is filled a column at a time.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache, partial
 from itertools import compress, repeat
+from operator import call, itemgetter
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 from urllib.parse import quote
@@ -23,14 +25,16 @@ from sitemapsmith.protocol import CHILDREN, IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO
 
 FLAT_MARKER = "sitemapsmith flat sitemap"
 
-_TEXTS_IN_A_TEMPLATE = 400
-_TEXTS_IN_ALL_TEMPLATES = 10_000  # these take a few megabytes
-_END_OF_URL = b"</url>\n"
+_ROWS_IN_A_TABLE = 50
+_MAX_TEMPLATE_ELEMENTS = 15_000  # in all templates together, which then take a few megabytes
 
 # The hreflang codes, the number of images, each video's fields, and whether there is an article.
-_Parts: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
-# Whether there is a loc, a lastmod, a changefreq and a priority, and the parts if there are any.
-_Shape: TypeAlias = tuple[tuple[bool, ...], _Parts | None]
+_Shape: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
+_NO_EXTENSIONS: _Shape = ((), 0, (), False)
+# A `<url>`, its `<loc>` and `<lastmod>`, and a setter for each text of its extensions.
+_Template: TypeAlias = tuple[
+    etree._Element, etree._Element, etree._Element, list[Callable[[str], None]]
+]
 
 
 def marker(names: Names) -> str:
@@ -83,48 +87,51 @@ class Urlset(_Document):
     def __init__(self, comment: str, stylesheet: str | None) -> None:
         prefixes = {"image": IMAGE_NS, "news": NEWS_NS, "video": VIDEO_NS, "xhtml": XHTML_NS}
         super().__init__("urlset", prefixes, comment, stylesheet)
-        self._templates: dict[_Shape, _Template] = {}
+        self._templates: dict[object, _Template] = {}
+        self._elements = 0
+        self._table = lru_cache(_table)
 
     def urls(self, records: Sequence[Record]) -> bytes:
-        """A `<url>` for each of one or more records, each on a line of its own."""
-        *fields, _, extensions = zip(*records, strict=True)
-        parts: Sequence[_Parts | None] = extensions
-        texts: Sequence[tuple[str, ...]] = ()
-        if any(extensions):
-            parts, texts = zip(*map(_parts_and_texts, extensions), strict=True)
-        if parts.count(parts[0]) < len(parts) or any(any(f) and not all(f) for f in fields):
-            return self._of_several_shapes(records, parts)
-        shape = (tuple(map(any, fields)), parts[0])
-        return self._of_one_shape(shape, [*filter(any, fields), *zip(*texts, strict=True)])
+        """A `<url>` for each record, each on a line of its own."""
+        tables = len(records) - len(records) % _ROWS_IN_A_TABLE
+        if tables and not any(map(itemgetter(5), records)):
+            *fields, _, _ = zip(*records[:tables], strict=True)
+            if all(all(field) or not any(field) for field in fields):
+                return self._by_column(fields) + self._one_by_one(records[tables:])
+        return self._one_by_one(records)
 
-    def _of_several_shapes(self, records: Sequence[Record], parts: Iterable[object]) -> bytes:
-        """Write each shape's records apart, and put the lines back into the records' order."""
-        shapes = [(not r[1], not r[2], not r[3], p) for r, p in zip(records, parts, strict=True)]
-        groups = defaultdict(list)
-        for shape, record in zip(shapes, records, strict=True):
-            groups[shape].append(record)
-        lines = {shape: iter(self.urls(same).split(_END_OF_URL)) for shape, same in groups.items()}
-        return _END_OF_URL.join([next(lines[shape]) for shape in shapes]) + _END_OF_URL
-
-    def _of_one_shape(self, shape: _Shape, columns: Sequence[Sequence[str]]) -> bytes:
-        """The `<url>` elements that hold these columns of texts."""
-        template = self._templates.get(shape) or self._new_template(shape)
+    def _by_column(self, fields: Sequence[Sequence[str]]) -> bytes:
+        """lxml writes many elements twice as fast inside a parent, whose tags are then cut off."""
+        parent, columns = self._table(tuple(compress(CHILDREN["url"], map(any, fields))))
         written = []
-        for at in range(0, len(columns[0]), template.capacity):
-            urls = template.filled([column[at : at + template.capacity] for column in columns])
-            if len(urls) < len(template.urls):
-                self._xml.write(*urls)
-                written.append(self._take())
-            else:  # lxml writes them twice as fast inside their parent
-                self._xml.write(template.parent)
-                written.append(self._take()[len("<urlset>") : -len("</urlset>")])
+        for at in range(0, len(fields[0]), _ROWS_IN_A_TABLE):
+            for elements, texts in zip(columns, filter(any, fields), strict=True):
+                list(map(setattr, elements, repeat("text"), texts[at : at + _ROWS_IN_A_TABLE]))
+            self._xml.write(parent)
+            written.append(self._take()[len("<urlset>") : -len("</urlset>")])
         return b"".join(written)
 
-    def _new_template(self, shape: _Shape) -> "_Template":
-        if sum(known.size() for known in self._templates.values()) > _TEXTS_IN_ALL_TEMPLATES:
+    def _one_by_one(self, records: Iterable[Record]) -> bytes:
+        known, write = self._templates.get, self._xml.write
+        shape: _Shape | None
+        for loc, lastmod, changefreq, priority, _, extensions in records:
+            shape, texts = _shape_and_texts(extensions) if extensions else (None, ())
+            key = (lastmod != "", changefreq, priority, shape)
+            url, loc_element, lastmod_element, slots = known(key) or self._new_template(key)
+            loc_element.text = loc
+            lastmod_element.text = lastmod
+            if texts:
+                list(map(call, slots, texts))
+            write(url)
+        return self._take()
+
+    def _new_template(self, key: tuple[bool, str, str, _Shape | None]) -> _Template:
+        if self._elements > _MAX_TEMPLATE_ELEMENTS:
             self._templates.clear()
-        self._templates[shape] = _Template(shape)
-        return self._templates[shape]
+            self._elements = 0
+        template = self._templates[key] = _template(*key)
+        self._elements += 5 + 2 * len(template[-1])
+        return template
 
 
 class SitemapIndex(_Document):
@@ -154,15 +161,14 @@ class UrlList:
         return "".join([f"{record[0]}\n" for record in records]).encode()
 
 
-def _parts_and_texts(extensions: Extensions | None) -> tuple[_Parts | None, tuple[str, ...]]:
-    """What parts extensions have, and the texts of those in the file's order."""
-    if extensions is None:
-        return None, ()
+def _shape_and_texts(extensions: Extensions) -> tuple[_Shape, list[str]]:
+    """Divide extensions into their shape and the texts that fill it, in the file's order."""
     images, videos, news, alternates = extensions
-    texts: list[str] = []
-    video_fields = tuple(map(_add_video, videos, repeat(texts))) if videos else ()
-    parts = tuple(alternates), len(images), video_fields, news is not None
-    return parts, (*alternates.values(), *images, *texts, *(news.values() if news else ()))
+    texts = [*alternates.values(), *images]
+    video_shapes = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+    if news:
+        texts += news.values()
+    return (tuple(alternates), len(images), video_shapes, news is not None), texts
 
 
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
@@ -186,63 +192,56 @@ def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-class _Template:
-    """Up to `capacity` `<url>` elements of one shape, which are made as they are needed.
+# The names have no namespace, or lxml would declare it anew on each `<url>`. They land in those
+# that the file's root declares. Only an HTML document's elements may have a prefix without one.
+_new_element = etree.HTMLParser().makeelement
+_VIDEO_ATTRIBUTES = {"relationship": "relationship", "uploader_info": "info"}
 
-    Their names have no namespace, or lxml would declare it anew on each of them. They land in
-    those that the file's root declares.
-    """
 
-    def __init__(self, shape: _Shape) -> None:
-        self._shape = shape
-        # Only an HTML document's elements may have a prefix without a namespace.
-        self.parent = etree.HTMLParser().makeelement("urlset")
-        self.urls: list[etree._Element] = []
-        # For each column of texts, its attribute and its element in every `<url>`.
-        self._columns = [(attribute, [element]) for element, attribute in self._add_url()]
-        self.capacity = max(1, _TEXTS_IN_A_TEMPLATE // len(self._columns))
-
-    def size(self) -> int:
-        """How many texts it has room for so far."""
-        return len(self.urls) * len(self._columns)
-
-    def filled(self, columns: Sequence[Sequence[str]]) -> list[etree._Element]:
-        """As many elements as the columns are long, holding their texts."""
-        while len(self.urls) < len(columns[0]):
-            for (element, _), (_, elements) in zip(self._add_url(), self._columns, strict=True):
-                elements.append(element)
-        for (attribute, elements), texts in zip(self._columns, columns, strict=True):
-            fill: Any = etree._Element.set if attribute else setattr
-            list(map(fill, elements, repeat(attribute or "text"), texts))
-        return self.urls[: len(columns[0])]
-
-    def _add_url(self) -> Iterator[tuple[etree._Element, str]]:
-        """Add a `<url>`, and give the place of each text: an element, and its attribute or ""."""
-        has_field, parts = self._shape
-        codes, images, videos, has_news = parts or ((), 0, (), False)
-        child = etree.SubElement
-        url = child(self.parent, "url")
+def _table(tags: tuple[str, ...]) -> tuple[etree._Element, list[list[etree._Element]]]:
+    """A parent of many `<url>` elements with these children, and the children by tag."""
+    parent = _new_element("urlset")
+    urls = [etree.SubElement(parent, "url") for _ in range(_ROWS_IN_A_TABLE)]
+    for url in urls:
         url.tail = "\n"
-        self.urls.append(url)
-        for tag in compress(CHILDREN["url"], has_field):
-            yield child(url, tag), ""
-        for code in codes:
-            link = child(url, "xhtml:link", rel="alternate", hreflang=code)
-            link.text = ""  # this gives it an end tag
-            yield link, "href"
-        for _ in range(images):
-            yield child(child(url, "image:image"), "image:loc"), ""
-        for names in videos:
-            video = child(url, "video:video")
-            for name in names:
-                if name in ("relationship", "uploader_info"):  # attributes of the last element
-                    yield video[-1], name.removeprefix("uploader_")
-                else:
-                    yield child(video, f"video:{name}"), ""
-        if has_news:
-            news = child(url, "news:news")
-            publication = child(news, "news:publication")
-            yield child(publication, "news:name"), ""
-            yield child(publication, "news:language"), ""
-            yield child(news, "news:publication_date"), ""
-            yield child(news, "news:title"), ""
+    return parent, [[etree.SubElement(url, tag) for url in urls] for tag in tags]
+
+
+def _template(is_dated: bool, changefreq: str, priority: str, shape: _Shape | None) -> _Template:
+    codes, images, videos, has_news = shape or _NO_EXTENSIONS
+    child = etree.SubElement
+    slots: list[Callable[[str], None]] = []
+
+    def add_slot(parent: etree._Element, tag: str) -> None:
+        slots.append(partial(setattr, child(parent, tag), "text"))
+
+    url = _new_element("url")
+    url.tail = "\n"
+    loc = child(url, "loc")
+    # With no date, the element stays outside the `<url>`, where filling it does no harm.
+    lastmod = child(url, "lastmod") if is_dated else _new_element("lastmod")
+    if changefreq:
+        child(url, "changefreq").text = changefreq
+    if priority:
+        child(url, "priority").text = priority
+    for code in codes:
+        link = child(url, "xhtml:link", rel="alternate", hreflang=code)
+        link.text = ""  # this gives it an end tag
+        slots.append(partial(link.set, "href"))
+    for _ in range(images):
+        add_slot(child(url, "image:image"), "image:loc")
+    for names in videos:
+        video = child(url, "video:video")
+        for name in names:
+            if name in _VIDEO_ATTRIBUTES:  # of the element before it
+                slots.append(partial(video[-1].set, _VIDEO_ATTRIBUTES[name]))
+            else:
+                add_slot(video, f"video:{name}")
+    if has_news:
+        news = child(url, "news:news")
+        publication = child(news, "news:publication")
+        add_slot(publication, "news:name")
+        add_slot(publication, "news:language")
+        add_slot(news, "news:publication_date")
+        add_slot(news, "news:title")
+    return url, loc, lastmod, slots
