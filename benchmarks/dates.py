@@ -25,7 +25,7 @@ from sitemapsmith.pages.folder import BuiltFolder
 from sitemapsmith.pages.html import Html
 
 # An edit higher up in a module shifts the numbers beside the code that a page shows.
-LINE_NUMBERS = re.compile(rb'<td class="linenos">.*?</td>', re.DOTALL)
+LINE_NUMBERS = re.compile(rb'<td class="linenos">.*?</td>|href="#__codelineno[^"]*"', re.DOTALL)
 
 
 class Seen(NamedTuple):
@@ -48,7 +48,9 @@ def read_pages(output: Path, base_url: str, selector: Selector | None) -> dict[s
     for entry in read_sitemap(output / "sitemap_index.xml"):
         if file := folder.find(entry.loc):
             html = Html(LINE_NUMBERS.sub(b"", file.read_bytes()), entry.loc, selector=selector)
-            pages[entry.loc] = Seen(fingerprint(html, base_url), entry.lastmod)
+            fragments = (link for link in html.content.links if link.startswith("#"))
+            content = " ".join([fingerprint(html, base_url), *fragments])
+            pages[entry.loc] = Seen(content, entry.lastmod)
     return pages
 
 
@@ -82,6 +84,7 @@ def judge_changes(builds: list[Build], commit_times: set[datetime]) -> Counter[s
             changed, moved = old.content != new.content, old.lastmod != new.lastmod
             if not (changed or moved) or new.lastmod is None:
                 continue
+            moved = moved or new.lastmod == after.time == before.time  # as after a rebase
             verdict = "false" if not changed else "true" if moved else "missed"
             if new.lastmod not in commit_times:
                 verdict += " (the author's date)"

@@ -223,7 +223,8 @@ PACKAGE = {
     [
         ("tides.predict", "tides.predict", "_api"),
         ("tides.speed", "tides.speed", "_fast"),
-        ("tides.Meter", "tides.Meter", "_base _model"),
+        ("tides.Meter", "tides.Meter", "_model"),
+        ("tides.Meter", "tides.Meter Meter(size)", "_base _model"),
         ("tides.Meter.read", "", "_model"),
         ("tides._model.Probe.reset", "", "_base _model"),
         ("tides.Meter.reset", "", "_base"),
@@ -239,7 +240,7 @@ PACKAGE = {
 def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, anchors, modules):
     write(tmp_path, {**PACKAGE, "broken.py": "def x(:"})
     text = f"# ::: {name}\n\n```\n::: tides.helper\n```"
-    built = "".join(f'<h2 id="{anchor}">' for anchor in anchors.split())
+    built = "".join(f'<h2 id="{anchor}">{anchor}</h2>' for anchor in anchors.split())
     files = follow(tmp_path, text, Markup(python=[tmp_path]), built=built)
     assert [file.rpartition("/")[2].partition(".")[0] for file in files] == modules.split()
     assert "tides" not in sys.modules

@@ -3,10 +3,11 @@
 import ast
 import inspect
 import logging
+import re
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ STANDARD_LIBRARY = Path(ast.__file__).parent
 
 _MODULE = ""  # the name of a module in its own outline
 _EXPORT = "__all__."  # starts the entry of each name that a module exports
+_DEFINED = re.compile(r"\b(?:def|class)\s+(\w+)\s*[(:\[]")
+_CALLED = re.compile(r"\b(\w+)\s*[(\[]")
 
 
 class _Definition(NamedTuple):
@@ -89,11 +92,14 @@ class Packages:
         self._loader = GriffeLoader(search_paths=[*paths, *outside], allow_inspection=False)
         self._package = cache(self._load)
 
-    def views(self, dotted_names: Iterable[str], with_source: Container[str] = ()) -> list[View]:
+    def views(self, dotted_names: Iterable[str], page_text: str | None = None) -> list[View]:
         """A view of each file that defines some of the objects.
 
-        `with_source` has the bare names of the objects whose bodies are shown.
+        The page's text tells whose source and whose constructor it shows. Without that text, it is
+        taken to show each constructor and no source, as autodoc does.
         """
+        with_source = set(_DEFINED.findall(page_text or ""))
+        called = set(_CALLED.findall(page_text or ""))
         shown = dict.fromkeys(dotted_names)
         names: dict[Path, set[str]] = defaultdict(set)
         whole = []
@@ -106,7 +112,8 @@ class Packages:
                     whole.append(View(file))
                 elif owner_name in shown:
                     names[file].add(_EXPORT + name)
-            for part in _documented_by(found) if found else ():
+            has_call = page_text is None or name in called
+            for part in _documented_by(found, has_call=has_call) if found else ():
                 for file in _files(part):
                     names[file].add(part.path.removeprefix(part.module.path).lstrip("."))
         return whole + [
@@ -159,13 +166,13 @@ class Packages:
         return package if isinstance(package, Module) else None
 
 
-def _documented_by(found: "Object") -> Iterator["Object"]:
+def _documented_by(found: "Object", *, has_call: bool) -> Iterator["Object"]:
     """An object, and those that may lend it a signature or a docstring."""
     from griffe import Class, Object
 
     yield found
     owner = found if isinstance(found, Class) else found.parent
-    if not isinstance(owner, Class):
+    if not isinstance(owner, Class) or (owner is found and not has_call):
         return
     with suppress(ValueError):  # the base classes are in no valid order
         for name in ("__init__", "__new__") if owner is found else (found.name,):

@@ -31,7 +31,6 @@ _OBJECT_DIRECTIVE = re.compile(
     r"^[ \t]*(?:(?:#{1,6} *)?::: ?|\.\. auto[a-z]+:: +|`{3,}\{auto[a-z]+\} +)([\w.:]+)[ \t]*$", re.M
 )
 _ANCHOR = re.compile(r"""\sid=["']?(?:module-)?([^\W\d][\w.]*)["' >]""")
-_DEFINITION = re.compile(r"\b(?:def|class)\s+(\w+)\s*[(:\[]")
 
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
@@ -126,7 +125,7 @@ class SourceReader:
         shown = [anchor for anchor in anchors if anchor.partition(".")[0] in packages]
         if not shown:  # as under mkautodoc, so any member may be
             shown = [member for name in names for member in self._packages.members(name)]
-        return self._packages.views([*names, *shown], set(_DEFINITION.findall(html.content.text)))
+        return self._packages.views([*names, *shown], html.content.text)
 
     @cached_property
     def _packages(self) -> Packages:

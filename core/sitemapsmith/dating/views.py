@@ -20,8 +20,8 @@ from sitemapsmith.pages.page import View, trimmed
 Cut: TypeAlias = Callable[[str], str]
 _Fields: TypeAlias = dict[str, list[str]]
 
-_PUNCTUATION = (*map(ord, string.punctuation), *range(0xA0, 0xC0), *range(0x2000, 0x2070))
-_TO_SPACES = dict.fromkeys((*_PUNCTUATION, *range(0x3000, 0x3020), *range(0xFF01, 0xFF10)), " ")
+_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_OTHER_PUNCTUATION = re.compile("[\xa0-\xbf\u2000-\u206f\u3000-\u301f\uff01-\uff0f]")
 
 _FENCED_HEADER = r"\s*(---|\+\+\+)[ \t]*\n(?P<fields>(?s:.*?))^(?:\1|\.\.\.)[ \t]*$"
 _BARE_HEADER = r"(?P<bare>(?:[\w-]+:.*\n(?: {4}.*\n)*)+)"  # "Title: ..." with no fence around it
@@ -62,9 +62,8 @@ _UNDERLINE = re.compile(r"([^\w\s])\1{2,}")
 
 def words(text: str) -> set[str]:
     """The different words and numbers in a text, in lower case."""
-    # Translating is slow outside ASCII, so repeats are dropped first.
-    distinct = text if text.isascii() else " ".join(set(text.split()))
-    return set(distinct.lower().translate(_TO_SPACES).split())
+    encoded = _OTHER_PUNCTUATION.sub(" ", text).lower().encode(errors="replace")
+    return set(encoded.translate(_TO_SPACES).decode().split())  # far faster than a regex for words
 
 
 def paragraphs(body: str) -> list[str]:
