@@ -132,11 +132,11 @@ class Section:
         if len(links) > 1 and len(set(links.values())) == 1:  # no language has a URL of its own
             return {}
         usable = ((code, url) for code, url in links.items() if url and self._is_expressible(code))
-        return {code: rejoined(str(url)) for code, url in usable}
+        return {code: _mended(str(url)) for code, url in usable}
 
     def _row(self, values: Values) -> Row:
         location = values["location"]
-        values["loc"] = None if location is None else rejoined(str(location))
+        values["loc"] = None if location is None else _mended(str(location))
         values["section"] = self._name
         if (images := values.get("images")) is not None:
             try:
@@ -164,7 +164,9 @@ def _by_key_ranges(queryset: Any) -> Iterator[list[Any]]:
     while chunk := list(rest[:_CHUNK]):
         # After a join, rows can share a key, and the limit may have cut off some of the last one's.
         last = chunk[-1].pk
-        yield [item for item in chunk if item.pk != last] + list(ordered.filter(pk=last))
+        while chunk and chunk[-1].pk == last:
+            chunk.pop()
+        yield [*chunk, *ordered.filter(pk=last)]
         rest = ordered.filter(pk__gt=last)
 
 
@@ -186,7 +188,7 @@ def _fits_key_ranges(queryset: Any) -> bool:
 def _item_name(item: object, location: object = None) -> str:
     """A model's own `str` is not used, since it may cost a query."""
     if isinstance(item, Model):
-        return f"{item._meta.label} {item.pk}"
+        return f"{type(item).__name__} {item.pk}"
     return f"the item for {location}" if location else f"item {quoted(item)}"
 
 
@@ -214,6 +216,12 @@ def _absolute(location: object, root: str) -> str | None:
         return None
     text = str(location)
     return root + text if text.startswith("/") or not text else text
+
+
+def _mended(url: str) -> str:
+    """Only a URL with a second "//" or a second host can be badly joined, and few have one."""
+    host, _, path = url.partition("//")[2].partition("/")
+    return rejoined(url) if host in path or "//" in f"/{path}" else url
 
 
 def _x_default(links: Mapping[str, str], root: str) -> dict[str, str]:

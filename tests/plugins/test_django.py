@@ -492,7 +492,7 @@ def test_a_bad_item_is_named_and_the_published_files_stay(products):
 
 def test_an_error_names_the_row_and_the_field(products):
     last = products.last()
-    named = f'sitemap "products", catalogue.Product {last.pk}'
+    named = f'sitemap "products", Product {last.pk}'
 
     def only_last(value):
         return lambda _, product: value() if product == last else None

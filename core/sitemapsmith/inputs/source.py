@@ -65,7 +65,7 @@ class Remarks:
 # A tuple holds an entry's fields in the order of `FIELDS`, and may stop early. A row that
 # cannot be read is handed over as its error, so that the source can go on to the next.
 Row: TypeAlias = tuple[Any, ...] | Removal | Remark | EntryError
-# A row's number, or a name for it such as "shop.Product 17".
+# A row's number, or a name for it such as "Product 17".
 Position: TypeAlias = int | str
 
 
