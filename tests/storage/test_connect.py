@@ -8,10 +8,9 @@ from sitemapsmith.storage import clouds
 from tests.support import ROOT, pages
 
 
-@pytest.mark.parametrize(
-    ("scheme", "kind"), [("s3", clouds.S3), ("gs", clouds.Google), ("az", clouds.Azure)]
-)
-def test_a_client_older_than_its_extra_asks_for_is_named(monkeypatch, scheme, kind):
+@pytest.mark.parametrize("scheme", ["s3", "gs", "az"])
+def test_a_client_older_than_its_extra_asks_for_is_named(monkeypatch, scheme):
+    kind = clouds._CLOUDS[scheme]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     requirements = " ".join(project["optional-dependencies"][kind.extra])
     least = re.search(rf"{kind.package}>=([\d.]+)", requirements)[1]

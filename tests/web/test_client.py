@@ -190,12 +190,6 @@ def test_a_body_of_exactly_the_limit_is_whole(site):
     assert not ask(site, "get", max_bytes=5).too_large
 
 
-def test_head_falls_back_to_get_where_the_server_refuses_it(site):
-    site["/"] = lambda request: answer("body", 405 if request.method == "HEAD" else 200)
-    response = ask(site, "head")
-    assert (response.status, response.body) == (200, b"")
-
-
 def test_a_download_follows_the_sites_redirects(site):
     site.update({"/": answer("moved", 302, location="/file"), "/file": answer("content")})
     file = io.BytesIO()

@@ -1,6 +1,6 @@
 """What fsspec leaves to each kind of storage: checksums, headers, ACLs and conditional writes.
 
-`Cloud` serves any file system of fsspec's. `S3`, `Google` and `Azure` add what each of them can do,
+`Cloud` serves any file system of fsspec's. A subclass for each big cloud adds what that can do,
 and `connect` picks one by a URL's scheme.
 """
 
@@ -140,7 +140,7 @@ _UNSUPPORTED = ("NotImplemented", "MethodNotAllowed", "AccessControlListNotSuppo
 _CONDITION_FAILED = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey", "412")
 
 
-class S3(Cloud):
+class _S3(Cloud):
     """Amazon S3, and servers like it. An ACL is the keyword arguments that an upload takes."""
 
     extra, package, least_version = "s3", "s3fs", (2025, 3)
@@ -175,7 +175,6 @@ class S3(Cloud):
         return {header: ", ".join(names) for header, names in grantees.items()} if others else None
 
     def upload(self, source: str, path: str, headers: Headers) -> None:
-        """One request sets the bytes, the headers and the ACL."""
         with _noting_unsupported():
             self.fs.put_file(source, path, **_arguments(headers))
 
@@ -193,7 +192,6 @@ class S3(Cloud):
         return head["ETag"], (now - head["LastModified"]).total_seconds()
 
     def write_if(self, path: str, data: bytes, version: str | None) -> bool:
-        """Send `If-Match` or `If-None-Match`."""
         condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         try:
             self._call("put_object", path, Body=data, **condition)
@@ -235,7 +233,7 @@ _PENDING_ACL = "sitemapsmith-pending-acl"
 logging.getLogger("gcsfs").addHandler(logging.NullHandler())
 
 
-class Google(Cloud):
+class _Google(Cloud):
     """Google Cloud Storage. An ACL is the name of a predefined one, or a list of grants.
 
     gcsfs cannot send an ACL with an upload, so a second request follows. Until that succeeds, the
@@ -254,9 +252,7 @@ class Google(Cloud):
         return base64.b64decode(info.get("md5Hash", "")).hex()
 
     def cache_control(self, path: str) -> str | None:
-        """It is among the object's metadata."""
-        info: Info = self.fs.info(path)
-        return info.get("cacheControl")
+        return self.fs.info(path).get("cacheControl") or None
 
     def acl(self, path: str) -> Any:
         """The grants, unless they name only the object's owner and its project."""
@@ -272,7 +268,6 @@ class Google(Cloud):
         return {"predefined": None, "grants": grants}
 
     def upload(self, source: str, path: str, headers: Headers) -> None:
-        """Send the bytes and the headers, and then the ACL."""
         fixed = {"cache_control": headers.cache_control} if headers.cache_control else None
         self.fs.put_file(
             source,
@@ -285,13 +280,11 @@ class Google(Cloud):
             self._set_acl(path, headers.acl)
 
     def repair_acls(self, folder: str) -> None:
-        """A listing has the metadata of each object."""
         for info in self.files(folder):
             if pending := _pending_acl(info):
                 self._set_acl(info["name"], pending)
 
     def write_if(self, path: str, data: bytes, version: str | None) -> bool:
-        """The version is the object's generation."""
         try:
             if version:
                 self.fs.pipe_file(path, data, if_generation_match=int(version))
@@ -332,7 +325,7 @@ def _pending_acl(info: Info) -> Any:
     return json.loads((info.get("metadata") or {}).get(_PENDING_ACL) or "null")
 
 
-class Azure(Cloud):
+class _Azure(Cloud):
     """Azure Blob Storage. Access is granted to a whole container, so a blob has no ACL."""
 
     extra, package, least_version = "azure", "adlfs", (2026, 8)
@@ -343,16 +336,13 @@ class Azure(Cloud):
         return bytes(info["content_settings"].get("content_md5") or b"").hex()
 
     def cache_control(self, path: str) -> str | None:
-        """It is among the blob's content settings."""
         return self.fs.info(path)["content_settings"].get("cache_control") or None
 
     def upload(self, source: str, path: str, headers: Headers) -> None:
-        """One request sets the bytes and the headers."""
         settings = {"content_type": headers.content_type, "cache_control": headers.cache_control}
         self.fs.put_file(source, path, content_settings=settings)
 
     def write_if(self, path: str, data: bytes, version: str | None) -> bool:
-        """The version is the blob's ETag."""
         condition = {"headers": {"If-Match": version}} if version else {"overwrite": False}
         try:
             self.fs.pipe_file(path, data, **condition)
@@ -364,9 +354,9 @@ class Azure(Cloud):
 
 
 _CLOUDS: dict[str, type[Cloud]] = {
-    **dict.fromkeys(("s3", "s3a"), S3),
-    **dict.fromkeys(("gs", "gcs"), Google),
-    **dict.fromkeys(("az", "abfs", "abfss"), Azure),
+    **dict.fromkeys(("s3", "s3a"), _S3),
+    **dict.fromkeys(("gs", "gcs"), _Google),
+    **dict.fromkeys(("az", "abfs", "abfss"), _Azure),
 }
 
 
@@ -381,7 +371,7 @@ def connect(url: str) -> tuple[Cloud, str]:
             "gs://name/path or az://name/path",
             code="scheme-unsupported",
         )
-    if kind in (S3, Google) and (":" in host or "@" in host) and not host.startswith("arn:"):
+    if kind in (_S3, _Google) and (":" in host or "@" in host) and not host.startswith("arn:"):
         raise ConfigError(
             f"{quoted(shown)} must start with a bucket's name; "
             "credentials and the server's address come from the environment",

@@ -34,7 +34,6 @@ MAX_WAIT = 120  # seconds, for Retry-After and Crawl-delay
 
 _MAX_ROBOTS_REDIRECTS = 5
 _FIRST_BACKOFF = 0.5
-_NO_HEAD = (400, 403, 405, 501)  # how servers refuse the method
 
 T = TypeVar("T")
 
@@ -113,13 +112,6 @@ class Client:
     async def get(self, url: str, **details: Any) -> Response:
         """Request a URL, following no redirect. `details` are fields of a `Request`."""
         return await self.send(Request(url, **details))
-
-    async def head(self, url: str) -> Response:
-        """Ask for a URL's headers alone, following no redirect."""
-        response = await self.send(Request(url, "HEAD"))
-        if response.status in _NO_HEAD:
-            return await self.get(url, wanted=lambda _: False)
-        return response
 
     async def send(self, request: Request) -> Response:
         """Make any request, following no redirect."""

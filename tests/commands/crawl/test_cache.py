@@ -207,9 +207,7 @@ def test_a_file_of_another_version_is_discarded(site, crawl, cache):
     with closing(sqlite3.connect(cache)) as db:
         db.execute("PRAGMA user_version = 99")
     site["/"] = page("b")
-    result = crawl("--cache", cache, "--resume")
-    assert result.listed == ["/", "/b"]
-    assert "another version" in result.stderr
+    assert crawl("--cache", cache, "--resume").listed == ["/", "/b"]
 
 
 @pytest.mark.parametrize("kind", ["text", "database"])

@@ -355,3 +355,10 @@ def test_urls_that_the_writer_would_refuse_are_left_out(site, crawl):
     signed = "?X-Amz-Expires=60&X-Amz-Signature=abc"
     site["*"] = page("/a", f"/b{signed}", f"{site.url}/c", text=f'<img src="/i.png{signed}">')
     assert crawl("--images").listed == ["/", "/a"]
+
+
+def test_a_document_is_found_on_a_server_that_refuses_head(site, crawl):
+    pdf = answer("%PDF", content_type="application/pdf")
+    site["/"] = page("a.pdf")
+    site["/a.pdf"] = lambda request: answer(status=405) if request.method == "HEAD" else pdf
+    assert crawl("--documents").listed == ["/", "/a.pdf"]

@@ -29,6 +29,7 @@ _ASSET_NAME = re.compile(
     r"|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl)(?:\?|$)",
     re.IGNORECASE,
 )
+_HEAD_REFUSED = (400, 403, 405, 501)  # how servers say that they take only GET
 _JUST_NOW_SECONDS = 5
 _NOTHING: Mapping[str, str] = MappingProxyType({})  # shared, since a crawl holds every page
 
@@ -82,8 +83,8 @@ class PlainFetcher:
     async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
         """What is named like a file is first asked for its headers alone."""
         if not conditions and named_as_file(url):
-            response = await self._client.head(url)
-            if not is_page(response):
+            response = await self._client.get(url, method="HEAD")
+            if not (is_page(response) or response.status in _HEAD_REFUSED):
                 return response
         return await self._client.get(url, headers=conditions or {}, wanted=is_page)
 

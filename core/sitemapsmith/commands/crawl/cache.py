@@ -151,8 +151,6 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = NORMAL")
     if (owner, found_format) != (_APPLICATION_ID, FORMAT):
-        if found_format:
-            log.info("%s is from another version of Sitemapsmith, so it is started afresh", path)
         db.executescript(_SCHEMA)
 
 
