@@ -84,11 +84,11 @@ def test_it_lists_exactly_the_pages_that_should_be_indexed_each_with_a_true_date
         "c": edited,
         "blog/": edited,
         "blog/index2.html": noon("2018-06-01"),  # when the last post pushed one onto it
-        "archives.html": edited,
-        "tags": edited,
+        "archives.html": noon("2019-01-01"),
+        "tags": noon("2018-06-01"),
         "tag/nodejs": a,
         "2017/": a,
-        "2018/": edited,
+        "2018/": noon("2019-01-01"),  # these three show only titles, which the edit did not change
         **dict.fromkeys(["pages/public.html", "x/", "elsewhere.html", "tag/news"], added),
         **dict.fromkeys(["", "pages/c%23.html", "contact.html", "extra/paper.pdf"], added),
     }
@@ -128,7 +128,7 @@ def test_robots_txt_is_not_written_through_its_link_to_the_source(blog):
 
 def test_the_verbose_log_gives_each_reason(blog):
     assert f"{BASE}drafts/draft.html: left out (its status is draft)" in blog[1]
-    assert f"{BASE}2018/: {noon('2022-01-01')} (it shows {BASE}c)" in blog[1]
+    assert f"{BASE}blog/: {noon('2022-01-01')} (it shows {BASE}c)" in blog[1]
 
 
 def test_a_build_from_the_content_cache_gives_the_same_bytes(blog):
