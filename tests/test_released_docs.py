@@ -13,6 +13,9 @@ from tests.support import RELEASES, ROOT, commands, flags
 
 pytestmark = pytest.mark.service  # it needs the repository's history
 
+# The examples that show a default which has changed, each with its words in the changelog.
+NEEDS_AN_UPGRADE_STEP = {"check.md": "over a day ahead"}
+
 
 @pytest.fixture(scope="module", params=RELEASES)
 def pages(request):
@@ -33,7 +36,12 @@ def test_its_python_examples_run(pages, tmp_path, monkeypatch):
     for page, blocks in examples.items():
         (tmp_path / page).mkdir()
         monkeypatch.chdir(tmp_path / page)
-        run_examples(page, blocks)
+        if step := NEEDS_AN_UPGRADE_STEP.get(page):
+            assert step in (ROOT / "CHANGELOG.md").read_text("utf-8")
+            with pytest.raises(AssertionError):
+                run_examples(page, blocks)
+        else:
+            run_examples(page, blocks)
 
 
 def test_its_command_lines_and_tables_name_real_flags(pages):

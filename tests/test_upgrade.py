@@ -1,5 +1,6 @@
-"""What each release stored, this version must open whole and leave as it is."""
+"""What each release stored, this version must open whole and not change but for its comments."""
 
+import gzip
 import json
 import os
 import re
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.projects import Repository, html, write
-from tests.support import BASE, RELEASES, ROOT, locs
+from tests.support import BASE, RELEASES, ROOT, locs, pages, run
 
 pytestmark = pytest.mark.service
 
@@ -94,7 +95,14 @@ def stored():
     }
 
 
-def test_this_version_rewrites_nothing_that_a_release_stored(release, tmp_path, monkeypatch):
+def without_comments(name, data):
+    data = gzip.decompress(data) if name.endswith(".gz") else data
+    return re.sub(rb"<!-- (sitemapsmith|pages left out).*?-->\n", b"", data)
+
+
+def test_this_version_only_marks_the_flat_files_that_a_release_stored(
+    release, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     Repository(tmp_path).commit("2025-06-01", FILES)
     for command in COMMANDS:
@@ -103,27 +111,39 @@ def test_this_version_rewrites_nothing_that_a_release_stored(release, tmp_path, 
     assert {"ledger.db", "dates.txt", "docs-dates.txt", "site/sitemap-0.xml"} <= before.keys()
 
     for command in COMMANDS:
-        python("-m", *command.split(), now=YEARS_LATER)
+        upgrade_step = ["--no-expire-news"] if "rows.jsonl" in command else []
+        python("-m", *command.split(), *upgrade_step, now=YEARS_LATER)
 
     after = stored()
-    assert [name for name in sorted(before | after) if before.get(name) != after.get(name)] == []
+    flat = {"flat.xml"} | {
+        f"{site}/sitemap.xml{gz}" for site in ("built", "site") for gz in ("", ".gz")
+    }
+    changed = {name for name in before | after if before.get(name) != after.get(name)}
+    assert changed == {*flat, "ledger.db"}  # which now remembers the hand-kept sitemap too
+    for name in flat:
+        assert without_comments(name, after[name][0]) == without_comments(name, before[name][0])
 
 
-def test_a_site_that_excludes_a_page_gains_only_a_comment_in_its_index(
-    release, tmp_path, monkeypatch
-):
-    """The comment is how `check` knows that the page was not forgotten."""
+def test_a_site_that_excludes_a_page_changes_only_in_its_comments(release, tmp_path, monkeypatch):
     monkeypatch.chdir(write(tmp_path, FILES))
     scan = ["-m", "sitemapsmith", "scan", "built", "--base-url", BASE, "--exclude", "private.html"]
     python(*scan, code=release)
-    before = stored()
+    before = {name: without_comments(name, data) for name, (data, _) in stored().items()}
+    python("-m", "sitemapsmith", "check", "built")
 
     python(*scan)
 
-    after = stored()
-    (old, _), (new, _) = (files.pop("built/sitemap_index.xml") for files in (before, after))
-    assert after == before
-    assert re.sub(rb"<!-- pages left out.*-->\n", b"", new) == old != new
+    assert {name: without_comments(name, data) for name, (data, _) in stored().items()} == before
+    assert "page-unlisted" not in python("-m", "sitemapsmith", "check", "built")
+
+
+def test_the_gate_guards_a_set_that_a_release_published(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"urls.txt": "\n".join(pages(100))}))
+    python("-m", "sitemapsmith", "write", "urls.txt", "-o", "public", code=release)
+
+    run("write", "-", "-o", "public", stdin="\n".join(pages(20)), exit_code=1)
+
+    assert locs("public/sitemap.xml") == pages(100)
 
 
 def test_a_releases_ledger_takes_changes(release, tmp_path, monkeypatch):
