@@ -156,6 +156,16 @@ def test_parameters_are_bound_and_other_colons_are_text(pages_url, tmp_path):
 
 
 @pytest.mark.service
+def test_postgres_refuses_a_change_that_no_rollback_would_undo(empty_postgres):
+    engine = sa.create_engine(empty_postgres)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE SEQUENCE ids")
+    with pytest.raises(InputError, match="read-only transaction"):
+        list(read_database(engine, "SELECT '/' || nextval('ids') AS loc"))
+    engine.dispose()
+
+
+@pytest.mark.service
 def test_a_parameter_may_have_a_cast(postgres_url):
     rows = read_database(postgres_url, "SELECT '/' || :n::int + 1 AS loc", params={"n": "4"})
     assert list(rows) == [Entry("/5")]

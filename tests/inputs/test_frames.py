@@ -142,6 +142,16 @@ def test_a_bad_row_is_named_by_its_number(holder):
         written(HOLDERS[holder](pa.table({"url": [*pages(5_001), None]})))
 
 
+def test_nested_columns_are_read_alike_wherever_a_chunk_ends(monkeypatch):
+    rows = [row | {"loc": f"{row['loc']}{n}"} for n in range(3) for row in RICH_ROWS]
+    links = [list((row["alternates"] or {}).items()) for row in rows]
+    table = pa.Table.from_pylist(rows)
+    with_maps = table.set_column(3, "alternates", pa.array(links, pa.map_(pa.utf8(), pa.utf8())))
+    expected = from_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setattr("sitemapsmith.inputs.frames.CHUNK_ROWS", 2)
+    assert written(table) == written(with_maps) == expected
+
+
 def test_an_interval_is_a_duration():
     video = VIDEO | {"duration": timedelta(seconds=90)}
     table = duckdb.sql("SELECT '/a' AS url, [$1] AS videos", params=[video])

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import os
 import random
 import re
@@ -29,6 +30,7 @@ from django.utils import translation
 from lxml import etree
 
 from sitemapsmith import check_sitemap
+from sitemapsmith.cleaning.urls import rejoined
 from tests.support import BASE, ROOT, all_entries, locs, parse, shard_dates
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
@@ -223,6 +225,14 @@ def test_a_domain_and_a_location_are_never_badly_joined(products, own, host):
     publish({"pages": pages}, base_url=f"{BASE}/")
 
     assert locs("public/sitemap.xml") == [BASE + path for path in "abcde"]
+
+
+def test_the_shortcut_for_sound_urls_misses_none_that_is_badly_joined(project):
+    from sitemap_plugins.django.entries import _mended
+
+    for parts in itertools.product(["/", "a.de", "https://", "x"], repeat=5):
+        url = "https://" + "".join(parts)
+        assert _mended(url) == rejoined(url)
 
 
 def test_attributes_are_values_or_methods_and_dates_keep_their_time(products, schema):
