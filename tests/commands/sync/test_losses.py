@@ -204,6 +204,14 @@ def test_a_takeover_keeps_the_compression_and_the_address_unless_told_otherwise(
     assert list(dates(INDEX)) == [f"{BASE}sitemap-0.xml"]
 
 
+def test_a_takeover_lists_a_url_once_that_two_shards_of_another_section_have():
+    write_sitemaps(section("a", 2) * 2, "public", max_urls=2, dedupe=False)
+
+    sync(pages(1), section="b")
+
+    assert locs(INDEX) == pages(2, "a") + pages(1)
+
+
 def test_a_takeover_that_moves_the_site_takes_its_sitemaps_along():
     write_sitemaps(pages(3), "public")
 

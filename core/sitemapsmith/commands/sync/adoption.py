@@ -6,13 +6,14 @@ from typing import Any, cast
 
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.labels import clean_section
-from sitemapsmith.commands.sync.incoming import Incoming, Merge, stored_rows
+from sitemapsmith.commands.sync.incoming import Incoming, stored_rows
 from sitemapsmith.commands.sync.ledger import Ledger, Slot
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError, FileError, PublishError
 from sitemapsmith.inputs.source import Batch, Remark, in_batches
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.writing.merging import merged
 from sitemapsmith.writing.triage import Triage
 
 
@@ -27,7 +28,7 @@ class Adoption:
         self._cleaner = cleaner
         self._triage = triage
 
-    def adopt(self, hand_kept: Collection[str], merge: Merge, *, has_all_rows: bool) -> None:
+    def adopt(self, hand_kept: Collection[str], *, has_all_rows: bool) -> None:
         """Fill the ledger. A run that `has_all_rows` can do without a damaged shard of ours."""
         incoming = Incoming(self._ledger.db, into_ledger=True)
         slots: list[Slot] = []
@@ -47,7 +48,7 @@ class Adoption:
             if not slots[-1].urls:
                 self._ledger.retire(slots.pop().name)
         incoming.index()
-        incoming.merge_repeats(merge)
+        incoming.merge_repeats(merged)
         self._ledger.save_slots(slots)
 
     def _shard_files(self, hand_kept: Collection[str]) -> Iterator[tuple[str, int, str]]:

@@ -110,9 +110,7 @@ class _Run(Transaction[SyncResult]):
                 raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
             if ledger.is_new:
                 adoption = Adoption(ledger, publisher, intake.cleaner, self._triage)
-                adoption.adopt(
-                    self._hand_kept, intake.merge, has_all_rows=not settings.relies_on_ledger
-                )
+                adoption.adopt(self._hand_kept, has_all_rows=not settings.relies_on_ledger)
             if settings.relies_on_ledger:
                 stop_for(self._unknown_to_ledger(), settings)
             # This comes first, so that an article that only grew old is not listed as a change.
