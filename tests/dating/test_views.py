@@ -46,7 +46,7 @@ RST = """\
 :tocdepth: 2
 
 High water
-==========
+~~~~~~~~~~
 
 It gives a list of depths
 for 3 days.
@@ -138,7 +138,7 @@ def test_other_front_matter_counts_only_where_the_page_may_show_it(text, expecte
         (":tocdepth: 2", ":orphan:", False),
         ("depths\nfor", "depths for", False),
         ("that is\n  long", "that\n  is long", False),
-        ("==========", "============", False),
+        ("~~~~~~~~~~", "~~~~~~~~~~~~", False),
         (".. a comment", ".. a comment\n   a", False),
         ("3 days", "4 days", True),
         ("\n- two", " - two", True),

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import logging
 import re
 import sys
 import warnings
@@ -151,18 +150,14 @@ class Packages:
         return None
 
     def _load(self, name: str) -> "Object | None":
-        from griffe import GriffeError, Module
+        from griffe import GriffeError, Module, logger
 
-        # Griffe's warnings about the user's code would fail a strict build.
-        griffe_log = logging.getLogger("griffe")
-        was_disabled, griffe_log.disabled = griffe_log.disabled, True
         try:
-            with warnings.catch_warnings(action="ignore"):
+            # Warnings about the user's code would fail a strict build.
+            with logger.disable(), warnings.catch_warnings(action="ignore"):
                 package = self._loader.load(name, try_relative_path=False)
         except (ImportError, GriffeError, OSError, RecursionError):
             return None
-        finally:
-            griffe_log.disabled = was_disabled
         return package if isinstance(package, Module) else None
 
 

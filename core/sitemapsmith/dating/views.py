@@ -146,7 +146,7 @@ class Prose(Part):
             return True
         try:
             return not self.dialect.look_alike(trimmed(old_body), trimmed(new_body))
-        except RecursionError:
+        except Exception:  # an old version may be too malformed for its renderer
             return True
 
     def split(self, text: str) -> tuple[_Fields, str]:
@@ -243,7 +243,7 @@ def unwrapped(rst: str) -> list[str]:
             start = bullet[0] if (bullet := _BULLET.match(line)) else ""
             margin = len(start)
             lines.append(start + " ".join(line[margin:].split()))
-    return lines + _fenced_code(rst)
+    return lines + (_fenced_code(rst) if "```" in rst else [])  # a docstring may be Markdown
 
 
 def _plain_words(source: str) -> set[str]:
