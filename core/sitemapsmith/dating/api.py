@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import logging
 import re
 import sys
 import warnings
@@ -150,15 +151,18 @@ class Packages:
         return None
 
     def _load(self, name: str) -> "Object | None":
-        from griffe import GriffeError, Module, logger
+        from griffe import GriffeError
 
-        try:
-            # Warnings about the user's code would fail a strict build.
-            with logger.disable(), warnings.catch_warnings(action="ignore"):
-                package = self._loader.load(name, try_relative_path=False)
-        except (ImportError, GriffeError, OSError, RecursionError):
-            return None
-        return package if isinstance(package, Module) else None
+        # Warnings about the user's code would fail a strict build.
+        griffe_log = logging.getLogger("griffe")
+        was_disabled, griffe_log.disabled = griffe_log.disabled, True
+        errors = (ImportError, GriffeError, OSError, RecursionError)
+        with suppress(*errors), warnings.catch_warnings(action="ignore"):
+            self._loader.load(name, try_relative_path=False)
+        griffe_log.disabled = was_disabled
+        # The package is there even if its stubs named something that could not be found.
+        package: Object | None = self._loader.modules_collection.members.get(name)
+        return package
 
 
 def _documented_by(found: "Object", *, has_call: bool) -> Iterator["Object"]:

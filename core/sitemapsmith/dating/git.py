@@ -37,6 +37,9 @@ _LOG = (
 _STAMP = re.compile(r"(\d+)(?: ([+-](?:(?:0\d|1[0-3])[0-5]\d|1400))$)?")
 # The old blob, the new one, the old name if the file was renamed, and the name.
 _RAW_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) (?:R\d+\0([^\0]+)|\w)\0([^\0]+)\0")
+# Git answers many questions at once in less time. This many fit in the smallest pipe, so asking
+# never waits for a git that is itself waiting for us to read.
+BATCH_SIZE = 30
 _END = b"end\n"
 
 
@@ -156,13 +159,13 @@ class Repository:
             self._renames[commit.id] = moves
         return self._renames[commit.id]
 
-    def content(self, name: str) -> bytes | None:
-        """A stored object, or None if it is not here."""
-        return self._stored(name) if self._has_old_blobs else None
+    def contents(self, blobs: Sequence[str]) -> dict[str, bytes | None]:
+        """Up to `BATCH_SIZE` blobs, with None for each that is not here."""
+        return self._stored(blobs) if blobs and self._has_old_blobs else dict.fromkeys(blobs)
 
     def _is_cut_off(self, commit: Commit) -> bool:
         """Whether a commit has a parent that a shallow clone hides."""
-        header = b"" if commit.parents else self._stored(commit.id) or b""
+        header = b"" if commit.parents else self._stored([commit.id])[commit.id] or b""
         return b"\nparent " in header.partition(b"\n\n")[0]
 
     def unshallow(self) -> None:
@@ -195,10 +198,13 @@ class Repository:
         marks = r"^(remote\..*\.promisor|extensions\.partialclone)$"
         return not self.run("config", "--get-regexp", marks, may_find_nothing=True)
 
-    def _stored(self, name: str) -> bytes | None:
-        answers = self._ask(("cat-file", "--batch"), f"{name}\n".encode())
-        size = self._read_line(answers).split()[-1]  # which precedes the object
-        return answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+    def _stored(self, names: Sequence[str]) -> dict[str, bytes | None]:
+        answers = self._ask(("cat-file", "--batch"), "\n".join([*names, ""]).encode())
+        objects = {}
+        for name in names:
+            size = self._read_line(answers).split()[-1]  # which precedes the object
+            objects[name] = answers.read(int(size) + 1)[:-1] if size.isdigit() else None
+        return objects
 
     def _ask(self, command: tuple[str, ...], question: bytes) -> IO[bytes]:
         """Ask a command that keeps running. A process for each question would be far too slow."""

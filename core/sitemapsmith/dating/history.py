@@ -7,14 +7,15 @@ the branch that is being built.
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from sitemapsmith.dating.git import Change, Commit, GitError, Repository, checkouts
+from sitemapsmith.dating.git import BATCH_SIZE, Change, Commit, GitError, Repository, checkouts
 from sitemapsmith.messages import warn
 from sitemapsmith.options.site import is_ci
 from sitemapsmith.pages.page import View
@@ -31,6 +32,7 @@ _SWEEPING_PAGES = 5
 
 # Views by the name that their file has in one commit.
 _Views: TypeAlias = dict[str, list[View]]
+_Step: TypeAlias = tuple[Commit, Change]
 
 
 @dataclass(slots=True)
@@ -103,6 +105,7 @@ class _Walk:
         self._histories: dict[View, History] = {}
         # Reading a file is faster than having git unpack the same blob.
         self._checked_out: dict[str, Path] = {}
+        self._read_ahead: dict[str, bytes | None] = {}
 
     def histories(self, sought: _Views, *, fetch: bool) -> dict[View, History]:
         """The history of each sought view whose file is in the last commit."""
@@ -113,7 +116,7 @@ class _Walk:
         modified = self._git.modified(_covering_paths(waiting)) if waiting else set()
         for name, blob in tracked.values():
             file = waiting[name][0].file
-            versions = (self._git.content(blob), _read(file)) if name in modified else None
+            versions = (self._content(blob), _read(file)) if name in modified else None
             if versions is None:
                 self._checked_out[blob] = file
             for view in waiting[name]:
@@ -135,7 +138,7 @@ class _Walk:
     def _walk(self, start: str, waiting: _Views, walks: dict[str, _Views]) -> None:
         """Date views from `start` back. Those whose files came from elsewhere go into `walks`."""
         paths = _covering_paths(waiting)
-        for commit, change in self._git.changes(start, paths):
+        for commit, change in self._reading_ahead(self._git.changes(start, paths), waiting):
             views = waiting.pop(change.name, None) if change.new else None
             if views is None:
                 continue
@@ -149,6 +152,18 @@ class _Walk:
                 further.setdefault(change.old_name, []).extend(views)
             if not waiting:
                 return
+
+    def _reading_ahead(self, changes: Iterator[_Step], waiting: _Views) -> Iterator[_Step]:
+        """The same changes, whose old blobs are read in batches."""
+        while batch := list(islice(changes, BATCH_SIZE)):
+            olds = [change.old for _, change in batch if change.old and change.name in waiting]
+            self._read_ahead = self._git.contents(olds)
+            yield from batch
+
+    def _content(self, blob: str) -> bytes | None:
+        if file := self._checked_out.get(blob):
+            return _read(file)
+        return self._read_ahead.get(blob) or self._git.contents([blob])[blob]
 
     def _visit(self, commit: Commit, change: Change, views: list[View]) -> list[View]:
         """Date the views that a change affects, and return those that must go further back."""
@@ -175,10 +190,7 @@ class _Walk:
             old, new = later[-1], _chain(new, backward)[-1]
         if old == new:
             return []
-        before = self._git.content(old)
-        after = (
-            _read(self._checked_out[new]) if new in self._checked_out else self._git.content(new)
-        )
+        before, after = self._content(old), self._content(new)
         return [view for view in views if _differs(view, before, after)]
 
     @cached_property

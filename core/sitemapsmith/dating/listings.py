@@ -4,7 +4,6 @@ A post that arrives changes the page of a listing that it lands on, and each lat
 which it pushes another post.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from datetime import date, datetime
@@ -13,11 +12,10 @@ from typing import NamedTuple
 
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.dating.history import Histories
-from sitemapsmith.dating.views import Prose, Teaser, paragraphs
+from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs, words
 from sitemapsmith.pages.page import Page
 
-_WORD = re.compile(r"[^\W_]+")
-_PHRASE = 4  # this many words in a row tell that a paragraph is on a listing
+_OPENING = 200  # characters of a paragraph, which tell whether a listing shows it
 _MOST_PASSED_OVER = 3  # paragraphs in a row, such as images, before a teaser is taken to have ended
 
 
@@ -35,31 +33,36 @@ def find_teasers(pages: Collection[Page]) -> dict[tuple[Page, Page], Teaser]:
     """
 
     @cache
-    def phrases(source: Prose) -> list[list[str]]:
-        """The first few phrases of each paragraph."""
-        _, body = source.split(source.read())
-        texts = (_WORD.findall(paragraph.lower()) for paragraph in paragraphs(body))
-        starts = range(0, 5 * _PHRASE, _PHRASE)
-        return [
-            [" ".join(text[at : at + _PHRASE]) for at in starts if not at or text[at + _PHRASE :]]
-            for text in texts
-        ]
+    def body(source: Prose) -> list[str]:
+        return paragraphs(source.split(source.read())[1])
+
+    @cache
+    def opening(paragraph: str) -> set[tuple[str, ...]]:
+        return _phrases(paragraph[:_OPENING])
 
     teasers = {}
-    for listing in pages:
-        shown = " ".join(_WORD.findall(listing.text.lower())) if listing.shows else ""
-        for item in listing.shows if shown else ():
+    for listing in (page for page in pages if page.shows and page.text):
+        shown, shown_words = _phrases(listing.text), words(listing.text)
+        for item in listing.shows:
             if len(item.views) == 1 and isinstance(source := item.views[0], Prose):
                 count = 0
-                for number, its_phrases in enumerate(phrases(source), 1):
+                for number, paragraph in enumerate(body(source), 1):
                     if number > count + _MOST_PASSED_OVER + 1:
                         break
-                    if any(phrase and phrase in shown for phrase in its_phrases):
+                    # A paragraph of under four words has no phrase, so its words must do.
+                    start = opening(paragraph)
+                    if (start & shown) or (not start and words(paragraph) <= shown_words):
                         count = number
                 teasers[listing, item] = Teaser(
                     source.file, dialect=source.dialect, is_page=True, paragraphs=count
                 )
     return teasers
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    """Each run of four words in a text."""
+    run = in_words(text)
+    return set(zip(run, run[1:], run[2:], run[3:], strict=False))
 
 
 def last_arrivals(

@@ -60,10 +60,15 @@ _BULLET = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)?")
 _UNDERLINE = re.compile(r"([^\w\s])\1{2,}")
 
 
-def words(text: str) -> set[str]:
-    """The different words and numbers in a text, in lower case."""
+def in_words(text: str) -> list[str]:
+    """The words and numbers of a text, in lower case."""
     encoded = _OTHER_PUNCTUATION.sub(" ", text).lower().encode(errors="replace")
-    return set(encoded.translate(_TO_SPACES).decode().split())  # far faster than a regex for words
+    return encoded.translate(_TO_SPACES).decode().split()  # far faster than a regex for words
+
+
+def words(text: str) -> set[str]:
+    """The different words and numbers in a text."""
+    return set(in_words(text))
 
 
 def paragraphs(body: str) -> list[str]:

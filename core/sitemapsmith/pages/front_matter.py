@@ -44,9 +44,9 @@ def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
                 raise EntryError(_INVALID, f"{problem}; use {', '.join(_UNDER_SITEMAP)}")
         elif not clean_flag(ours, "sitemap", _INVALID):
             page.left_out = "its metadata has sitemap: false"
-    for key in ("draft", "private", "noindex"):
+    for key in sorted(meta.keys() & {"draft", "private", "noindex"}):
         with forgiving():
-            if clean_flag(meta.get(key, False), key, _INVALID):
+            if clean_flag(meta[key], key, _INVALID):
                 page.left_out = f"its metadata has {key}: true"
     if says_noindex([str(meta.get("robots", ""))]):
         page.noindex = True
@@ -57,7 +57,7 @@ def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
 
     if isinstance(both := meta.get("date"), Mapping):  # as Material's blog has it
         meta = {"updated": both.get("updated"), **meta, "date": both.get("created")}
-    for key in ("lastmod", "modified", "updated"):
+    for key in sorted(meta.keys() & {"lastmod", "modified", "updated"}):
         with forgiving():
             page.modified = page.modified or dates.parse(meta.get(key), key)
     with forgiving():
