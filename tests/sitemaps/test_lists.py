@@ -63,6 +63,8 @@ def test_a_list_that_a_spreadsheet_saved_again_is_read(tmp_path, data):
         ("list.jsonl", json.dumps({"loc": BASE, "images": [{"loc": BASE}]})),
         ("list.jsonl", json.dumps({"loc": BASE, "videos": [{"tags": "one"}]})),
         ("list.jsonl", json.dumps({"url": BASE})),
+        ("list.jsonl", json.dumps({"loc": BASE, "lastmod": "\ud800"})),
+        ("list.csv", f"loc,lastmod\n{BASE},20\x1f26"),
     ],
 )
 def test_any_other_table_is_refused(tmp_path, name, text):

@@ -14,7 +14,8 @@ from functools import lru_cache
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, Unpack
-from zlib import crc32
+
+from isal.isal_zlib import crc32
 
 from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
@@ -41,10 +42,11 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 4 * MAX_BYTES  # the old set may be another tool's, and oversized
 
 _MOST_SKIPS_LOGGED = 5
-# A state is all that is said of a URL, as one text: a rank, its lastmod, changefreq, priority and
-# extensions. Of a URL that is listed twice the greater state counts, so that neither order nor
-# sharding matters. The rank puts a sitemap's word above a feed's.
-_SEPARATOR = "\x1f"  # which XML cannot hold
+# A URL's state is one text that joins a rank, its lastmod, changefreq, priority and extensions.
+# If a URL is listed twice, the greater state counts, so that neither order nor sharding matters.
+# The rank makes a sitemap's entry count before a feed's.
+_SEPARATOR = "\x1f"  # which no entry can hold
+_SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter("href", "hreflang")}
 _SCHEMA = "CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
 _PAIRS = "SELECT loc, max(old), max(new) FROM states GROUP BY loc ORDER BY loc"
 
@@ -95,7 +97,7 @@ def diff_sitemaps(
     by_field: Counter[str] = Counter()
     with scratch_database(_SCHEMA) as db:
         states = _States(db, keep_extensions=settings.fields)
-        # A folder first, since what it lacks must not be read from the site either.
+        # A folder is read first, since an extra sitemap that it lacks is skipped on both sides.
         for column in sorted(places, key=lambda column: not isinstance(places[column], Disk)):
             states.save(places[column], column)
         with _receiver(settings.changes) as receive:
@@ -126,13 +128,13 @@ class _States:
         self._absent_extras: set[str] = set()
 
     def save(self, place: Place, column: str) -> None:
-        """Take in one set."""
+        """Save the states of one set in this column."""
         insert = f"INSERT INTO states (loc, {column}) VALUES (?, ?)"
         found = page_batches(place, max_bytes=MAX_FILE_BYTES, skip=self._is_absent_extra)
         for reader, batches in groupby(found, key=itemgetter(0)):
             rows = chain.from_iterable(self._rows(reader, batch) for _, batch in batches)
             if not self._db.executemany(insert, rows).rowcount:
-                # This must not pass for "all were removed".
+                # Otherwise it would look as if every URL had been removed.
                 raise FileError("not-a-sitemap", "the file holds no URL", reader.name)
 
     def _is_absent_extra(self, shard: Member) -> bool:
@@ -157,15 +159,13 @@ class _States:
 
     def _extensions(self, entry: RawEntry) -> str:
         """An entry's extensions as a text that does not depend on their order."""
-        if not self._keep_extensions:  # the reader gives each item's fields in one order
-            # Version 2 of `marshal` gives equal values equal bytes, and is faster than `repr`.
-            items = [marshal.dumps(item, 2) for item in chain(*entry.extensions.values())]
-            return str(crc32(b"".join(sorted(items))))
-        values = map(entry.written().get, EXTENSIONS.values())
-        return _json([sorted(v, key=_json) if isinstance(v, list) else v for v in values])
-
-
-_json = json.JSONEncoder(sort_keys=True).encode
+        for element, items in entry.extensions.items():
+            if len(items) > 1:
+                items.sort(key=_SORT_KEYS.get(element, repr))
+        if self._keep_extensions:
+            return json.dumps(list(map(entry.written().get, EXTENSIONS.values())))
+        # The reader sorts all keys, and version 2 of `marshal` gives equal values equal bytes.
+        return str(crc32(marshal.dumps(entry.extensions, 2)))
 
 
 @lru_cache(maxsize=128)

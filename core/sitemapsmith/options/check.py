@@ -18,7 +18,7 @@ class CheckSettings(WebSettings):
     track = Option(FILE, "Record the live pages in this file, and test dates against the last run.")
     selector = Option(TEXT, "The CSS selector of the main content, for `track`.", placeholder="CSS")
     findings = Option(FILE, "Write every finding, with its URL, to this .csv or .jsonl file.")
-    report = Option(FILE, "Write an HTML report.")
+    report = Option(FILE, "Write a report for people to this HTML file.")
 
     def check(self) -> None:
         """Refuse an option that needs another, and a findings file whose name shows no format."""

@@ -133,7 +133,7 @@ def _dicts(columns: Columns, values: Mapping[str, Iterable[Any]]) -> list[dict[s
 
 
 def role_of(tag: object, root_namespace: str | None) -> str:
-    """An element's local name, or "" if it is another vocabulary's namesake of a plain field."""
+    """An element's local name, or "" if it has a plain field's name in a foreign namespace."""
     if tag is etree.Comment:
         return "comment"
     namespace, name = split_tag(tag)

@@ -21,6 +21,7 @@ Blocks: TypeAlias = Iterator[tuple[int, str]]  # whole lines, with the number of
 _BATCH_ROWS = 500
 _LINES_TO_JUDGE = 20
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 _OUR_HEADER = re.compile(r'(?:^|[,;\t])"?loc"?(?:[,;\t]|$)')
 # A URL may hold a comma or a semicolon, so alone that does not make a line the row of a table.
 _ROW = re.compile(
@@ -131,11 +132,12 @@ def _entry(record: str | dict[str, str], name: str, line: int) -> RawEntry:
         fields = _decode(record) if isinstance(record, str) else record
         if "change" in fields:
             raise ValueError("a change list is no list of entries")
-        entry = RawEntry(line, fields["loc"].strip())
-        entry.lastmod, entry.changefreq, entry.priority = (
-            (fields.get(field) or "").strip() for field in PLAIN_FIELDS[1:]
-        )
-        for element, field in EXTENSIONS.items():
+        plain = [fields["loc"], *(fields.get(field) or "" for field in PLAIN_FIELDS[1:])]
+        if _NOT_IN_XML.search("".join(plain)):
+            raise ValueError("no sitemap can hold this")
+        loc, lastmod, changefreq, priority = map(str.strip, plain)
+        entry = RawEntry(line, loc, lastmod, changefreq, priority)
+        for element, field in sorted(EXTENSIONS.items()):
             if value := fields.get(field):
                 value = _decode(value) if isinstance(value, str) else value
                 entry.extensions[element] = _extension(element, value)

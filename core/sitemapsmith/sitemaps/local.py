@@ -146,7 +146,7 @@ class Copies(Disk):
                 yield opened
 
     def _files(self, index: Path, home: str, locs: Sequence[str]) -> list[Path | None]:
-        """A file that is out of place counts too, unless it may be another URL's namesake."""
+        """A file in the wrong folder counts too, unless its name also fits another URL."""
         placed = super()._files(index, home, locs)
         copies = {loc: _ending_like(index, loc) for loc in locs}
         claims = Counter([*copies.values(), index, *map(index.parent.joinpath, USUAL_NAMES)])

@@ -51,7 +51,7 @@ class Member:
         return Member(name, key, lastmod=shard.lastmod, listed_at=at, is_extra=is_extra, **more)
 
     def fault(self, code: str, problem: str) -> FileError:
-        """An error that points to where this file is listed."""
+        """An error that points to the line where this file is listed."""
         return FileError(code, problem, *(self.listed_at or (self.name, 1)))
 
 
@@ -96,5 +96,5 @@ def without_flat_twins(roots: Sequence[Member]) -> list[Member]:
     twins = {folder + name for folder in folders for name in ("sitemap.xml", "sitemap.xml.gz")}
     for root in roots:
         if root.key in twins:
-            log.info("%s is not read, since %s stands for it", root.name, index)
+            log.info("%s is not read, since %s has the same URLs", root.name, index)
     return [root for root in roots if root.key not in twins]

@@ -19,7 +19,7 @@ from sitemapsmith.sitemaps.lists import Blocks, format_of, read_list
 from sitemapsmith.sitemaps.raw_entries import EntryReader, RawEntry, feed_entries
 from sitemapsmith.storage.streams import reading, text_blocks, unzipped
 
-# Far past the protocol's limit, so that an oversized sitemap can be read and split.
+# This is far more than the protocol allows, so that an oversized sitemap can be read and split.
 MAX_READ_BYTES = 4 * 2**30
 MAX_ENTRY_NODES = 100_000
 MAX_LOC_CHARACTERS = 65_536
@@ -110,12 +110,12 @@ class SitemapReader:
                 feed_entries if is_feed else EntryReader(self.root, name, on_stray).entries
             )
         elif ROOT_TAG.search(self.head):
-            raise self._refusal("xml-malformed", "there is text before the XML; remove it")
+            raise self._error("xml-malformed", "there is text before the XML; remove it")
         else:
-            top = self.head.lstrip(_BOM_BYTES).replace(b"\0", b"")  # which makes UTF-16 legible
+            top = self.head.lstrip(_BOM_BYTES).replace(b"\0", b"")  # UTF-16 has zeros too
             self._format = format_of(top.decode("latin-1"), name)
             if self._format == "table" or (self._format != "txt" and not may_be_list):
-                raise self._refusal("not-a-sitemap", _TABLE)
+                raise self._error("not-a-sitemap", _TABLE)
             if self._format != "txt":
                 self.kind, self._max_bytes = "list", MAX_READ_BYTES
 
@@ -138,7 +138,7 @@ class SitemapReader:
                 if len(entry.loc) > MAX_LOC_CHARACTERS:
                     self.line = entry.line
                     problem = f"a URL has over {MAX_LOC_CHARACTERS:,} characters"
-                    raise self._refusal("file-unsafe", problem)
+                    raise self._error("file-unsafe", problem)
             yield batch
         self.is_at_end = True
 
@@ -168,7 +168,7 @@ class SitemapReader:
                 nodes += chunk.count(b"<") + chunk.count(b"=")
                 size += len(chunk)
                 if nodes > MAX_ENTRY_NODES or size > MAX_ENTRY_BYTES:
-                    raise self._refusal(
+                    raise self._error(
                         "file-unsafe",
                         f"an entry has over {MAX_ENTRY_NODES:,} tags or {MAX_ENTRY_BYTES:,} bytes",
                     )
@@ -180,7 +180,7 @@ class SitemapReader:
             finished.clear()  # lxml must copy what it removes, unless nobody holds it
             del parent[: len(lines)]
         if next(parent.itersiblings("channel", "item"), None) is not None:
-            raise self._refusal("xml-structure", "<rss> must have all its items in one <channel>")
+            raise self._error("xml-structure", "<rss> must have all its items in one <channel>")
 
     def _lines_of(self, elements: list[etree._Element], previous: etree._Element) -> list[int]:
         """The line on which each element starts. `self.line` moves on to the last of them."""
@@ -209,7 +209,7 @@ class SitemapReader:
                 text = first.text
             if text:
                 return line - text.count("\n") + self._skipped_lines
-        # With no such text, count on from the one before.
+        # Without such a text, count the lines since the previous element.
         between = (
             (previous.text or "")
             if previous is self._parent
@@ -220,7 +220,7 @@ class SitemapReader:
     def _find_root(self) -> etree._Element:
         before_root = ROOT_TAG.split(self.head[:1_024])[0]
         if re.search(rb"<!doctype\s+html|<html[\s>]", before_root, re.IGNORECASE):
-            raise self._refusal(
+            raise self._error(
                 "not-a-sitemap",
                 "this is an HTML page, not a sitemap (the URL of a whole site ends in /)",
             )
@@ -232,7 +232,7 @@ class SitemapReader:
         while self.root is None and self.size < _MAX_PROLOGUE and self._parse_more():
             pass
         if self.root is None or self.root.getparent() is not None:
-            raise self._refusal("not-a-sitemap", _NOT_A_SITEMAP)
+            raise self._error("not-a-sitemap", _NOT_A_SITEMAP)
         return self.root
 
     def _find_channel(self) -> etree._Element:
@@ -241,7 +241,7 @@ class SitemapReader:
                 return channel
             if not self._parse_more():
                 break
-        raise self._refusal("not-a-sitemap", "this RSS feed has no <channel>")
+        raise self._error("not-a-sitemap", "this RSS feed has no <channel>")
 
     def _parse_more(self) -> bytes:
         """Parse the next chunk and return it. An empty one ends the document."""
@@ -250,7 +250,7 @@ class SitemapReader:
         self._count(len(chunk))
         self._tags += chunk.count(b"<")
         if self._tags > MAX_ENTRY_NODES + self.size // _FEWEST_BYTES_A_TAG:
-            raise self._refusal("file-unsafe", "the file is a flood of empty tags")
+            raise self._error("file-unsafe", "the file has far more tags than content")
         try:
             if chunk:
                 self._parser.feed(chunk)
@@ -272,17 +272,17 @@ class SitemapReader:
             if event == "start-ns":
                 if len(subject[1]) > _MAX_NAMESPACE:
                     problem = f"a namespace has over {_MAX_NAMESPACE} characters"
-                    raise self._refusal("file-unsafe", problem)
+                    raise self._error("file-unsafe", problem)
             elif self.root is None:
                 self.root = subject
                 doctype = subject.getroottree().docinfo.internalDTD
                 if doctype is not None and doctype.entities():
-                    raise self._refusal("file-unsafe", "the DOCTYPE declares entities; remove them")
+                    raise self._error("file-unsafe", "the DOCTYPE declares entities; remove them")
 
     def _count(self, size: int) -> None:
         self.size += size
         if self.size > self._max_bytes:
-            raise self._refusal(
+            raise self._error(
                 "file-size", f"the file unpacks to over {self._max_bytes:,} bytes; split it"
             )
 
@@ -296,17 +296,17 @@ class SitemapReader:
             self.line = error.line or self.line
             is_encoding = error.code == "file-encoding"
             problem = "the text is not UTF-8; convert it" if is_encoding else error.problem
-            raise self._refusal(error.code, problem) from None
+            raise self._error(error.code, problem) from None
 
     def _malformed(self, libxml2_code: int, message: str, line: int | None) -> FileError:
         self.line = (line or 1) + self._skipped_lines
         cause = " ".join(_PARSER_ADVICE.sub("", message).split())[:200]
         if libxml2_code in _OVER_A_LIMIT:
-            return self._refusal("file-unsafe", f"the XML is unsafe to read ({cause})")
+            return self._error("file-unsafe", f"the XML is unsafe to read ({cause})")
         if libxml2_code in _BAD_ENCODING:
-            return self._refusal("file-encoding", f"the XML is misencoded ({cause}); use UTF-8")
+            return self._error("file-encoding", f"the XML is misencoded ({cause}); use UTF-8")
         fix = 'write "&" as "&amp;"' if libxml2_code in _BAD_AMPERSAND else "correct it"
-        return self._refusal("xml-malformed", f"the XML is malformed ({cause}); {fix}")
+        return self._error("xml-malformed", f"the XML is malformed ({cause}); {fix}")
 
-    def _refusal(self, code: str, problem: str) -> FileError:
+    def _error(self, code: str, problem: str) -> FileError:
         return FileError(code, problem, self.name, self.line)

@@ -60,7 +60,7 @@ def locate(
 
 
 def stop_unless_harmless(error: FileError) -> None:
-    """End the walk at a fault that would lose URLs."""
+    """End the walk at any fault that would lose URLs."""
     if error.code not in HARMLESS:
         raise error
 
@@ -94,7 +94,7 @@ def page_batches(
     for file in walk(place, report, max_bytes=max_bytes, skip=skip):
         reader, batches = file.reader, filter(None, file.batches)
         if reader.kind == "text":
-            # An error message, or a download cut to nothing, must not pass for an empty list.
+            # An error message or an empty download must not be read as an empty list.
             first = next(batches, [])
             if any(_URL_OR_PATH.match(entry.loc) for entry in first):
                 yield from ((reader, batch) for batch in chain([first], batches))

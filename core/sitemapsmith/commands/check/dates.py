@@ -168,9 +168,7 @@ class DateTests:
         """Write the file that `track` names, with the pages that were seen in the last year."""
         if not self._track:
             if self._tally.dated:
-                log.info(
-                    "to test the dates against the content, pass `track='FILE'` now and in a later check"
-                )
+                log.info("to test the dates against the content too, pass `track='FILE'`")
             return
         if self.selector:
             self.selector.warn_if_never_found()

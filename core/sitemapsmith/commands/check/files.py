@@ -50,9 +50,9 @@ class _FileChecker:
         self._set = checked
         self._values = ValueRules(self._note)
         self._name = ""  # of the file that is being checked
-        self._entry = RawEntry(1, "")  # the entry
-        self._number: int | None = None  # and its number, if it is a page's
-        self._first: int | None = None  # the number of its batch's first entry, likewise
+        self._entry = RawEntry(1, "")  # that is being checked
+        self._number: int | None = None  # of that entry, or None in an index
+        self._first: int | None = None  # the number of the batch's first entry
         self._robots_seen: set[str] = set()
 
     def report(self, error: FileError) -> None:

@@ -31,7 +31,7 @@ _TRIED_URLS = 99
 
 
 def check_folder(audit: Audit, checked: CheckedSet, disk: Disk) -> None:
-    """Find the listed pages that are missing or unfit, and the fit ones that are not listed."""
+    """Find the listed pages that should not be listed, and the unlisted ones that should."""
     if checked.scope is None:
         return
     base_url = checked.scope.base_url if audit.settings.base_url else None
@@ -69,7 +69,7 @@ def page_fault(inclusion: Inclusion, page: Page) -> Fault | None:
 def _note_unmatched(audit: Audit, checked: CheckedSet, folder: BuiltFolder) -> None:
     """A folder of sitemaps for a program's pages is fine. A folder of other pages is not."""
     inclusion = Inclusion(folder.base_url)
-    # A canonical link elsewhere excuses no page here, since the folder's own URL is a guess.
+    # Canonical links are ignored here, since the folder's own URL is only a guess.
     pages = (replace(page, canonical=None) for page, _ in folder.pages())
     if page := next((page for page in pages if not inclusion.omission(page)), None):
         message = f"{folder.path} holds pages, such as {quoted(page.name)}, but no listed one"
@@ -127,5 +127,5 @@ def _apply_robots(audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots
 
 
 def _key(path: Path) -> bytes:
-    """The same through any link, such as the `latest` of a versioned site."""
+    """A file's real path, which is the same through a link such as a site's `latest`."""
     return os.fsencode(os.path.realpath(path))

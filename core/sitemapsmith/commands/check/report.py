@@ -55,7 +55,7 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :most
 
 
 def check_report_path(path: str) -> None:
-    """Fail before a long check, and never replace a page or a sitemap with a report."""
+    """Refuse a bad path now, and not after a long check."""
     if not (folder := Path(path).parent).is_dir():
         raise CheckSettings.report.error(f"{path}: the folder {folder} does not exist")
     check_side_file(path, "report", _START)
@@ -109,14 +109,14 @@ def write_report(path: str, result: CheckResult, audit: Audit) -> None:
 
 
 def _urgency(finding: Finding) -> tuple[bool, bool, int]:
-    """Errors come first, and of those the ones that cost a whole file. Dates lead the warnings."""
+    """The order of findings: errors of whole files, other errors, date warnings, and the rest."""
     if finding.severity == "error":
         return False, finding.examples[0].url is not None, -finding.count
     return True, not finding.code.startswith("date-"), -finding.count
 
 
 def _share_card(result: CheckResult, audit: Audit) -> etree._Element:
-    """After a live check of a sample, only the sample can show the state of the site."""
+    """The share of URLs with no finding. If only a sample was requested, it is the sample's."""
     total, clean = result.urls, result.clean_urls
     detail = f"{clean:,} of {counted(total, 'URL')}."
     if audit.sampled:

@@ -1,7 +1,6 @@
 """Rules about what an entry says.
 
-The writer's checks repair what they can. Here they run on what a file says, and whatever they
-would refuse or repair is a fault.
+They run the writer's own checks. Whatever the writer would refuse or repair is a fault.
 """
 
 import re
@@ -93,13 +92,13 @@ class ValueRules:
         return readable(written) if _W3C(written) else ""
 
     def date(self, written: str, label: str) -> str:
-        """The same, with a report if it is none."""
+        """The same as `w3c_date`, and it reports a value that is no W3C date."""
         if not (date := self.w3c_date(written)):
             self._report("date-invalid", f"{label} {quoted(written)} is not a W3C date")
         return date
 
     def lastmod(self, written: str) -> str:
-        """The same, and "" for a date that is too old or in the future as well."""
+        """The same as `date`, and it also refuses one that is too old or in the future."""
         if _W3C(written) and written < _AFTER_FIRST_MIDNIGHT and not written.startswith("0000"):
             self._report("date-too-old", f"lastmod {written} is not after the start of 1970")
             return ""
@@ -119,7 +118,7 @@ class ValueRules:
             return False
 
     def are_plain_dates(self, written: list[str]) -> bool:
-        """The same for `lastmod`."""
+        """Whether `lastmod` would find nothing in any of these."""
         dates = list(filter(None, written))
         if not dates:
             return True
