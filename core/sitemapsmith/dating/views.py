@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 from textwrap import dedent
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -35,11 +36,9 @@ _LISTED_FIELDS = _SHOWN_FIELDS | {
 }
 _USUAL_TEMPLATES = {"main", "blog-post", "default", "page", "post", "article", "single", "doc"}
 
-# Words in a source that a reader may never see: comments, entities, tags and links' labels.
-_MARKUP = re.compile(
-    r"<!--(?s:.*?)(?:-->|\Z)|<[^<>\n]*>|&#?\w+;|\]\[[^\]\n]*|\]\([^)\n]*|\[[^\[\]\n]*\]:.*"
-)
-_NUMBERS = re.compile(r"\d+")
+# Words in a source that a reader may never see: tags, entities, and links' labels and targets.
+_MARKUP = re.compile(r"<[^<>\n]*>|&#?\w+;|\]\[[^\]\n]*|\]\([^)\n]*|\[[^\[\]\n]*\]:.*")
+_LINES_TO_TRY = 20
 # Some comments are directives, such as <!-- more --> and <!-- material/tags -->.
 _PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?:-->|\Z)")
 _PREFORMATTED = re.compile(r"(<(?:pre|script)\b(?s:.*?)(?:</pre>|</script>|\Z))")
@@ -147,7 +146,7 @@ class Prose(Part):
         if old_body == new_body or old_fields != new_fields:
             return old_fields != new_fields
         # Rendering is slow, and nearly every edit adds or removes a word.
-        if _NUMBERS.sub("", "".join(_plain_words(old_body) ^ _plain_words(new_body))):
+        if _adds_a_word(old_body, new_body) or _adds_a_word(new_body, old_body):
             return True
         try:
             return not self.dialect.look_alike(trimmed(old_body), trimmed(new_body))
@@ -251,8 +250,15 @@ def unwrapped(rst: str) -> list[str]:
     return lines + (_fenced_code(rst) if "```" in rst else [])  # a docstring may be Markdown
 
 
-def _plain_words(source: str) -> set[str]:
-    return words(_MARKUP.sub(" ", source))
+def _adds_a_word(old: str, new: str) -> bool:
+    """Whether the first changed lines show a word that the old text has nowhere."""
+    known_text, known_lines = old.lower(), set(old.split("\n"))
+    lines = (line for line in _PLAIN_COMMENT.sub("", new).split("\n") if line not in known_lines)
+    return any(
+        word.isalpha() and word not in known_text
+        for line in islice(lines, _LINES_TO_TRY)
+        for word in in_words(_MARKUP.sub(" ", line))
+    )
 
 
 @cache
