@@ -380,6 +380,54 @@ def test_videos_and_news_are_carried_over(tmp_path, schema, generator):
     assert (tmp_path / "media.xml").exists() == (generator != HUGO)
 
 
+@pytest.mark.parametrize("generator", [HUGO, "Dreamweaver"])
+def test_a_set_that_stays_does_not_cost_the_replaced_one_its_videos(tmp_path, generator):
+    mine = {"sitemap-index.xml": index(BASE + "more.xml"), "more.xml": urlset({"b/": ""})}
+    write(tmp_path / "static", mine)
+    files = mine | {"sitemap.xml": urlset({"": "", "a/": video()})}
+    site = build(tmp_path / "public", ["a/", "b/"], files, generator)
+
+    for _ in range(3):
+        scan_folder(site, base_url=BASE)
+
+        assert parse(site / "sitemap.xml").findtext(".//{*}content_loc") == BASE + "v.mp4"
+        assert {name: (site / name).read_text() for name in mine} == mine
+
+
+def mike(folder, root_sitemap):
+    files = {
+        "versions.json": '[{"version": "2.0", "aliases": ["latest"]}]',
+        "index.html": html(head='<meta http-equiv="refresh" content="0; url=latest/">'),
+        "sitemap.xml": root_sitemap,
+        "2.0/sitemap.xml": urlset({"latest/": "", "latest/a/": "", "latest/b/": ""}),
+        "2.0/objects.inv": "",
+    }
+    for path in ("", "a/", "b/", "secret/"):
+        files[f"2.0/{path}index.html"] = canonical(f"{BASE}latest/{path}")
+    (write(folder, files) / "latest").symlink_to("2.0")
+    return folder
+
+
+@pytest.mark.parametrize("version", ["latest", "2.0"])
+def test_the_sitemap_at_a_mike_root_gives_its_videos_and_hides_nothing(tmp_path, version):
+    mike(tmp_path, urlset({f"{version}/a/": video()}))
+
+    for _ in range(2):
+        scan_folder(tmp_path, base_url=BASE)
+
+        assert list(listed(tmp_path)) == ["latest/", "latest/a/", "latest/b/"]
+        assert parse(tmp_path / "sitemap.xml").findtext(".//{*}content_loc") == BASE + "v.mp4"
+        assert (tmp_path / "2.0/sitemap.xml").exists()
+
+
+def test_the_sitemap_at_a_mike_root_stays_if_it_lists_another_versions_page(tmp_path):
+    mine = urlset({"latest/a/": "", "1.0/old/": video()})
+
+    scan_folder(write(mike(tmp_path, mine), {"1.0/old/index.html": html()}), base_url=BASE)
+
+    assert (tmp_path / "sitemap.xml").read_text() == mine
+
+
 SHOP = urlset({"": "", "shop/1": "", "?page=2": ""})
 
 
@@ -473,39 +521,61 @@ def test_material_keeps_the_sitemap_of_a_language_that_is_built_apart(tmp_path):
 
 
 EARLIER, MOMENTS_AGO = "2021-01-01T08:00:00Z", f"{BUILT}T11:58:00Z"
+COMMITTED, OLD_DAYS = noon("2022-01-01"), ["2018-01-01", "2019-01-01", "2020-01-01"]
+SLOW_BUILD = [f"{BUILT}T11:{minute}:00Z" for minute in (56, 57, 58)]
 
 
+@pytest.mark.parametrize("written", [BUILT, "2026-01-01"])  # the files may have been copied since
 @pytest.mark.parametrize(
     ("generator", "lastmods", "kept"),
     [
-        (MKDOCS, [BUILT] * 2, []),
+        (MKDOCS, [BUILT], []),
         (MKDOCS, ["2020-01-01"] * 2, []),  # SOURCE_DATE_EPOCH
-        (OTHER, [EARLIER] * 5, []),  # the files were copied long after the build
+        (OTHER, [COMMITTED] * 5, []),
         (OTHER, [BUILT, "2020-01-01"], [BUILT, "2020-01-01"]),
         (OTHER, [MOMENTS_AGO, EARLIER], [EARLIER]),
-        (OTHER, ["2022-01-01T08:00:00Z", EARLIER], ["2022-01-01T08:00:00Z", EARLIER]),
-        (JEKYLL, ["2022-01-01T08:00:00Z", EARLIER], [EARLIER]),  # copied long after the build
-        (HUGO, [MOMENTS_AGO, EARLIER], [MOMENTS_AGO, EARLIER]),  # the commit that started CI
-        (HUGO, [EARLIER] * 5, [EARLIER] * 5),  # one post and its listings
+        (OTHER, [MOMENTS_AGO, EARLIER, "2999-01-01T08:00:00Z"], [EARLIER]),
+        (OTHER, SLOW_BUILD + OLD_DAYS, OLD_DAYS),
+        (OTHER, [COMMITTED, EARLIER], [COMMITTED, EARLIER]),
+        (JEKYLL, [MOMENTS_AGO, EARLIER], [EARLIER]),
+        (HUGO, [MOMENTS_AGO, EARLIER], [MOMENTS_AGO, EARLIER]),
+        (HUGO, [EARLIER] * 4 + [""], [EARLIER] * 4),  # one post and its listings
+        (HUGO, [COMMITTED] * 5, [COMMITTED] * 5),
         (HUGO, [MOMENTS_AGO] * 5, []),
         (HUGO, ["0001-01-01T00:00:00+00:00", "2999-01-01", "soon"], []),
     ],
 )
-def test_its_dates_count_unless_they_are_only_the_builds(tmp_path, generator, lastmods, kept):
+def test_its_dates_count_unless_they_may_be_the_builds(
+    tmp_path, generator, lastmods, kept, written
+):
+    Repository(tmp_path).commit("2022-01-01", {"README.md": ""})
     pages = {f"p{number}/": lastmod for number, lastmod in enumerate(lastmods)}
+    site = build(tmp_path / "out", pages, {"sitemap.xml": urlset(pages)}, generator, written)
 
-    scan_folder(build(tmp_path, pages, {"sitemap.xml": urlset(pages)}, generator))
+    scan_folder(site)
 
-    assert list(filter(None, listed(tmp_path).values())) == kept
+    assert list(filter(None, listed(site).values())) == kept
 
 
 def test_a_copied_files_mtime_is_no_date(tmp_path):
-    files = {"sitemap.xml": urlset({"": EARLIER, "a.pdf": noon("2020-01-01")}), "a.pdf": "%PDF"}
+    files = {
+        "sitemap.xml": urlset({"": "2021-01-01", "a.pdf": noon("2020-01-01")}),
+        "a.pdf": "%PDF",
+    }
     touch(build(tmp_path, [], files, OTHER) / "a.pdf", "2020-01-01")
 
     scan_folder(tmp_path)
 
-    assert listed(tmp_path) == {"": EARLIER, "a.pdf": None}
+    assert listed(tmp_path) == {"": "2021-01-01", "a.pdf": None}
+
+
+def test_a_day_that_most_pages_give_as_their_last_change_is_no_date(tmp_path):
+    files = {f"{name}.html": html(head=modified(BUILT)) for name in "abc"}
+
+    build(tmp_path, [], files | {"d.html": html(head=modified("2020-01-01"))}, OTHER)
+    scan_folder(tmp_path, base_url=BASE)
+
+    assert list(filter(None, listed(tmp_path).values())) == ["2020-01-01"]
 
 
 @pytest.mark.parametrize("generator", [JEKYLL, OTHER])
@@ -514,7 +584,8 @@ def test_the_builds_time_in_a_page_is_no_date(tmp_path, generator):
         data = json.dumps({"datePublished": when, "dateModified": when})
         return html(head=f'<script type="application/ld+json">{data}</script>')
 
-    build(tmp_path, [], {"doc.html": page(MOMENTS_AGO), "post.html": page(EARLIER)}, generator)
+    files = {"doc.html": page(MOMENTS_AGO), "post.html": page(EARLIER)}
+    build(tmp_path, [], files, generator, day="2026-01-01")  # the day on which they were copied
     scan_folder(tmp_path, base_url=BASE)
 
     assert listed(tmp_path) == {"": None, "doc.html": None, "post.html": EARLIER}

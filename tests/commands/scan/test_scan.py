@@ -73,11 +73,12 @@ def test_a_date_comes_from_the_page_then_from_its_source(tmp_path):
     repo.commit("2021-01-01", {f"docs/{name}": name for name in [*sources, "own.md", "soon.md"]})
     repo.commit("2022-01-01", {"docs/api.rst": "edited"})
     touch(write(tmp_path, {"docs/new.md": "untracked"}) / "docs/new.md", "2023-01-01")
-    pages = ["index.html", "api.html", "api/index.html", "guide/index.html", "my-notes/index.html"]
+    pages = ["index.html", "api/index.html", "guide/index.html", "my-notes/index.html"]
     site = write(
         tmp_path / "site",
         {
             **dict.fromkeys([*pages, "new/index.html", "search.html"], html()),
+            "api.html": html(head=dated("modified", noon("2022-01-01"))),
             "own.html": html(head=dated("modified", "2019-05-01T08:00:00")),
             "post.html": html(
                 head=dated("published", "2018-01-01") + dated("modified", "0001-01-01")

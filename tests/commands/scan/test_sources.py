@@ -24,7 +24,7 @@ def source_of(tmp_path, sources, pages, folders=("",)):
     write(tmp_path / "in", sources)
     built = BuiltFolder(write(tmp_path / "in/_site", pages), BASE)
     finder = Sources([tmp_path / "in" / f for f in folders], built, list(built.names()))
-    source = finder.find(next(iter(pages))).path
+    source, _ = finder.find(next(iter(pages)))
     return source and source.relative_to(tmp_path / "in").as_posix()
 
 

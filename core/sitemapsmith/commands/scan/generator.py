@@ -1,12 +1,20 @@
 """Tells whether a program built a folder, and which of its dates say nothing of the pages."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
-from sitemapsmith.dating.file_dates import copy_times, moment
-from sitemapsmith.dating.git import is_ignored, shallow_boundary_times
+from sitemapsmith.cleaning.dates import now
+from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.git import (
+    GitError,
+    Repository,
+    checkouts,
+    is_ignored,
+    shallow_boundary_times,
+)
 from sitemapsmith.pages.folder import BuiltFolder
 
 _BUILD_FOLDERS = ("_site", "build", "dist", "out")
@@ -15,8 +23,7 @@ _EDITORS = re.compile(
     "dreamweaver|frontpage|microsoft|office|tidy|bluefish|kompozer|mozilla|edit|vim|geany"
 )
 _HUGO_DECLARATION = b'<?xml version="1.0" encoding="utf-8" standalone="yes"?>'
-_LONGEST_BUILD = timedelta(minutes=30)
-_LONGEST_DAY = timedelta(hours=38)  # from its start in one zone to its end in another
+_LONGEST_PAUSE = timedelta(minutes=1)  # between two pages of one build
 
 
 def find_generator(
@@ -31,42 +38,32 @@ def find_generator(
     name = built.html("index.html").generator.lower()
     if name and not _EDITORS.search(name):
         return name
-    if _starts_with(built.path / "sitemap.xml", _HUGO_DECLARATION):
-        return "hugo"
+    with suppress(OSError), (built.path / "sitemap.xml").open("rb") as file:
+        if file.read(len(_HUGO_DECLARATION)) == _HUGO_DECLARATION:
+            return "hugo"
     is_built = (
-        known is not None
-        or source_dirs
+        source_dirs
         or built.path.absolute().name in _BUILD_FOLDERS
         or any((built.path / mark).exists() for mark in _BUILD_MARKS)
         or is_ignored(built.path)
     )
-    return (known or "") if is_built else None
+    return known or ("" if is_built else known)
 
 
-def build_dates(generator: str, dates: Collection[date], sitemap: Path) -> set[date]:
-    """Those of a sitemap's dates that may only say when the site was built."""
-    if not dates:
+def build_times(dates: Collection[date | None], generator: str, folder: Path) -> set[date]:
+    """Of one date for each page, those that may only say when the site was built.
+
+    A build gives its time to most pages, or else to a few, which are then the newest. Only a
+    commit in the checkout around `folder` can show that such a time has another origin.
+    """
+    runs = _runs(filter(None, dates))
+    if not runs:
         return set()
-    ordered = sorted(dates, key=moment)
-    newest, middle = ordered[-1], ordered[len(dates) // 2]
-    is_shared = bool(copy_times(moment(when).timestamp() for when in dates))
+    fullest = max(runs, key=len)
+    # Hugo dates by content unless it is told not to, and a post gives its date to its listings.
     if generator.startswith("hugo"):
-        # Hugo dates by content, and all the listings of a site with one post share its date.
-        is_build = is_shared and _has_time_of_day(middle) and _is_near(middle, sitemap)
-        return _within_a_minute(dates, middle) if is_build else set()
-    is_uniform = len(set(dates)) == 1 and ("mkdocs" in generator or _is_near(newest, sitemap))
-    if is_shared or is_uniform:
-        return _within_a_minute(dates, middle)
-    found = {when for when in dates if is_build_time(generator, when, sitemap)}
-    # Jekyll gives the build's time to each document that has no date, so the newest is in doubt.
-    if generator.startswith("jekyll") and _has_time_of_day(newest):
-        found.add(newest)
-    return found
-
-
-def is_build_time(generator: str, when: date, file: Path) -> bool:
-    """Whether a date in a built file is the time at which that file was written."""
-    return not generator.startswith("hugo") and _has_time_of_day(when) and _is_near(when, file)
+        return _unexplained(fullest, folder) if len(fullest) > 0.9 * len(dates) else set()
+    return _unexplained(runs[-1], folder).union(fullest if len(fullest) > len(dates) / 2 else ())
 
 
 def shallow_clone_dates(folders: Collection[Path]) -> set[date]:
@@ -75,22 +72,25 @@ def shallow_clone_dates(folders: Collection[Path]) -> set[date]:
     return {each for when in times for each in (when, when.date(), when.astimezone(UTC).date())}
 
 
-def _is_near(when: date, file: Path) -> bool:
-    limit = _LONGEST_BUILD if isinstance(when, datetime) else _LONGEST_DAY
-    return abs(moment(when).timestamp() - file.stat().st_mtime) <= limit.total_seconds()
+def _runs(dates: Iterable[date]) -> list[list[date]]:
+    """The dates that are not in the future, from the oldest, divided wherever there is a pause."""
+    runs: list[list[date]] = []
+    last, present = datetime.min.replace(tzinfo=UTC), now()
+    for start, when in sorted(((moment(when), when) for when in dates), key=lambda pair: pair[0]):
+        if start > present:
+            break
+        if start - last > _LONGEST_PAUSE:
+            runs.append([])
+        runs[-1].append(when)
+        last = start
+    return runs
 
 
-def _within_a_minute(dates: Collection[date], other: date) -> set[date]:
-    return {when for when in dates if abs(moment(when) - moment(other)) <= timedelta(minutes=1)}
-
-
-def _has_time_of_day(when: date) -> bool:
-    return isinstance(when, datetime) and when.time() != time.min
-
-
-def _starts_with(path: Path, start: bytes) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(len(start)) == start
-    except OSError:
-        return False
+def _unexplained(dates: Iterable[date], folder: Path) -> set[date]:
+    """The dates that have a time of day, as a clock gives them, and that no commit has."""
+    times: set[date] = {t for t in dates if isinstance(t, datetime) and t.time() != time.min}
+    for root in checkouts([folder / "index.html"]) if times else ():
+        with suppress(GitError):
+            log = Repository(root).run("log", "-1000", "--no-show-signature", "--format=%at %ct")
+            times -= {datetime.fromtimestamp(int(stamp), UTC) for stamp in log.split()}
+    return times

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning.urls import origin, path_reference
-from sitemapsmith.commands.scan.pages import OMITTED_BY_GENERATOR, PageReader
+from sitemapsmith.commands.scan.pages import PageReader
+from sitemapsmith.commands.scan.record import OMITTED_BY_GENERATOR
 from sitemapsmith.commands.scan.replacing import FLAT_NAME, Replacement
 from sitemapsmith.commands.scan.sitemaps import NOWHERE, Survey
 from sitemapsmith.errors import ConfigError, InputError
@@ -72,13 +73,11 @@ def scan_folder(
     if place and root.resolve() in place.parents:
         given.setdefault("public_url", base_url + path_reference(place.relative_to(root.resolve())))
 
-    in_the_way = survey.sitemaps if is_in_place else []
     if version := default_version(whole):
         log.info("this is a mike deployment, so the sitemap lists %s", version.base_url)
         # Each version keeps its own sitemap, which is the one that the theme reads.
-        in_the_way = [sitemap for sitemap in in_the_way if not sitemap.folder]
         given["flat"] = "all" if settings.flat == "all" else "listed"
-        survey = Survey(version.path, settings)
+        survey = Survey(root, settings, Survey(version.path, settings))
     site = Site(version or whole, SiteSettings(**given), project=Path(settings.project))
     reader = PageReader(site, survey, settings)
     reader.add_pages()
@@ -86,12 +85,12 @@ def scan_folder(
     if not settings.force:
         _refuse_hiding_most(site)
 
-    replacement = Replacement(in_the_way, whole, site, only_file)
+    replacement = Replacement(survey.sitemaps if is_in_place else [], whole, site, only_file)
     published = site.publish(destination, replacement.flat_name)
     removed = []
-    if is_in_place and not version and only_file in ("", FLAT_NAME):
-        if not (settings.dry_run or replacement.keeps_all):
-            survey.record.save(site)
+    if is_in_place and only_file in ("", FLAT_NAME):
+        if not settings.dry_run:
+            survey.record.save(root, site)
         removed = replacement.remove_leftovers(published.files)
     site.save_fingerprints()
     reader.warn_of_missing_sources()

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -17,7 +17,8 @@ from sitemapsmith.site.build import Site
 from sitemapsmith.site.left_out import is_expected
 from sitemapsmith.storage.side_files import replacing
 
-RECORD_NAME = ".sitemapsmith-scan.json"
+OMITTED_BY_GENERATOR = "its generator's sitemap leaves it out"
+_NAME = ".sitemapsmith-scan.json"
 _FORMAT = 2
 
 
@@ -51,83 +52,85 @@ class GeneratorEntry(NamedTuple):
             ],
         )
 
+    def after(self, earlier: Self | None) -> Self:
+        """One entry for a page that is listed twice, as in a sitemap of pages and one of videos."""
+        if earlier is None:
+            return self
+        filled = {key: value for key, value in self._asdict().items() if value}
+        filled["images"] = [*earlier.images, *self.images]
+        filled["videos"] = [*earlier.videos, *(v for v in self.videos if v not in earlier.videos)]
+        return earlier._replace(**filled)
+
+
+class GeneratorSitemap(NamedTuple):
+    """What one sitemap said, with the files that it lists if it is an index."""
+
+    folder: str  # "" or a name that ends in a slash
+    hides: bool  # the pages in that folder which it leaves out stay out
+    entries: dict[str, GeneratorEntry]  # by the name of the page's file
+
 
 @dataclass
 class Record:
-    """What is known of a built folder beyond its pages. Files go by their names in the folder."""
+    """What is known of a built folder beyond its pages."""
 
     generator: str | None = None  # its name, "" if that is unknown, or None for hand-written pages
     base_url: str = ""  # that the site was built for
-    entries: dict[str, GeneratorEntry] = field(default_factory=dict)
-    # Each folder that has a sitemap, and whether the pages that it leaves out stay out.
-    hides: dict[str, bool] = field(default_factory=dict)
+    sitemaps: dict[str, GeneratorSitemap] = field(default_factory=dict)  # by name
     false_dates: set[date] = field(default_factory=set)
 
-    def omits(self, name: str) -> bool:
-        """Whether the generator left a page out on purpose."""
-        return name not in self.entries and self.hides.get(self.folder_of(name), False)
-
-    def folder_of(self, name: str) -> str:
-        """The nearest folder above a page that has a sitemap, as one site may hold another."""
-        return max(filter(name.startswith, self.hides), key=len, default="")
-
-    def save(self, site: Site) -> None:
+    def save(self, root: Path, site: Site) -> None:
         """Write the file. It names no hidden page, since it may be deployed with the site.
 
         A later scan therefore cannot tell a hidden page from a new one. It lists new pages only
-        in the folders where the generator's sitemap hid nothing.
+        if the generator's sitemap hid nothing.
         """
-        path = site.folder.path / RECORD_NAME
-        if not (self.entries or self.false_dates):
-            path.unlink(missing_ok=True)
-            return
         copies = [page for page, omission in site.left_out.items() if omission.kind == "duplicate"]
         public = {page.name for page in (*site.listed, *copies)}
-        omitted = filter(self.omits, (page.name for page in site.pages if is_html(page.name)))
-        hiding = {self.folder_of(name) for name in omitted if is_expected(site.folder, name, None)}
-        private = {entry.url for name, entry in self.entries.items() if name not in public}
-        record = {
-            "format": _FORMAT,
-            "generator": self.generator,
-            "base_url": self.base_url,
-            "listed": {
-                name: entry.with_links(lambda url: "" if url in private else url)
-                for name, entry in self.entries.items()
-                if name in public
-            },
-            "hides": {
-                name: name in hiding
-                for name in self.hides
-                if not name or any(page.startswith(name) for page in public)
-            },
-            "false_dates": sorted(map(w3c, self.false_dates)),
-        }
-        data = json.dumps(record, sort_keys=True).encode()
-        if not path.is_file() or path.read_bytes() != data:
+        omitted = (p.name for p in site.pages if p.unless_included == OMITTED_BY_GENERATOR)
+        hid_any = any(is_html(name) and is_expected(site.folder, name, None) for name in omitted)
+        entries = (item for sitemap in self.sitemaps.values() for item in sitemap.entries.items())
+        private = {entry.url for name, entry in entries if name not in public}
+        sitemaps = {}
+        for name, (folder, hides, listed) in self.sitemaps.items():
+            kept = {
+                page: entry.with_links(lambda url: "" if url in private else url)
+                for page, entry in listed.items()
+                if page in public
+            }
+            if not folder or any(page.startswith(folder) for page in public):
+                sitemaps[name] = GeneratorSitemap(folder, hides and hid_any, kept)
+        false_dates = sorted(map(w3c, self.false_dates))
+        saved = vars(self) | {"format": _FORMAT, "sitemaps": sitemaps, "false_dates": false_dates}
+        path, data = root / _NAME, json.dumps(saved, sort_keys=True).encode()
+        if data != path.read_bytes() if path.is_file() else (sitemaps or false_dates):
             with replacing(path) as file:
                 file.write(data)
 
     @classmethod
-    def load(cls, folder: Path, pages: Collection[str]) -> Self:
-        """Read what an earlier scan kept of the files `pages`, which may be nothing."""
-        path = folder / RECORD_NAME
+    def load(cls, root: Path, folder: Path, names: Collection[str]) -> Self:
+        """Read what an earlier scan kept in `root` of the files `names` in `folder`."""
+        path = root / _NAME
         if not path.is_file():
             return cls()
         try:
             saved = json.loads(path.read_bytes())
             if saved["format"] == 1:
-                saved = _from_format_1(saved, pages)
+                saved = _from_format_1(saved, names)
             elif saved["format"] != _FORMAT:
                 raise ValueError("a later version of Sitemapsmith wrote it")
-            entries = {
-                name: _unless_changed(GeneratorEntry(*values), folder / name)
-                for name, values in saved["listed"].items()
-                if name in pages
-            }
+            sitemaps = {}
+            for name, (its_folder, hides, listed) in saved["sitemaps"].items():
+                entries = {
+                    page: _unless_changed(GeneratorEntry(*values), folder / page)
+                    for page, values in listed.items()
+                    if page in names
+                }
+                sitemaps[name] = GeneratorSitemap(its_folder, hides, entries)
             dates = set(filter(None, map(DateParser().parse, saved["false_dates"])))
-            return cls(saved["generator"], saved["base_url"], entries, dict(saved["hides"]), dates)
+            return cls(saved["generator"], saved["base_url"], sitemaps, dates)
         except (OSError, ValueError, TypeError, KeyError, AttributeError, EntryError) as error:
-            problem = f"{path} cannot be read ({error}); build the site again, or delete the file"
+            problem = f"{path} cannot be read ({error}); delete it, and build the site again"
             raise InputError(problem, code="scan-record-invalid") from None
 
 
@@ -142,20 +145,11 @@ def _unless_changed(entry: GeneratorEntry, file: Path) -> GeneratorEntry:
     return entry if is_same else entry._replace(lastmod="", checksum=None)
 
 
-def _from_format_1(saved: dict[str, Any], pages: Iterable[str]) -> dict[str, Any]:
+def _from_format_1(saved: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
     """Format 1 had a hash of each omitted page's name, by which anyone could test a guess."""
-    omitted = set(saved["omitted"])
-    others = {
-        name: ()
-        for name in pages
-        if omitted
-        and is_html(name)
-        and hashlib.sha256(os.fsencode(name)).hexdigest()[:16] not in omitted
-    }
-    return {
-        "generator": "",
-        "base_url": saved["base_url"],
-        "listed": others | saved["listed"],
-        "hides": {"": bool(omitted)},
-        "false_dates": saved["build_times"],
-    }
+    listed, omitted = saved["listed"], set(saved["omitted"])
+    for name in filter(is_html, names) if omitted else ():
+        if hashlib.sha256(os.fsencode(name)).hexdigest()[:16] not in omitted:
+            listed.setdefault(name, ())
+    sitemaps = {"sitemap.xml": ("", bool(omitted), listed)}
+    return saved | {"generator": "", "sitemaps": sitemaps, "false_dates": saved["build_times"]}

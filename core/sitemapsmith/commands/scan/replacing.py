@@ -6,9 +6,8 @@ from pathlib import Path
 from sitemapsmith.cleaning.urls import normalise, path_reference
 from sitemapsmith.commands.scan.sitemaps import FoundSitemap
 from sitemapsmith.errors import ConfigError
-from sitemapsmith.messages import counted, quoted, warn
+from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder
-from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.publishing.result import PublishedFile
 from sitemapsmith.publishing.robots import RobotsEdit
 from sitemapsmith.site.build import Site
@@ -31,31 +30,29 @@ class Replacement:
         self._folder = folder
         self._settings = settings = site.settings
         self._extra = {normalise(url, folder.base_url) for url in settings.extra_sitemaps}
-        self._sections = {page.section for page in site.listed}
-        self._only_file = only_file
-        kept = []
+        sections = {page.section for page in site.listed}
+        # Where one sitemap stays, all do, and the next scan reads them as it does a new build's.
+        untouched = set()
         for sitemap in sitemaps:
             loss = "" if settings.force else self._loss(sitemap)
-            self._refuse_overwriting(sitemap, loss)
+            for name in sitemap.files if loss else filter(self._is_extra, sitemap.files):
+                if option := self._option_that_names(name, sections, only_file):
+                    raise ConfigError(
+                        f"{name} must stay, so give ours another name with `{option}`: "
+                        f"{loss or '`extra_sitemaps` names it'}",
+                        code="output-taken",
+                    )
             if loss and not only_file:
                 warn("sitemap-kept", f"{sitemap.name} stays as it is, since {loss}")
-            if loss or self._is_extra(sitemap.name):
-                kept.append(sitemap)
-        # While one stays at the top, the next scan reads them all again, as after a new build.
-        self.keeps_all = any(not sitemap.folder for sitemap in kept)
-        self._replaced = [] if self.keeps_all else [s for s in sitemaps if s not in kept]
-        is_taken = self.keeps_all and any(s.name.startswith(FLAT_NAME) for s in sitemaps)
+            if loss or self._is_extra(sitemap.name) or self._is_read_by_theme(sitemap):
+                untouched.add(sitemap.folder)
+        self._replaced = [s for s in sitemaps if s.is_generated and s.folder not in untouched]
+        is_taken = "" in untouched and any(s.name.startswith(FLAT_NAME) for s in sitemaps)
         self.flat_name = "" if is_taken else FLAT_NAME  # of the file beside our index
 
     def remove_leftovers(self, ours: Iterable[PublishedFile]) -> list[PublishedFile]:
         """Delete the build's files that ours have not overwritten, and their robots.txt lines."""
-        leftovers = {
-            name
-            for sitemap in self._replaced
-            if sitemap.is_generated and not self._is_read_by_theme(sitemap)
-            for name in sitemap.files
-            if not self._is_extra(name)
-        }
+        leftovers = {name for s in self._replaced for name in s.files if not self._is_extra(name)}
         names = sorted(leftovers.difference(file.name for file in ours))
         if not self._settings.dry_run:
             self._drop_from_robots(names)
@@ -71,37 +68,16 @@ class Replacement:
                 f"it cannot be read whole ({sitemap.errors[0]}); correct it, name what it lists "
                 "in `extra_sitemaps`, or pass `force` to replace it"
             )
-        excludes = Inclusion(sitemap.site_url, self._settings.exclude).excludes
-        for name, entries in sitemap.files.items():
-            locs = [] if self._is_extra(name) else [entry.loc for entry in entries]
-            unknown = [loc for loc in locs if loc not in sitemap.pages and not excludes(loc)]
-            if unknown:
-                return (
-                    f"{name} lists {counted(len(unknown), 'URL')} with no file here, such as "
-                    f"{quoted(unknown[0])}; if a server makes those pages, name that file in "
-                    "`extra_sitemaps`, and if not, `exclude` them or pass `force`"
-                )
-            if error := next(filter(None, map(sitemap.media_errors.get, locs)), None):
-                return f"{name} has a bad entry ({error}); correct it, or pass `force` to drop that"
-        return ""
+        losses = sitemap.losses.items()
+        return next((f"{name} {loss}" for name, loss in losses if not self._is_extra(name)), "")
 
-    def _refuse_overwriting(self, sitemap: FoundSitemap, loss: str) -> None:
-        """Stop if a file that must stay has a name that we cannot do without."""
-        names = self._settings.names
-        for name in sitemap.files:
-            shard = names.parse_shard(name)
-            if self._only_file:
-                option = "output" if name == self._only_file else ""
-            elif shard and shard[0] in self._sections:
-                option = "shard_name"
-            else:
-                option = "index_name" if names.is_index(name) else ""
-            if option and (loss or self._is_extra(name)):
-                raise ConfigError(
-                    f"{name} must stay, so give ours another name with `{option}`: "
-                    f"{loss or '`extra_sitemaps` names it'}",
-                    code="output-taken",
-                )
+    def _option_that_names(self, name: str, sections: set[str], only_file: str) -> str:
+        """The option by which a file of ours has this name, or "" if none has it."""
+        if only_file:
+            return "output" if name == only_file else ""
+        if (shard := self._settings.names.parse_shard(name)) and shard[0] in sections:
+            return "shard_name"
+        return "index_name" if self._settings.names.is_index(name) else ""
 
     def _url(self, name: str) -> str:
         return self._folder.base_url + path_reference(name)

@@ -4,25 +4,26 @@ import filecmp
 import logging
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.dates import DateParser, w3c
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority
 from sitemapsmith.cleaning.urls import normalise, rejoined, without_signatures
-from sitemapsmith.commands.scan.generator import build_dates, find_generator, shallow_clone_dates
-from sitemapsmith.commands.scan.record import GeneratorEntry, Record, checksum
+from sitemapsmith.commands.scan.generator import build_times, find_generator, shallow_clone_dates
+from sitemapsmith.commands.scan.record import GeneratorEntry, GeneratorSitemap, Record, checksum
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.messages import counted, quoted
 from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.pages.folder import BuiltFolder, mended
+from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.sitemaps.local import Disk, likely_addresses
 from sitemapsmith.sitemaps.place import Member
 from sitemapsmith.sitemaps.raw_entries import RawEntry
@@ -41,131 +42,169 @@ _OURS = re.compile(
 _STATIC_FOLDERS = ("static", "public", "assets", "_extra", "*/static", "*/public", "*/_extra")
 
 
-class _Listed(NamedTuple):
-    name: str  # of its file
-    url: str  # which starts with "./", or "" for the file's own
-
-
 @dataclass
 class FoundSitemap:
     """A sitemap that we did not write, together with the files that it lists if it is an index."""
 
     name: str
-    files: dict[str, list[RawEntry]] = field(default_factory=dict)  # by name
+    folder: str  # "" or a name that ends in a slash
+    files: dict[str, list[RawEntry]]  # by name
     errors: list[FileError] = field(default_factory=list)
-    base_url: str = ""  # of its folder when it was written, if it lists any of the pages
-    pages: dict[str, _Listed] = field(default_factory=dict)  # for each loc that has a file
-    media_errors: dict[str, EntryError] = field(default_factory=dict)  # in videos or news, by loc
+    losses: dict[str, str] = field(default_factory=dict)  # by file, what ours would lack of it
     is_generated: bool = False  # the build wrote it, and did not just copy it
-
-    @property
-    def folder(self) -> str:
-        """Its folder in the site: "" or a name that ends in a slash."""
-        return self.name[: self.name.rfind("/") + 1]
-
-    @property
-    def site_url(self) -> str:
-        """Where the whole site was served when it was written."""
-        return self.base_url.removesuffix(self.folder)
-
-    @property
-    def entries(self) -> list[RawEntry]:
-        """Those of all its files."""
-        return [entry for entries in self.files.values() for entry in entries]
-
-    def portable(self, url: str) -> str:
-        """A normalised URL, which starts with "./" if it is on the site."""
-        for base, folder in ((self.base_url, self.folder), (self.site_url, "")):
-            if url.startswith(base):
-                return f"./{folder}{url.removeprefix(base)}"
-        return url
 
 
 class Survey:
-    """What a folder holds: the `names` of its files, others' `sitemaps`, and their `record`."""
+    """What a folder holds: the `names` of its files, others' `sitemaps`, and their `entries`.
 
-    def __init__(self, root: Path, settings: ScanSettings) -> None:
-        built = BuiltFolder(root, NOWHERE)
-        self.names = list(built.names())
+    The pages of a mike deployment are those of its default `version`. That has a survey of its
+    own, to which the sitemaps at the deployment's root only add.
+    """
+
+    def __init__(self, root: Path, settings: ScanSettings, version: "Survey | None" = None) -> None:
         self._root = root
-        self._names = set(self.names)
+        self._settings = settings
         self._source_dirs = list(map(Path, settings.source_dir))
-        self._dates = DateParser(settings.timezone)
-        self.sitemaps = _find_sitemaps(root, self.names, settings.extra_sitemaps)
-
-        is_new_build = any(not sitemap.folder for sitemap in self.sitemaps)
-        self.record = record = Record() if is_new_build else Record.load(root, self._names)
-        record.generator = find_generator(built, self._source_dirs, record.generator)
+        self._pages: Path = version._pages if version else root
+        built = BuiltFolder(self._pages, NOWHERE)
+        self.names: Mapping[str, None] = version.names if version else dict.fromkeys(built.names())
+        self.record = record = Record.load(root, self._pages, self.names)
+        record.generator = (
+            None if version else find_generator(built, self._source_dirs, record.generator)
+        )
         if record.generator is not None:
             record.false_dates |= shallow_clone_dates(self._source_dirs or [root])
-        # A site within this one may have been built again since the last scan.
-        rebuilt = tuple(sitemap.folder for sitemap in self.sitemaps)
-        record.entries = {n: e for n, e in record.entries.items() if not n.startswith(rebuilt)}
-        record.hides |= dict.fromkeys(rebuilt, False)
-        for sitemap in self.sitemaps:
-            self._match_to_files(sitemap)
-            if sitemap.base_url:
-                self._record(sitemap)
 
-    def _match_to_files(self, sitemap: FoundSitemap) -> None:
-        urls = {entry.loc: mended(_url(entry.loc, NOWHERE)) for entry in sitemap.entries}
+        at_top = (path.name for path in root.iterdir() if path.is_file())
+        self.sitemaps = self._find_sitemaps(at_top if version else self.names)
+        fresh = {sitemap.name: self._match_to_files(sitemap) for sitemap in self.sitemaps}
+        # A build writes all the sitemaps of its folder again, while a person may write only one.
+        rebuilt = {sitemap.folder for sitemap in self.sitemaps if sitemap.is_generated}
+        kept = {name: said for name, said in record.sitemaps.items() if said.folder not in rebuilt}
+        record.sitemaps = dict(sorted((kept | fresh).items()))
+
+        self.of_pages: Record = version.record if version else record
+        self.entries: dict[str, GeneratorEntry] = dict(version.entries) if version else {}
+        for said in record.sitemaps.values():
+            for name, entry in said.entries.items():
+                self.entries[name] = entry.after(self.entries.get(name))
+
+    def omits(self, name: str) -> bool:
+        """Whether the generator left a page out. The nearest folder with a sitemap decides."""
+        above = (s for s in self.of_pages.sitemaps.values() if name.startswith(s.folder))
+        _, hides = max(((said.folder, said.hides) for said in above), default=("", False))
+        return hides and name not in self.entries
+
+    def _find_sitemaps(self, names: Iterable[str]) -> list[FoundSitemap]:
+        """Others' sitemaps. An index is read before the files that it may list."""
+        found: list[FoundSitemap] = []
+        usual = filter(_USUAL_NAME.fullmatch, names)
+        for name in sorted(usual, key=lambda name: (name.count("/"), "-0." in name, name)):
+            is_listed = any(name in sitemap.files for sitemap in found)
+            if not is_listed and (sitemap := self._read_unless_ours(name)):
+                found.append(sitemap)
+        return found
+
+    def _read_unless_ours(self, name: str) -> FoundSitemap | None:
+        def is_served_elsewhere(member: Member) -> bool:
+            """Whether a listed file is not in the folder, and our index is to list it too."""
+            extra = (_url(url, member.url) for url in self._settings.extra_sitemaps)
+            return bool(member.refusal) and member.url in extra
+
+        path, sitemap = self._root / name, FoundSitemap(name, name[: name.rfind("/") + 1], {})
+        sitemap.files[name] = []
+        if path.stat().st_size == 0:
+            return sitemap
+        for file in walk(Disk(path), sitemap.errors.append, skip=is_served_elsewhere):
+            if _OURS.search(file.reader.head):
+                return None
+            entries = sitemap.files[Path(file.member.name).relative_to(self._root).as_posix()] = []
+            for batch in () if file.reader.is_index else file.batches:
+                entries += batch
+        sitemap.errors = [error for error in sitemap.errors if error.code not in HARMLESS]
+        return sitemap
+
+    def _match_to_files(self, sitemap: FoundSitemap) -> GeneratorSitemap:
+        """Take the entries that have a file, and note the loss of all else."""
+        listed = [raw for entries in sitemap.files.values() for raw in entries]
+        base_url, pages = self._locate(listed, sitemap.folder)
+        site_url = base_url.removesuffix(sitemap.folder)
+        original = self._original_of(sitemap.name)
+        if original:
+            log.info("%s is a copy of %s, so it hides and dates no page", sitemap.name, original)
+        sitemap.is_generated = bool(pages) and not original and self.record.generator is not None
+        if sitemap.is_generated and not sitemap.folder:
+            self.record.base_url = base_url
+
+        @cache  # each translation is named by all the others
+        def portable(reference: str) -> str:
+            url = _url(reference, base_url)
+            for base, folder in ((base_url, sitemap.folder), (site_url, "")):
+                if url.startswith(base):
+                    return f"./{folder}{url.removeprefix(base)}"
+            return url
+
+        dates = {} if original else self._true_dates(listed, pages)
+        excludes = Inclusion(site_url, self._settings.exclude).excludes
+        entries: dict[str, GeneratorEntry] = {}
+        for file, raws in sitemap.files.items():
+            for raw in (raw for raw in raws if raw.loc in pages):
+                name, url = pages[raw.loc]
+                entry = _entry(raw, url, dates.get(raw.loc), self._pages / name)
+                if error := _media_error(entry, base_url):
+                    loss = f"has a bad entry ({error}); correct it, or pass `force` to drop that"
+                    sitemap.losses[file], entry = loss, entry._replace(videos=(), news=None)
+                entries[name] = entry.with_links(portable).after(entries.get(name))
+            if lost := [raw.loc for raw in raws if not (raw.loc in pages or excludes(raw.loc))]:
+                sitemap.losses[file] = (
+                    f"lists {counted(len(lost), 'URL')} with no file here, such as "
+                    f"{quoted(lost[0])}; if a server makes those pages, name that file in "
+                    "`extra_sitemaps`, and if not, `exclude` them or pass `force`"
+                )
+        hides = sitemap.is_generated and not sitemap.errors
+        return GeneratorSitemap(sitemap.folder, hides, entries)
+
+    def _locate(
+        self, listed: Iterable[RawEntry], folder: str
+    ) -> tuple[str, dict[str, tuple[str, str]]]:
+        """The address that a folder's sitemap was written for, and by loc each file and its URL."""
+        urls = {raw.loc: mended(_url(raw.loc, NOWHERE)) for raw in listed}
         urls = {loc: url for loc, url in urls.items() if url and "?" not in url}
-        path = self._root / sitemap.folder
+        path = self._pages / folder
         addresses = likely_addresses(
             list(urls.values()), lambda base, url: BuiltFolder(path, base).find_name(url)
         )
-        if not addresses:
-            return
-        sitemap.base_url = addresses[0][0]
-        folder = BuiltFolder(path, sitemap.base_url)
+        built = BuiltFolder(path, addresses[0][0] if addresses else NOWHERE)
+        pages = {}
         for loc, url in urls.items():
             # Only some hosts serve about.html at about/, so that page keeps its file's own URL.
-            exact = folder.find_name(url)
-            found = exact or folder.find_name(url.removesuffix("/"))
-            if name := found and self._walked_name(sitemap.folder + found):
-                sitemap.pages[loc] = _Listed(name, sitemap.portable(url) if exact else "")
+            exact = built.find_name(url)
+            name = folder + (exact or built.find_name(url.removesuffix("/")))
+            if name not in self.names:  # it may be reached by a link
+                real = os.path.relpath((self._pages / name).resolve(), self._pages.resolve())
+                name = Path(real).as_posix()
+            if name in self.names:
+                pages[loc] = name, exact and f"./{folder}{url.removeprefix(built.base_url)}"
+        return built.base_url, pages
 
-    def _record(self, sitemap: FoundSitemap) -> None:
-        """Take a sitemap's entries. Only one that the build wrote whole hides the other pages."""
-        record, original = self.record, self._original_of(sitemap.name)
-        if original:
-            log.info("%s is a copy of %s, so it hides and dates no page", sitemap.name, original)
-        elif record.generator is not None:
-            sitemap.is_generated = True
-            record.hides[sitemap.folder] |= not sitemap.errors
-            record.base_url = record.base_url if sitemap.folder else sitemap.base_url
-
-        # Each translation is named by all the others.
-        portable = cache(lambda reference: sitemap.portable(_url(reference, sitemap.base_url)))
-        dates = {} if original else self._true_dates(sitemap)
-        cleaner = Cleaner(base_url=sitemap.base_url)
-        for raw in sitemap.entries:
-            if raw.loc not in sitemap.pages:
-                continue
-            name, url = sitemap.pages[raw.loc]
-            entry = _entry(raw, url, dates.get(raw.loc), self._root / name)
-            if error := _media_error(entry, cleaner):
-                sitemap.media_errors[raw.loc] = error
-                entry = entry._replace(videos=(), news=None)
-            record.entries[name] = _merged(entry.with_links(portable), record.entries.get(name))
-
-    def _true_dates(self, sitemap: FoundSitemap) -> dict[str, date]:
+    def _true_dates(
+        self, listed: Iterable[RawEntry], pages: Mapping[str, tuple[str, str]]
+    ) -> dict[str, date]:
         """By loc, the dates that are not a placeholder's, the build's or a shallow clone's."""
-        dates = {}
-        for entry in sitemap.entries:
+        parser, record = DateParser(self._settings.timezone), self.record
+        dates: dict[str, date | None] = dict.fromkeys(pages)
+        for raw in listed:
             with suppress(EntryError):
-                when = self._dates.parse(entry.lastmod)
-                if when and when.year > 1970 and entry.loc in sitemap.pages:
-                    dates[entry.loc] = when
-        false, generator = self.record.false_dates, self.record.generator or ""
-        false |= build_dates(generator, list(dates.values()), self._root / sitemap.name)
+                if raw.loc in pages and (when := parser.parse(raw.lastmod)) and when.year > 1970:
+                    dates[raw.loc] = when
+        checkout = [*self._source_dirs, self._root][0]
+        false = record.false_dates | build_times(dates.values(), record.generator or "", checkout)
         return {
             loc: when
             for loc, when in dates.items()
-            if when not in false
+            if when and when not in false
             # Jekyll dates a file that it copies by its mtime, which is only that of the checkout.
-            and moment(when).timestamp()
-            != int((self._root / sitemap.pages[loc].name).stat().st_mtime)
+            if moment(when).timestamp() != int((self._pages / pages[loc][0]).stat().st_mtime)
         }
 
     def _original_of(self, name: str) -> Path | None:
@@ -177,44 +216,11 @@ class Survey:
             found = (folder for pattern in _STATIC_FOLDERS for folder in project.glob(pattern))
             # A folder with a home page is another build, whose sitemap may well be the same.
             folders += [folder for folder in found if not (folder / "index.html").exists()]
-        return next((f / name for f in folders if _is_copy(f / name, root / name)), None)
-
-    def _walked_name(self, name: str) -> str:
-        """The name that the folder's walk has for a file, which may be reached by a link, or ""."""
-        if name not in self._names:
-            file = (self._root / name).resolve()
-            name = Path(os.path.relpath(file, self._root.resolve())).as_posix()
-        return name if name in self._names else ""
-
-
-def _find_sitemaps(root: Path, names: Collection[str], extra: Sequence[str]) -> list[FoundSitemap]:
-    """Others' sitemaps. An index is read before the files that it may list."""
-    found: list[FoundSitemap] = []
-    seen: set[str] = set()
-    usual = filter(_USUAL_NAME.fullmatch, names)
-    for name in sorted(usual, key=lambda name: (name.count("/"), "-0." in name, name)):
-        if name not in seen and (sitemap := _read_unless_ours(root, name, extra)):
-            found.append(sitemap)
-            seen.update(sitemap.files)
-    return found
-
-
-def _read_unless_ours(root: Path, name: str, extra: Sequence[str]) -> FoundSitemap | None:
-    def is_served_elsewhere(member: Member) -> bool:
-        """Whether a listed file is not in the folder, and our index is to list it too."""
-        return bool(member.refusal) and any(member.url == _url(url, member.url) for url in extra)
-
-    sitemap = FoundSitemap(name, {name: []})
-    if (root / name).stat().st_size == 0:
-        return sitemap
-    for file in walk(Disk(root / name), sitemap.errors.append, skip=is_served_elsewhere):
-        if _OURS.search(file.reader.head):
-            return None
-        entries = sitemap.files[Path(file.member.name).relative_to(root).as_posix()] = []
-        for batch in () if file.reader.is_index else file.batches:
-            entries += batch
-    sitemap.errors = [error for error in sitemap.errors if error.code not in HARMLESS]
-    return sitemap
+        for file in (folder / name for folder in folders):
+            with suppress(OSError):
+                if not file.samefile(root / name) and filecmp.cmp(file, root / name, shallow=False):
+                    return file
+        return None
 
 
 def _entry(raw: RawEntry, url: str, lastmod: date | None, file: Path) -> GeneratorEntry:
@@ -233,32 +239,15 @@ def _entry(raw: RawEntry, url: str, lastmod: date | None, file: Path) -> Generat
     )
 
 
-def _merged(entry: GeneratorEntry, earlier: GeneratorEntry | None) -> GeneratorEntry:
-    """One entry for a page that two files list, such as a sitemap of pages and one of videos."""
-    if earlier is None:
-        return entry
-    filled = {key: value for key, value in entry._asdict().items() if value}
-    filled["images"] = [*earlier.images, *entry.images]
-    filled["videos"] = [*earlier.videos, *(v for v in entry.videos if v not in earlier.videos)]
-    return earlier._replace(**filled)
-
-
-def _media_error(entry: GeneratorEntry, cleaner: Cleaner) -> EntryError | None:
+def _media_error(entry: GeneratorEntry, base_url: str) -> EntryError | None:
     """Why an entry's videos or news cannot be published, if they cannot."""
     if entry.videos or entry.news:
         values = {"loc": "./", "videos": entry.videos, "news": entry.news}
         try:
-            cleaner.clean(list(map(values.get, FIELDS)))
+            Cleaner(base_url=base_url).clean(list(map(values.get, FIELDS)))
         except EntryError as error:
             return error
     return None
-
-
-def _is_copy(one: Path, other: Path) -> bool:
-    try:
-        return not one.samefile(other) and filecmp.cmp(one, other, shallow=False)
-    except OSError:
-        return False
 
 
 def _url(reference: str, base: str) -> str:
