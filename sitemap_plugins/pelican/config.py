@@ -1,14 +1,16 @@
-"""The `SITEMAP` setting: pelican-sitemap's keys, beside the core's options."""
+"""Reads a site's settings. `SITEMAP` has pelican-sitemap's keys, beside the core's options."""
 
 import logging
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sitemapsmith.cleaning.urls import folder_url
+from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.site import PluginSettings
@@ -72,6 +74,22 @@ def project_folder(settings: Mapping[str, Any]) -> Path:
     return next((folder for folder in folders if (folder / "pelicanconf.py").is_file()), Path.cwd())
 
 
+def markup_of(settings: Mapping[str, Any]) -> Markup:
+    """The includes that this site's sources can use."""
+    markdown = settings["MARKDOWN"]
+    extensions: dict[str, Any] = {}
+    for extension in markdown.get("extensions", ()):
+        if not isinstance(extension, str):  # an instance, which holds its own options
+            extensions[type(extension).__module__] = extension.getConfigs()
+        else:
+            extensions[extension] = None
+    extensions.update(markdown.get("extension_configs", {}))
+    content = [Path(settings["PATH"])]
+    has_jinja = any(name.endswith("jinja2content") for name in settings["PLUGINS"])
+    markup = Markup.of_markdown(extensions, Path.cwd())
+    return replace(markup, rst=content, jinja=content if has_jinja else ())
+
+
 def _by_section(
     given: Mapping[str, Any], key: str, label: str, defaults: tuple[object, ...]
 ) -> dict[str, str]:
@@ -89,10 +107,7 @@ def _by_section(
 
 def _regexes(patterns: Any) -> list[re.Pattern[str]]:
     try:
-        regexes = list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
-        for regex in regexes:
-            regex.search("")  # which a pattern of bytes cannot
-        return regexes
+        return list(map(re.compile, [patterns] if isinstance(patterns, str) else patterns))
     except (re.error, TypeError) as error:
         problem = f"exclude takes regular expressions ({error}); put globs in exclude_globs"
         raise _invalid(problem) from None

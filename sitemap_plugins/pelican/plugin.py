@@ -79,13 +79,12 @@ def _wants_sitemap(pelican: Pelican) -> bool:
 
 def _take_static_files(generator: Any) -> None:
     if run := _runs.get(generator.settings.get(_MARK)):
-        with run.messages():
-            run.collector.take_static_files(generator)
+        run.take_static_files(generator)
 
 
 def _take_written_file(path: str, context: dict[str, Any]) -> None:
     if run := _runs.get(context.get(_MARK)):
-        run.collector.take_written_file(path, context)
+        run.take_written_file(path, context)
 
 
 def _finish(pelican: Pelican) -> None:

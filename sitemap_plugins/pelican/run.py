@@ -1,19 +1,27 @@
-"""One build of a site that gets a sitemap: its settings, its messages and its end."""
+"""One build of a site that gets a sitemap: gathers what it writes, and hands that to the core."""
 
 import logging
 import re
 import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 from pelican import Pelican
 from pelican.log import console
 
 from sitemap_plugins.messages import relayed, summary
-from sitemap_plugins.pelican.config import SitemapConfig, project_folder
-from sitemap_plugins.pelican.pages import Collector
+from sitemap_plugins.pelican.config import SitemapConfig, markup_of, project_folder
+from sitemap_plugins.pelican.written import Subsite, Written
 from sitemapsmith.errors import InputError, SitemapError
+from sitemapsmith.messages import counted
+from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.site.build import Site
+from sitemapsmith.site.shown_dates import PLACEHOLDER
 
 log = logging.getLogger("pelican.plugins.sitemapsmith")
 
@@ -25,40 +33,114 @@ class Run:
 
     def __init__(self, pelican: Pelican, *, is_repeat: bool) -> None:
         self.settings = settings = pelican.settings
+        self._language = settings["DEFAULT_LANG"].lower()
+        self._subsites: dict[str, Subsite] = {}  # by output path
+        self._written: dict[str, Written] = {}  # by path
+        # A listing stays here even if a page overwrote its file, as its later pages follow it.
+        self._listings: dict[Path | None, Written] = {}
+        self._sitemap = Path(pelican.output_path, "sitemap.xml")
+        self._stamp_before = _stamp(self._sitemap)
         # Only the `pelican` command adds DEBUG to the settings, and only autoreload builds twice.
+        # No signal or setting tells its first build from any other.
         is_command = "DEBUG" in settings
         is_preview = is_command and (is_repeat or any(map(_AUTORELOAD_FLAG.fullmatch, sys.argv)))
         # The command answers an exception with a traceback. Autoreload prints one line and goes on.
         self._failure = SystemExit if is_command and not is_preview else SitemapError
-        self._sitemap = Path(pelican.output_path, "sitemap.xml")
-        self._stamp_before = _stamp(self._sitemap)
-        with self.messages():
-            config = SitemapConfig(settings)
-            project = project_folder(settings)
-            site = Site(self._sitemap.parent, config.site, project=project, preview=is_preview)
-        self.collector = Collector(site, config, settings)
+        with self._messages():
+            self._config = config = SitemapConfig(settings)
+            output, project = Path(pelican.output_path), project_folder(settings)
+            self._site = Site(output, config.site, project=project, preview=is_preview)
+        self._site.follow(markup_of(settings))
+
+    def take_static_files(self, generator: Any) -> None:
+        """Take a site's static files. This comes before any of its pages is rendered."""
+        if self._config.site.show_dates:
+            generator.context["last_updated"] = PLACEHOLDER
+        with self._messages():
+            self._subsites[generator.settings["OUTPUT_PATH"]] = Subsite(generator)
+
+    def take_written_file(self, path: str, context: Mapping[str, Any]) -> None:
+        """Take a file that was rendered from a template."""
+        main = next(iter(self._subsites.values()))
+        written = Written(path, self._subsites.get(context["OUTPUT_PATH"], main), context)
+        if written.shows:
+            self._listings[written.page.file] = written
+        if not (path in self._written and self._written[path].overrides):
+            self._written[path] = written
 
     def finish(self) -> None:
         """Publish the sitemap. Unless `SITEMAP` asks for one, give way to the site's own."""
         is_asked_for = "SITEMAP" in self.settings
         was_written = _stamp(self._sitemap) not in (None, self._stamp_before)
-        if not is_asked_for and (was_written or self.collector.has_static_file(self._sitemap)):
+        static_files = (page.file for page in self._static_pages())
+        if not is_asked_for and (was_written or self._sitemap in static_files):
             log.info("sitemapsmith: the site has a sitemap.xml of its own, so none is written")
             return
-        with self.messages():
+        # Other plugins have edited the files by now.
+        with self._messages():
+            dead_links = {written.page: written.settle_url() for written in self._written.values()}
+            self._add_pages()
             try:
-                result = self.collector.publish()
+                result = self._site.publish(flat_name=self._config.flat_name)
             except InputError as error:
                 if is_asked_for or error.code not in ("no-pages", "no-urls"):
                     raise
                 log.info("sitemapsmith: %s", error)
                 return
-            self.collector.site.save_fingerprints()
+            self._site.save_fingerprints()
+        if moved := [page for page in self._site.listed if dead_links.get(page)]:
+            _print_note(
+                f"sitemapsmith: Pelican links to {counted(len(moved), 'URL')} with no file, such "
+                f"as {dead_links[moved[0]]}, so that page is listed as {moved[0].url}; make the "
+                "URL and SAVE_AS settings agree or, if your host rewrites the URL, give it in "
+                "the page's canonical link"
+            )
         log.info(summary(result))
         with relayed(log, self._failure, verbose=logging.INFO):
-            self.collector.site.log_left_out()
+            self._site.log_left_out()
 
-    def messages(self) -> AbstractContextManager[None]:
+    def _add_pages(self) -> None:
+        originals: dict[str, Page] = {}  # by source
+        translations: dict[str, dict[str, Page]] = defaultdict(dict)
+        contents = (written for written in self._written.values() if written.content)
+        for written in sorted(contents, key=self._native_first):
+            page, content = written.page, written.content
+            # A subsite repeats the content that has no translation.
+            page.is_untranslated = originals.setdefault(content.source_path, page) is not page
+            if not (page.is_untranslated or page.left_out):
+                first = min(each.source_path for each in (content, *content.translations))
+                translations[first][content.lang] = page
+        for written in self._listings.values():
+            sources = (article.source_path for article in written.shows)
+            written.page.shows = [originals[source] for source in sources if source in originals]
+            if written.previous in self._listings:
+                written.page.previous = self._listings[written.previous].page
+        for written in self._written.values():
+            self._site.add(self._configured(written.page))
+        for versions in translations.values():
+            relate_translations(versions, self._language)
+        for page in self._static_pages() if self._site.settings.include else ():
+            self._site.add_static(self._configured(page))
+
+    def _static_pages(self) -> Iterator[Page]:
+        return (page for subsite in self._subsites.values() for page in subsite.static_pages())
+
+    def _native_first(self, written: Written) -> tuple[bool, bool]:
+        language = written.content.settings["DEFAULT_LANG"].lower()
+        return not written.content.in_default_lang, language != self._language
+
+    def _configured(self, page: Page) -> Page:
+        page.priority = self._config.priorities[page.section]
+        page.changefreq = self._config.changefreqs[page.section]
+        urls = [page.url]
+        if page.section == "indexes":  # pelican-sitemap knew a listing by its file's name
+            urls.append(self._site.folder.url(page.name))
+        paths = [url.removeprefix(self._site.folder.base_url) for url in urls]
+        if any(map(self._config.excludes, {*paths, *map(unquote, paths)})):
+            page.left_out = "an exclude pattern matches it"
+        return page
+
+    def _messages(self) -> AbstractContextManager[None]:
         """Show the core's messages as Pelican's."""
         return relayed(log, self._failure, verbose=logging.INFO, note=_print_note)
 

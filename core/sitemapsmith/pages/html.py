@@ -29,7 +29,7 @@ _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
 # Things on or around a page that have dates of their own.
 _OTHER_TYPES = ("WebSite", "Comment", "UserComments", "Review", "ImageObject")
 _THEME_SETTINGS = re.compile(rb"__config[^<>]*>\s*\{")
-_VERSION_SWITCH = re.compile(rb'"version": ?(?!null)\S')
+_READS_SITEMAP = re.compile(rb'"navigation\.instant|"version": ?(?!null)\S')
 _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
 
 
@@ -156,23 +156,22 @@ class Html:
         in_comment = "MkDocs" if b"MkDocs version :" in self._data else ""
         return self._metas.get("generator", [in_comment])[0]
 
-    @property
-    def sitemap_features(self) -> list[str] | None:
-        """The features of Material or Zensical that read sitemap.xml. None under another theme."""
+    @cached_property
+    def theme_settings(self) -> bytes:
+        """The JSON that sets up Material or Zensical, or nothing under another theme."""
         # A script's text needs no parser, and this one comes last, after all the menus.
-        start = _THEME_SETTINGS.match(self._data, max(self._data.rfind(b"__config"), 0))
-        if start is None:
-            return None
-        settings, _, _ = self._data[start.end() :].partition(b"</script>")
-        # Searching backward skips the indentation, which is half of such a page, faster.
-        may_have_previews = self._data.rfind(b" data-preview") >= 0
-        found = {
-            "instant navigation": b'"navigation.instant' in settings,
-            "the version switch": _VERSION_SWITCH.search(settings),
-            "the language switch": self.alternates,
-            "instant previews": may_have_previews and _PREVIEW.search(self._data),
-        }
-        return [feature for feature, is_on in found.items() if is_on]
+        found = _THEME_SETTINGS.match(self._data, max(self._data.rfind(b"__config"), 0))
+        return self._data[found.end() - 1 :].partition(b"</script>")[0] if found else b""
+
+    @property
+    def reads_sitemap(self) -> bool:
+        """Whether that theme reads sitemap.xml, for instant navigation, previews or a switch."""
+        return bool(self.theme_settings) and bool(
+            _READS_SITEMAP.search(self.theme_settings)
+            or self.alternates
+            # Searching backward skips the indentation, which is half of such a page, faster.
+            or (self._data.rfind(b" data-preview") >= 0 and _PREVIEW.search(self._data))
+        )
 
     @property
     def images(self) -> list[str]:
@@ -254,7 +253,7 @@ class Html:
     def _json_ld(self) -> list[dict[str, Any]]:
         """The JSON-LD objects that describe the page, and not its comments or its site."""
         things: list[Any] = []
-        for script in self._tree_with(b"application/ld").tags("script"):
+        for script in self._select(b"application/ld", "script"):
             if script.attrs.sget("type").lower() == "application/ld+json":
                 with suppress(ValueError, RecursionError):
                     things.append(json.loads(script.text(), strict=False))
@@ -275,13 +274,15 @@ class Html:
     @cached_property
     def _item_properties(self) -> list[LexborNode]:
         """The meta and time elements that are microdata."""
-        nodes = self._tree_with(b"itemprop").css("[itemprop]")
+        nodes = self._select(b"itemprop", "[itemprop]")
         return [node for node in nodes if node.tag in ("meta", "time")]
 
-    def _tree_with(self, word: bytes) -> LexborHTMLParser:
-        """A tree with each element that has a word in its markup: the head's, if that will do."""
-        body = None if self._whole else _BODY_TAG.search(self._lower_case)
-        return self._head if body and self._lower_case.find(word, body.start()) < 0 else self._tree
+    def _select(self, word: bytes, css: str) -> list[LexborNode]:
+        """Elements that have a word in their markup. The body is parsed only if it has it."""
+        if (last := self._lower_case.rfind(word)) < 0:
+            return []
+        body = _BODY_TAG.search(self._lower_case)
+        return (self._head if body and last < body.start() else self._tree).css(css)
 
     @cached_property
     def _lower_case(self) -> bytes:

@@ -25,13 +25,14 @@ class FlatFile:
         self._settings = settings
         self._base_url = base_url
         self._themed: set[Page] = set()
-        self._features: set[str] = set()
+        self._is_for_theme = settings.flat == "all"
 
     def note(self, page: Page, html: Html) -> None:
         """Take note of a page's theme."""
-        if (features := html.sitemap_features) is not None:
+        if html.theme_settings:
             self._themed.add(page)
-            self._features.update(features)
+            if self._settings.flat == "auto" and not self._is_for_theme:
+                self._is_for_theme = html.reads_sitemap
 
     def pages_for_theme(
         self, listed: Sequence[Page], left_out: Mapping[Page, Omission]
@@ -55,8 +56,6 @@ class FlatFile:
         if self._is_for_theme:
             # The theme cannot follow an index, and search engines are sent to that anyway.
             settings.max_urls = settings.max_bytes = sys.maxsize
-        if self._features:
-            log.debug("the theme reads %s for %s", name, " and ".join(sorted(self._features)))
         try:
             [flat] = stage_entries(entries, staging, settings, name)
         except InputError as error:
@@ -66,11 +65,6 @@ class FlatFile:
             return []
         data = Path(str(flat.staged)).read_bytes()
         return [flat, stage(data, staging, f"{name}.gz", urls=flat.urls, lastmod=flat.newest)]
-
-    @property
-    def _is_for_theme(self) -> bool:
-        mode = self._settings.flat
-        return mode == "all" or (mode == "auto" and bool(self._features))
 
 
 def _public_copies(left_out: Mapping[Page, Omission]) -> list[Page]:

@@ -11,9 +11,7 @@ from sitemapsmith.messages import printable
 MAX_CHARACTERS = 1_000_000
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_HEADING = re.compile(
-    r"^#[ \t]+([^\n{]+)", re.MULTILINE
-)  # without attributes, as in "# Title {#id}"
+_HEADING = re.compile(r"^#[ \t]+([^\n{]+)", re.MULTILINE)  # up to attributes such as {#id}
 _LONGEST_FOR_LIBYAML = 4_000  # it is ten times as fast, but deep nesting overflows its stack
 _KEPT = (
     *("title", "slug", "url", "permalink"),  # these tell which page the file is the source of

@@ -88,7 +88,7 @@ class Replacement:
     def _is_read_by_theme(self, sitemap: FoundSitemap) -> bool:
         """Material and Zensical fetch the sitemap of each language that is built apart."""
         home = f"{sitemap.folder}index.html"
-        return bool(sitemap.folder) and self._folder.html(home).sitemap_features is not None
+        return bool(sitemap.folder and self._folder.html(home).theme_settings)
 
     def _drop_from_robots(self, names: Sequence[str]) -> None:
         folder, settings = self._folder, self._settings
