@@ -34,6 +34,8 @@ _SURPLUS = {
 
 def file_faults(member: Member, reader: SitemapReader) -> Iterator[Fault]:
     """What is wrong with a file before its first entry."""
+    if reader.kind == "list":  # which no search engine reads
+        return
     name = member.name.lower()
     if member.gzipped is not None and member.gzipped != name.endswith(".gz"):
         yield "file-name", f"it is {'gzip with no' if member.gzipped else 'not gzip, despite'} .gz"
