@@ -1,6 +1,7 @@
 """Which edits a reader would see."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
@@ -235,6 +236,13 @@ def test_a_body_counts_where_the_page_shows_the_source():
     view = objects("Buoy.depth", with_source=["Buoy.depth"])
     assert counts(view, MODULE, "return at", "return abs(at)")
     assert not counts(view, MODULE, "import os", "import os\nimport sys")
+
+
+def test_what_is_computed_for_a_signature_or_a_docstring_counts():
+    code = "DEPTH = 5\ndef dive(to=DEPTH): ...\ndive.__doc__ = 'Down'\n"
+    assert counts(objects("dive"), code, "Down", "Under")
+    assert not counts(objects("dive"), code, "5", "9")
+    assert counts(replace(objects("dive"), shows_values=True), code, "5", "9")
 
 
 def test_a_module_changes_when_it_stops_exporting_a_name():

@@ -36,6 +36,7 @@ class _Definition(NamedTuple):
 
     summary: str
     source: str
+    uses: tuple[str, ...] = ()  # the variables in a function's defaults and decorators
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class Objects(View):
 
     names: frozenset[str]
     with_source: frozenset[str]  # those whose bodies are shown too
+    shows_values: bool = False  # of the variables that the signatures use, as autodoc does
 
     def __str__(self) -> str:
         return f"the documented objects in {self.file}"
@@ -54,10 +56,14 @@ class Objects(View):
         outline = _outline(whole)
         if outline is None:
             return whole
-        shown = (name for name in sorted(self.names) if name in outline)
+        names = {*self.names, *(f"{name}.__doc__".lstrip(".") for name in self.names)}
+        if self.shows_values:
+            names.update(
+                used for name in self.names & outline.keys() for used in outline[name].uses
+            )
         return "\n".join(
             outline[name].source if name in self.with_source else outline[name].summary
-            for name in shown
+            for name in sorted(names & outline.keys())
         )
 
     def differs(self, old: bytes, new: bytes) -> bool:
@@ -121,6 +127,7 @@ class Packages:
                 file,
                 frozenset(inside),
                 frozenset(name for name in inside if name.rpartition(".")[2] in with_source),
+                shows_values=page_text is None,
             )
             for file, inside in names.items()
         ]
@@ -199,9 +206,11 @@ def _outline(code: str) -> Mapping[str, _Definition] | None:
         with warnings.catch_warnings(action="ignore"):  # of escapes in the user's strings
             module = ast.parse(code)
         outline[_MODULE] = _Definition(_docstring(module), code)
-        for name, (summary, source) in _definitions(module.body, lines, ""):
+        for name, found in _definitions(module.body, lines, ""):
             earlier = outline.get(name, _Definition("", ""))  # an overload, or a setter
-            outline[name] = _Definition(earlier.summary + summary, earlier.source + source)
+            outline[name] = _Definition(
+                earlier.summary + found.summary, earlier.source + found.source, found.uses
+            )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return outline
@@ -219,7 +228,8 @@ def _definitions(
             for block in (*blocks, *(each.body for each in getattr(node, "handlers", ()))):
                 yield from _definitions(block, lines, prefix, in_init=in_init)
         elif isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            yield prefix + node.name, _Definition(_signature(node) + _docstring(node), source)
+            summary = _signature(node) + _docstring(node)
+            yield prefix + node.name, _Definition(summary, source, _variables(node))
             if isinstance(node, ast.ClassDef):
                 yield from _definitions(node.body, lines, f"{prefix}{node.name}.")
             elif node.name == "__init__":
@@ -240,6 +250,14 @@ def _signature(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> s
     bare = copy(node)
     bare.body = [each for each in node.body if has_fields and isinstance(each, ast.AnnAssign)]
     return ast.unparse(bare) + "\n"
+
+
+def _variables(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]:
+    values: list[ast.expr | None] = (
+        [] if isinstance(node, ast.ClassDef) else [*node.args.defaults, *node.args.kw_defaults]
+    )
+    values += (value for each in node.decorator_list for value in getattr(each, "args", ()))
+    return tuple(value.id for value in values if isinstance(value, ast.Name))
 
 
 def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
