@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.commands.scan.generator import build_times
@@ -24,11 +23,6 @@ log = logging.getLogger(__name__)
 _W3C = DateParser()
 
 
-class _Dates(NamedTuple):
-    modified: date | None
-    published: date | None
-
-
 class PageReader:
     """Gives the files of a built folder to `site`. With no generator, each is its own source."""
 
@@ -37,7 +31,7 @@ class PageReader:
         self._built = site.folder
         self._survey = survey
         self._settings = settings
-        self._generator = survey.of_pages.generator
+        self._generator = survey.build.generator
         self._folders = [] if self._generator is None else list(map(Path, settings.source_dir))
         self._sources = None
         if self._folders:
@@ -57,15 +51,14 @@ class PageReader:
                 html = self._site.add(page)
                 page.images = list(dict.fromkeys([*known_images, *page.images]))
                 page.alternates = {**html.alternates, **page.alternates}
-                in_front_matter[page] = _Dates(page.modified, page.published)
+                in_front_matter[page] = page.modified, page.published
                 page.read_dates(html, parser)
             elif name in self._survey.entries or self._settings.include:
                 self._site.add_static(self._page(name), wanted=name in self._survey.entries)
         if self._generator is not None:
             self._drop_false_dates(list(in_front_matter), self._generator)
-        for page, written in in_front_matter.items():
-            page.modified = written.modified or page.modified
-            page.published = page.published or written.published
+        for page, (modified, published) in in_front_matter.items():
+            page.modified, page.published = modified or page.modified, page.published or published
         self._respell_alternates()
 
     def warn_of_missing_sources(self) -> None:
@@ -124,7 +117,7 @@ class PageReader:
         """Forget the dates in the pages' HTML that are not their author's word."""
         order, folder = self._settings.date_sources, [*self._folders, self._built.path][0]
         has_history = "git" in order and bool(checkouts([folder / "index.html"]))
-        shallow = self._survey.of_pages.false_dates
+        shallow = self._survey.build.false_dates
         false_changes = shallow | build_times([p.modified for p in pages], generator, folder)
         false_starts = build_times([page.published for page in pages], generator, folder)
         # A shallow clone's day may well be the day on which a post was published.

@@ -83,7 +83,7 @@ class Survey:
         kept = {name: said for name, said in record.sitemaps.items() if said.folder not in rebuilt}
         record.sitemaps = dict(sorted((kept | fresh).items()))
 
-        self.of_pages: Record = version.record if version else record
+        self.build: Record = version.record if version else record  # of the build of the pages
         self.entries: dict[str, GeneratorEntry] = dict(version.entries) if version else {}
         for said in record.sitemaps.values():
             for name, entry in said.entries.items():
@@ -91,7 +91,7 @@ class Survey:
 
     def omits(self, name: str) -> bool:
         """Whether the generator left a page out. The nearest folder with a sitemap decides."""
-        above = (s for s in self.of_pages.sitemaps.values() if name.startswith(s.folder))
+        above = (s for s in self.build.sitemaps.values() if name.startswith(s.folder))
         _, hides = max(((said.folder, said.hides) for said in above), default=("", False))
         return hides and name not in self.entries
 
