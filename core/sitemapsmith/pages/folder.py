@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -35,6 +36,7 @@ class BuiltFolder:
         self.base_url = base_url
         self.drop_html = drop_html
         self.deployment: BuiltFolder | None = None  # the whole site, if this is one version of it
+        self._html = lru_cache(1)(_read)  # `scan` looks at a page just before the site reads it
         # Crawlers read a robots.txt only at a host's root.
         self.robots_file = (
             path / "robots.txt" if base_url and base_url == origin(base_url) else None
@@ -104,17 +106,16 @@ class BuiltFolder:
 
     def html(self, name: str) -> Html:
         """A file's HTML."""
-        return Html(_start_of(self.path / name), self.url(name))
+        return self._html(self.path / name, self.url(name), None)
 
     def read(self, page: Page, selector: Selector | None = None) -> Html:
         """Read a page's file, and take its directives."""
-        data = _start_of(page.file) if page.file else b""
-        if not data or data.isspace():
+        html = self._html(page.file, page.url, selector)
+        if not html.data or html.data.isspace():
             page.left_out = page.left_out or "it is empty"
-        html = Html(data, page.url, selector=selector)
         page.read_directives(html)
         if name := self.name_of(page.file):
-            page.unless_included = why_no_page(self.path, name, data, html) or page.unless_included
+            page.unless_included = why_no_page(self.path, name, html) or page.unless_included
         if page.canonical and page.canonical != page.url:
             self._settle_canonical(page, page.canonical)
         return html
@@ -134,7 +135,7 @@ class BuiltFolder:
     def _leads_to_other_page(self, url: str, file: Path | None) -> bool:
         """Whether a URL has a file that does not just redirect to `file`."""
         if target := self.find(url):
-            return file not in map(self.find, Html(_start_of(target), url).refresh_targets)
+            return file not in map(self.find, _read(target, url, None).refresh_targets)
         return False
 
     def name_of(self, file: Path | None) -> str:
@@ -185,15 +186,17 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
             yield entry
 
 
-def _start_of(path: Path) -> bytes:
-    """A file's bytes, up to one past the limit, so that the parser can tell it was cut."""
+def _read(path: Path | None, url: str, selector: Selector | None) -> Html:
+    """A file's HTML, up to one byte past the limit, so that the parser can tell it was cut."""
+    data = b""
     try:
-        with path.open("rb", buffering=0) as file:
-            return file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
+        if path:
+            with path.open("rb", buffering=0) as file:
+                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
     except OSError as error:
-        if not os.path.isfile(path):  # noqa: PTH113 - MkDocs writes no file for an empty page
-            return b""
-        raise _unreadable(path, error) from None
+        if os.path.isfile(str(path)):  # noqa: PTH113 - MkDocs writes no file for an empty page
+            raise _unreadable(str(path), error) from None
+    return Html(data, url, selector=selector)
 
 
 def _unreadable(path: Path | str, error: OSError) -> InputError:

@@ -51,7 +51,7 @@ class Html:
         whole: bool = False,
     ) -> None:
         self.url = url
-        self._data = data
+        self.data = data
         self._charset = None if data.startswith(_BOMS) else charset
         self._selector = selector
         self._whole = whole
@@ -153,15 +153,15 @@ class Html:
     @property
     def generator(self) -> str:
         """The program that the page says made it, or ""."""
-        in_comment = "MkDocs" if b"MkDocs version :" in self._data else ""
+        in_comment = "MkDocs" if b"MkDocs version :" in self.data else ""
         return self._metas.get("generator", [in_comment])[0]
 
     @cached_property
     def theme_settings(self) -> bytes:
         """The JSON that sets up Material or Zensical, or nothing under another theme."""
         # A script's text needs no parser, and this one comes last, after all the menus.
-        found = _THEME_SETTINGS.match(self._data, max(self._data.rfind(b"__config"), 0))
-        return self._data[found.end() - 1 :].partition(b"</script>")[0] if found else b""
+        found = _THEME_SETTINGS.match(self.data, max(self.data.rfind(b"__config"), 0))
+        return self.data[found.end() - 1 :].partition(b"</script>")[0] if found else b""
 
     @property
     def reads_sitemap(self) -> bool:
@@ -170,7 +170,7 @@ class Html:
             _READS_SITEMAP.search(self.theme_settings)
             or self.alternates
             # Searching backward skips the indentation, which is half of such a page, faster.
-            or (self._data.rfind(b" data-preview") >= 0 and _PREVIEW.search(self._data))
+            or (self.data.rfind(b" data-preview") >= 0 and _PREVIEW.search(self.data))
         )
 
     @property
@@ -190,7 +190,7 @@ class Html:
 
     @cached_property
     def _readable(self) -> bytes:
-        return within_limits(self._data, self.url)
+        return within_limits(self.data, self.url)
 
     @cached_property
     def _head(self) -> LexborHTMLParser:
@@ -198,9 +198,9 @@ class Html:
 
         The page is cut where its body starts, unless one of those elements may come later.
         """
-        body = None if self._whole else _BODY_TAG.search(self._data)
-        if body and not _HEAD_TAG.search(self._data, body.start()):
-            start = within_limits(self._data[: body.start()], self.url)
+        body = None if self._whole else _BODY_TAG.search(self.data)
+        if body and not _HEAD_TAG.search(self.data, body.start()):
+            start = within_limits(self.data[: body.start()], self.url)
             tree = self._parse(start + b"<body cut-here>")
             # The mark is lost if "<body" was only text, as in a script or a comment.
             if tree.body and "cut-here" in tree.body.attrs:
@@ -286,7 +286,7 @@ class Html:
 
     @cached_property
     def _lower_case(self) -> bytes:
-        return self._data.lower().replace(b"\0", b"")  # UTF-16 has zeros between the letters
+        return self.data.lower().replace(b"\0", b"")  # UTF-16 has zeros between the letters
 
     def _links_of(self, rel: str) -> list[dict[str, str]]:
         links = [_filled(link) for link, rels in self._link_tags if rel in rels]

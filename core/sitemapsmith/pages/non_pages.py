@@ -39,13 +39,13 @@ _TEMPLATE_TAG = re.compile(_STATEMENT.encode() + rb"|\{\{-?\s*[\w.$][^{};\n]{0,2
 _TEMPLATE_TITLE = re.compile(rf"{_STATEMENT}.*\{{%[-+]?\s*end", re.DOTALL)
 
 
-def why_no_page(folder: Path, name: str, data: bytes, html: Html) -> str:
+def why_no_page(folder: Path, name: str, html: Html) -> str:
     """Why the file `name` in a built folder is no real page, or "" if it is one."""
     if _is_error_page(folder, name, html):
         return "it is an error page"
     if (found := _SPHINX_PAGE.fullmatch(name)) and _is_sphinx_build(folder / found[1]):
         return "Sphinx generated it"
-    if _is_template(data, html):
+    if _is_template(html):
         return "it is a raw template"
     if _LISTING.fullmatch(name) and _shows_only_a_heading(html):
         return EMPTY_LISTING
@@ -70,11 +70,11 @@ def _is_sphinx_build(folder: Path) -> bool:
     return any((folder / mark).exists() for mark in _SPHINX_MARKS)
 
 
-def _is_template(data: bytes, html: Html) -> bool:
+def _is_template(html: Html) -> bool:
     """A page about templates has their tags too, but it has a title or shows them as code."""
+    data, title = html.data, html.title
     if _TEMPLATE_START.match(data):
         return True
-    title = html.title
     if len(data) > _LONGEST_TEMPLATE or (title and not _TEMPLATE_TITLE.search(title[:500])):
         return False
     return bool(_TEMPLATE_TAG.search(data)) and not _CODE.search(data)
