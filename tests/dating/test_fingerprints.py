@@ -123,9 +123,9 @@ def test_a_stored_date_in_the_future_is_not_published(scan, tmp_path):
     track = tmp_path / "track.txt"
     track.write_text(track.read_text().replace("2021-", "2099-"))
 
-    result = scan_folder(tmp_path / "site", base_url=BASE, track=track)
+    result = scan_folder(tmp_path / "site", base_url=BASE, drop_html=True, track=track)
 
-    assert (listed(tmp_path / "site"), result.undated) == ({"a.html": None}, 1)
+    assert (listed(tmp_path / "site"), result.undated) == ({"a": None}, 1)
 
 
 def test_the_authors_date_always_wins(scan):
