@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from pathspec import GitIgnoreSpec
-
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section
 from sitemapsmith.cleaning.urls import rejoined
 from sitemapsmith.errors import ConfigError
@@ -71,6 +69,10 @@ class Globs:
     def __init__(self, patterns: str | Iterable[str], option: str) -> None:
         lines = [patterns] if isinstance(patterns, str) else patterns
         self._patterns = [line for line in lines if line.strip() and not line.startswith("#")]
+        if not self._patterns:
+            return
+        from pathspec import GitIgnoreSpec  # which is slow to import
+
         try:
             self._spec = GitIgnoreSpec.from_lines(self._patterns)
         except (ValueError, re.error) as error:
