@@ -118,10 +118,16 @@ def test_a_job_that_would_lose_urls_fails_and_names_the_key_until_the_run_is_for
     result = run_jobs("de", config=shop / "sitemapsmith.toml")
 
     assert not result.ok
-    assert "`max_shrink" in run_shop("de", exit_code=1).stderr
+    assert "pass --force once, or raise `max_shrink`" in run_shop("de", exit_code=1).stderr
     assert len(locs(shop / "public/de/sitemap.xml")) == 100
     run_shop("de", "audit", "--force")
     assert len(locs(shop / "public/de/sitemap.xml")) == 1
+
+
+def test_force_as_a_key_gets_a_warning_on_every_run(shop):
+    (shop / "sitemapsmith.toml").write_text(SHOP.replace("[jobs.de]", "[jobs.de]\nforce = true"))
+
+    assert "job de sets force" in run_shop("de", "-q").stderr
 
 
 def test_the_working_folder_stays_as_it_is_while_jobs_run(shop):

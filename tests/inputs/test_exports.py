@@ -298,3 +298,18 @@ def test_a_section_may_be_called_na():
     assert sorted(os.listdir("public")) == [
         f"sitemap{name}.xml" for name in ("-0", "-eu-0", "-na-0", "")
     ]
+
+
+def test_a_column_of_image_urls_is_never_taken_for_the_pages():
+    write("path,url\n/a,/img/1.jpg\n/b,/img/2.png\n")
+
+    assert locs("public/sitemap.xml") == [A, B]
+
+
+def test_a_row_that_became_a_draft_removes_its_url_in_a_partial_sync():
+    sync = ("sync", "-", "-o", "public", "--ledger", "ledger.db")
+    run(*sync, stdin=f"url,status\n{A},publish\n{B},publish\n")
+
+    run(*sync, "--partial", stdin=f"url,status\n{B},draft\n,draft\n")
+
+    assert locs("public/sitemap.xml") == [A]

@@ -209,6 +209,29 @@ def test_a_news_section_may_drop_the_articles_whose_news_has_expired(publish):
     assert publish(shop + fresh).urls == 260
 
 
+def test_a_feed_may_drop_most_of_its_articles_but_a_blog_with_a_little_news_may_not(publish):
+    def section(name, old, fresh):
+        return entries(old, name, section=name) + entries(fresh, "new", section=name, news=NEWS)
+
+    shop = entries(500, section="shop")
+    publish(shop + section("feed", 30, 20))
+    publish(shop + section("blog", 90, 5))
+
+    assert_stops(publish, shop + section("blog", 0, 5), 'section "blog"', "set-shrinks")
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_a_new_set_never_leaves_an_index_with_the_same_urls_to_go_stale(publish, is_ours):
+    write_sitemaps(entries(100), "public", index_name="old.xml", shard_name="old-{n}.xml")
+    if not is_ours:
+        Path("public/old-0.xml").write_text(urlset(pages(100)))
+        index = f"<sitemapindex><sitemap><loc>{BASE}old-0.xml</loc></sitemap></sitemapindex>"
+        Path("public/old.xml").write_text(index)
+
+    assert publish(entries(20) + entries(100, "other"), dry_run=True).urls == 120
+    assert_stops(publish, entries(110), "index_name='old.xml'", "would-lose")
+
+
 def test_news_does_not_hide_the_loss_of_the_other_urls(publish):
     articles = entries(200, "n", news=NEWS)
     publish(articles + pages(20))

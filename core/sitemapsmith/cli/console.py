@@ -19,6 +19,7 @@ from sitemapsmith.messages import printable
 
 _FINDING = re.compile(r"^(error|warning) [a-z-]+(?=: )")
 _COLOURS = {"error": "red", "warning": "yellow"}
+_FLAGS_OF_RUN = ("force", "json", "verbose")  # what a job's message means as a flag of `run`
 # The values in JSON that are our own words. All others may be the user's, and stay as they are.
 _MESSAGE_KEYS = ("message", "explanation", "fix", "stopped_early", "errors")
 
@@ -107,7 +108,7 @@ class Console(logging.Handler):
             yield
 
     def _worded(self, message: str) -> str:
-        return masked(message if self.flags_are_keys else with_flags(message))
+        return masked(with_flags(message, only=_FLAGS_OF_RUN if self.flags_are_keys else None))
 
     def _worded_json(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import click
@@ -75,10 +75,12 @@ def negated(flag: str) -> str:
     return flag.replace("--", "--no-", 1)
 
 
-def with_flags(message: str) -> str:
-    """A message in which each option that it names is spelled as a flag."""
+def with_flags(message: str, only: Container[str] | None = None) -> str:
+    """A message in which the options that it names, or `only` some, are spelled as flags."""
 
     def spelled(mention: re.Match[str]) -> str:
+        if only is not None and mention["name"] not in only:
+            return mention[0]
         flag, value = as_flag(mention["name"]), mention["value"]
         if value == "False":
             return negated(flag)

@@ -155,7 +155,10 @@ class Columns:
         """The entry in one row's cells, or why it holds none."""
         for mark, at in self.marks.items():
             if verdict := _verdict(mark, self.names[at], str(cells[at])):
-                return Removal(cells[self.positions["loc"]]) if verdict is DELETED else verdict
+                loc = cells[self.positions["loc"]]
+                if isinstance(verdict, EntryError):
+                    return verdict
+                return Removal(loc) if verdict is DELETED else OmittedRow(verdict.text, loc=loc)
         row: Row = self._pick((*cells, None))  # a field at -1 gets the None
         return row
 
@@ -177,7 +180,6 @@ class Columns:
             for at, texts in filled.items()
             if at not in self.positions.values()
             and _typical_look(texts) == _Look.URL
-            and not all(re.search(_IMAGE_URL, text) for text in texts)
             and not re.search(_IMAGE_NAME, self._keys[at])
         ]
         # A crawler's export starts with the page, and goes on to its canonical link and others.
@@ -246,6 +248,8 @@ def _crawler_columns(columns: Mapping[int, list[str]]) -> dict[str, int]:
 
 def _typical_look(texts: list[str]) -> _Look:
     """The middle one of the cells' looks, so that a few bad rows change nothing."""
+    if texts and all(re.search(_IMAGE_URL, text) for text in texts):
+        return _Look.TEXT  # such as the `url` of a table of photos that was joined to the pages
     return sorted(map(_look, texts))[len(texts) // 2] if texts else _Look.EMPTY
 
 

@@ -30,8 +30,11 @@ class Remark:
     code: str = "input-altered"
 
 
+@dataclass(frozen=True, slots=True)
 class OmittedRow(Remark):
     """A row that is left out on purpose, and counted. `text` completes "left out 3 rows"."""
+
+    loc: object = None
 
 
 class ZoneDoubt(Remark):

@@ -57,6 +57,7 @@ def reasons_against(
                 "check the input and `base_url`"
             )
         yield from _lost_addresses(old, public_url)
+        yield from _left_behind(old, shards)
     if not settings.is_built_site or settings.max_shrink is not None:
         yield from _lost_urls(old, shards, settings)
 
@@ -91,6 +92,22 @@ def _lost_addresses(old: Predecessor, public_url: str) -> Iterator[Reason]:
             f"destination does not hold, such as {quoted(old.elsewhere[0])}; "
             "to leave that index alone, pass another `index_name`"
         )
+
+
+def _left_behind(old: Predecessor, shards: Sequence[Shard]) -> Iterator[Reason]:
+    """An index under another name that has mostly the same URLs is this set's old self."""
+    urls = sum(shard.urls for shard in shards)
+    for index, sitemaps in old.other_sets().items():
+        if sitemaps:
+            loss = Measurement(old.published, sitemaps, shards, _FIRST_SAMPLE).losses[
+                Subject("set")
+            ]
+            if 2 * (loss.had - loss.lost) > max(loss.had, urls):
+                yield Reason(
+                    f"{index} lists most of these URLs already, and would never be updated again; "
+                    f"to replace it, pass `index_name='{index}'`, and `shard_name` to keep its "
+                    "shards' names"
+                )
 
 
 def _host_and_path(url: str) -> tuple[str, str]:

@@ -137,13 +137,17 @@ class Measurement:
     def _count(self, sample: _Sample, found: dict[bytes, _Tags]) -> None:
         """A URL that goes does not count for its fields. One with a news block is meant to go.
 
-        The latter still adds to its section's size, or a feed could not drop its expired articles.
+        So are all the URLs of a feed, whose older articles have lost their news blocks: a named
+        section in which at least a quarter of the URLs have one.
         """
         subjects = self._subjects(sample.file) if sample.is_of_urls else []
         is_foreign = not self._published.marker_in(sample.file)
+        articles = sum(_NEWS in tags for tags in sample.entries.values())
+        is_in_section = any(subject.kind == "section" and subject.name for subject in subjects)
+        is_feed = is_in_section and 4 * articles >= len(sample.entries)
         for loc, tags in sample.entries.items():
             fates = dict.fromkeys(subjects, loc not in found)
-            if _NEWS in tags:
+            if is_feed or _NEWS in tags:  # it still adds to its section's size
                 fates = {subject: False for subject in subjects if subject.kind == "section"}
             for name in sample.fields:
                 if loc in found and _FIELDS[name] in tags:

@@ -33,7 +33,7 @@ class Predecessor:
         self.elsewhere: list[str] = []  # URLs in another tool's index whose files are not here
         self.abandoned: list[str] = []  # other tools' indexes whose names the new set gives up
         self._planned, self._adopted, self._hand_kept = planned, adopted, hand_kept
-        self._takes_over = takes_over
+        self._takes_over, self._is_flat = takes_over, bool(flat_name)
         self._roots = list(stamps.keys() & {flat_name}) if flat_name else published.indexes
         self._overwritten = [name for name in planned if name in stamps and not planned[name]]
         self._listed: set[str] = set()  # the sitemaps that were reached from the roots
@@ -79,6 +79,19 @@ class Predecessor:
             if published.kind_of(name) != "sitemapindex" and not is_left_over:
                 names.add(name)
         return sorted(name for name in names - self.kept if not self._is_damaged(name))
+
+    def other_sets(self) -> dict[str, list[str]]:
+        """If this set is new to the store: the other indexes there, each with its sitemaps."""
+        published = self.published
+        if self._roots or self.indexes or self._is_flat:
+            return {}
+        staying = published.stamps.keys() - set(self.stale)
+        names = (name for name in staying if not published.names.parse_shard(name))
+        return {
+            name: [child for child in published.listing(name) if child in published.stamps]
+            for name in sorted(names)
+            if published.kind_of(name) == "sitemapindex"
+        }
 
     def is_dropped(self, name: str) -> bool:
         """Whether a sitemap is not one of our shards, and has no successor of the same name."""

@@ -10,7 +10,7 @@ from typing import Any
 from sitemapsmith.commands.registry import COMMANDS, Command, FromRows
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.masking import note_value
-from sitemapsmith.messages import did_you_mean, quoted
+from sitemapsmith.messages import did_you_mean, quoted, warn
 from sitemapsmith.options.write import WriteSettings
 
 MAX_FILE_BYTES = 1_000_000
@@ -89,6 +89,8 @@ class JobsFile:
     def _job(self, name: str, overrides: Mapping[str, Any]) -> Command:
         values = _expanded(self._tables[name])
         kind = COMMANDS[values.pop("command")]
+        if values.get("force"):
+            warn("force-in-file", f"job {name} sets force, so no loss stops it; remove that key")
         if self.senders_of(name):
             values["append_changes"] = True
         for key, option in kind.offered().items():

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, Unpack
 
+from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.commands.sync import remembered
 from sitemapsmith.commands.sync.adoption import Adoption
 from sitemapsmith.commands.sync.comparison import Comparison, Difference
@@ -22,7 +23,7 @@ from sitemapsmith.commands.sync.packing import Packer
 from sitemapsmith.entry import Entry, Location, Record, entry_fields
 from sitemapsmith.errors import ConfigError, EntryError, PublishError
 from sitemapsmith.inputs.objects import Entries, batches_of
-from sitemapsmith.inputs.source import Removal
+from sitemapsmith.inputs.source import OmittedRow, Removal, Row
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.keywords import SyncOptions
 from sitemapsmith.options.sync import SyncSettings
@@ -33,7 +34,7 @@ from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.sitemaps.changes import LIST_START
 from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 from sitemapsmith.storage.stores import writing_to
-from sitemapsmith.writing.intake import Intake
+from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
@@ -102,7 +103,7 @@ class _Run(Transaction[SyncResult]):
             resources.enter_context(self._triage)
             self._limits = Limits(settings)
             intake = Intake(
-                settings, self._add, self._triage.report, check=self._check, remove=self._remove
+                settings, self._add, self._report, check=self._check, remove=self._remove
             )
             self._extras = remembered.recall_extras(settings, ledger, publisher)
             self._hand_kept = {extra.name for extra in self._extras}
@@ -170,6 +171,12 @@ class _Run(Transaction[SyncResult]):
             records = [(*record[:4], section, record[5]) for record in records]
         with using_ledger(self._ledger.name):
             self._comparison.add(records)
+
+    def _report(self, issue: Issue, row: Row) -> None:
+        """In a partial sync, a row that is now a draft or private takes its URL out."""
+        self._triage.report(issue, row)
+        if self._settings.partial and isinstance(issue, OmittedRow) and not is_missing(issue.loc):
+            self._intake.take(Removal(issue.loc))
 
     def _remove(self, loc: str) -> None:
         with using_ledger(self._ledger.name):
@@ -243,7 +250,7 @@ class _Run(Transaction[SyncResult]):
                 commit=ledger.commit,
             )
         except PublishError as error:
-            if error.code != "set-shrinks" or settings.partial:
+            if error.code != "set-shrinks" or "partial" in settings.given:
                 raise
             advice = "If the input holds only changes, pass `partial`"
             raise PublishError(f"{error}. {advice}", code=error.code) from None

@@ -81,6 +81,7 @@ def _publish(config: SiteConfig, flags: dict[str, Any]) -> str:
     options |= {name: True for name in ("force", "dry_run") if flags[name]}
 
     if has_ledger:
+        options.setdefault("partial", False)  # a sitemap class gives all of its items
         synced = sitemapsmith.sync_sitemaps(source, config.output, **options)
         changes = f"{synced.added:,} added, {synced.changed:,} changed, {synced.removed:,} removed"
         line = f"{summary(synced)}: {changes}"
