@@ -3,12 +3,14 @@ site_description: Sitemaps with true dates, valid files and safe publishing
 site_url: !ENV [DOCS_URL, "http://127.0.0.1:8000/"]
 
 theme:
-  name: readthedocs
-  highlightjs: false
+  name: material
+  font: false
+  features: [navigation.sections]
 
 plugins:
   - search
-  - sitemapsmith
+  - sitemapsmith:
+      show_dates: true
 
 validation:
   omitted_files: warn
@@ -17,38 +19,46 @@ validation:
 
 nav:
   - Start: index.md
-  - Guides:
-      - Built sites:
-          - mkdocs.md
-          - sphinx.md
-          - pelican.md
-          - other-generators.md
-          - dates.md
-          - ci.md
-      - URLs from data:
-          - write.md
-          - input.md
-          - databases.md
-          - sync.md
-          - django.md
-          - scale.md
-      - Other sites:
-          - crawl.md
-          - refresh.md
-      - Production:
-          - run.md
-          - publishing.md
-          - buckets.md
-          - notify.md
-      - Audits:
-          - check.md
-          - read.md
-          - diff.md
+  - Built sites:
+      - built-sites/mkdocs.md
+      - built-sites/sphinx.md
+      - built-sites/pelican.md
+      - built-sites/other-generators.md
+      - built-sites/dates.md
+      - built-sites/ci.md
+      - built-sites/crawl.md
+      - built-sites/refresh.md
+  - Large sites from data:
+      - large-sites/write.md
+      - large-sites/input.md
+      - large-sites/databases.md
+      - large-sites/django.md
+      - large-sites/sync.md
+      - large-sites/scale.md
+      - large-sites/publishing.md
+      - large-sites/buckets.md
+      - large-sites/run.md
+      - large-sites/notify.md
+  - Audits:
+      - audits/check.md
+      - audits/read.md
+      - audits/diff.md
   - Reference:
-      - commands.md
-      - options.md
-      - api.md
-      - check-codes.md
-      - crawl-reference.md
+      - reference/commands.md
+      - reference/options.md
+      - reference/api.md
+      - reference/check-codes.md
+      - reference/mkdocs-reference.md
+      - reference/scan-reference.md
+      - reference/dates-reference.md
+      - reference/crawl-reference.md
+      - reference/write-reference.md
+      - reference/input-reference.md
+      - reference/django-reference.md
+      - reference/sync-reference.md
+      - reference/publishing-reference.md
+      - reference/check-reference.md
+      - reference/read-reference.md
+  - The project:
       - performance.md
       - architecture.md

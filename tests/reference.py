@@ -17,16 +17,18 @@ INTRODUCTION = """\
 # Options
 
 An option has one name everywhere. On the command line it is a flag. In Python, in a plugin's
-settings and in [a jobs file](run.md) it is the name in the second column.
+settings and in [a jobs file](../large-sites/run.md) it is the name in the second column. In Python,
+`output` is the argument `destination`.
 
-Every command also has `--json`, `-q` and `-v`, [for monitors](run.md#watch-it).
-[Commands](commands.md) lists the arguments and `-o`.
+Every command also has `--json`, `-q` and `-v`, [for monitors](../large-sites/run.md#watch-it).
+[Commands](commands.md) lists the arguments.
 """
 PLUGINS = """
 ## Plugins
 
-These are the options of [MkDocs](mkdocs.md), [Pelican](pelican.md) and [Sphinx](sphinx.md), whose
-guides add the few that are their own. [Django](django.md) takes those of `write` or `sync`.
+These are the options of [MkDocs](../built-sites/mkdocs.md), [Pelican](../built-sites/pelican.md)
+and [Sphinx](../built-sites/sphinx.md), whose guides add the few that are their own.
+[Django](../large-sites/django.md) takes those of `write` or `sync`.
 
 | Name | Meaning | Default |
 |---|---|---|
@@ -132,7 +134,7 @@ def typed_dict(cls):
 
 GENERATED = {
     ROOT / "core/sitemapsmith/options/keywords.py": keywords_module,
-    ROOT / "docs/options.md": options_page,
+    ROOT / "docs/reference/options.md": options_page,
     ROOT / "docs/mkdocs.schema.json": mkdocs_schema,
 }
 

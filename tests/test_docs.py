@@ -10,6 +10,7 @@ from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.pelican.config import KEYS as PELICAN_OPTIONS
 from sitemapsmith.options.site import PluginSettings
 from tests.manual import command_lines, python_examples, run_examples, unknown_flags
+from tests.projects import Repository
 from tests.reference import GENERATED
 from tests.support import ROOT, commands, dates, flags, run
 from tests.test_options import SOURCE
@@ -35,7 +36,7 @@ def test_the_command_examples_use_real_flags():
 @pytest.mark.parametrize("name", commands())
 def test_every_command_and_flag_is_documented(name):
     guide = re.search(rf"\[`{name} .*?\]\((.*?)\)", PAGES["commands.md"])[1]
-    assert f"sitemapsmith {name} " in PAGES[guide]
+    assert f"sitemapsmith {name} " in PAGES[guide.rpartition("/")[2]]
     text = PAGES["commands.md"] + PAGES["options.md"].split(f"## {name}\n")[1].split("## ")[0]
     assert [flag for flag in flags(commands()[name]) if not re.search(rf"`{flag}[ `]", text)] == []
     assert f"sitemapsmith {name} " in run(name, "--help").stdout.partition("Example")[2]
@@ -69,7 +70,12 @@ def test_what_derives_from_the_options_is_documented_as_they_are(path):
     assert path.read_text("utf-8") == GENERATED[path](), "write it: python -m tests.reference"
 
 
-def test_the_manual_builds_strictly_with_our_own_plugin(tmp_path):
+def test_the_manual_builds_strictly_and_shows_its_dates_with_our_own_plugin(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    build(load_config(str(shutil.copy(ROOT / "mkdocs.yml", tmp_path)), strict=True))
-    assert len(dates(tmp_path / "site/sitemap.xml")) == len(PAGES) - 1
+    Repository(tmp_path).commit("2026-03-04", {"mkdocs.yml": (ROOT / "mkdocs.yml").read_text()})
+
+    build(load_config(str(tmp_path / "mkdocs.yml"), strict=True))
+
+    days = [lastmod[:10] for lastmod in dates(tmp_path / "site/sitemap.xml").values()]
+    assert days == ["2026-03-04"] * (len(PAGES) - 1)
+    assert "March 4, 2026" in (tmp_path / "site/index.html").read_text("utf-8")

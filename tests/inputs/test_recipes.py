@@ -9,7 +9,7 @@ from lxml import etree
 
 from tests.support import BASE, ROOT, contents, run
 
-MANUAL = (ROOT / "docs/databases.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/large-sites/databases.md").read_text("utf-8")
 AGGREGATE = "json_object_agg(language, path ORDER BY language)"
 ROWS = """
     INSERT INTO products VALUES (1, '/mug', '2026-03-05 10:00:00'), (2, '/cup', NULL);
