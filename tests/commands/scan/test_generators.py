@@ -1,5 +1,6 @@
 """`scan` after real builds. Hugo, Jekyll and Zensical must be on PATH."""
 
+import re
 import subprocess
 
 import pytest
@@ -27,6 +28,12 @@ def build_and_scan(command, folder, *flags):
     return result
 
 
+def build_key():
+    """Hugo renamed this key of the front matter in 0.123, and later refused the old name."""
+    version = subprocess.getoutput("hugo version")
+    return "_build" if re.search(r" v0\.(\d\d|1[01]\d|12[0-2])\.", version) else "build"
+
+
 HUGO_PAGE = """<!doctype html><html><head><title>{{ .Title }}</title></head><body>
 <main><h1>{{ .Title }}</h1>{{ .Content }}
 {{ range .Pages }}<a href="{{ .RelPermalink }}">{{ .Title }}</a>{{ end }}</main></body></html>"""
@@ -44,7 +51,7 @@ HUGO = {
     "content/posts/one.md": "---\ntitle: High Water\ndate: 2020-01-02\n---\nText",
     "content/posts/one.de.md": '+++\ntitle = "Flut"\ndate = 2020-01-03\n+++\nText',
     "content/about.md": "---\ntitle: About\nurl: /who/\nsitemap: {priority: 0.2}\n---\nText",
-    "content/thanks.md": "---\ntitle: Thanks\n_build: {list: never}\nbuild: {list: never}\n---\n",
+    "content/thanks.md": f"---\ntitle: Thanks\n{build_key()}: {{list: never}}\n---\n",
 }
 HUGO_DATES = {
     "": "2020-01-02T00:00:00Z",

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sitemapsmith import ConfigError, InputError, scan_folder
+from sitemapsmith import ConfigError, InputError, SitemapError, scan_folder
 from tests.projects import Repository, hreflangs, html, listed, noon, touch, write
 from tests.support import BASE, ROOT, dates, parse, run
 
@@ -198,6 +198,16 @@ def test_writing_elsewhere_leaves_the_folder_alone(multilingual, tmp_path):
 
     assert everything(multilingual) == before
     assert "secret/" not in listed(tmp_path / "out")
+
+
+def test_the_generators_sitemap_stays_if_the_record_cannot_be_written(multilingual):
+    before = everything(multilingual)
+    (multilingual / ".sitemapsmith-scan.json").mkdir()
+
+    with pytest.raises(SitemapError):
+        scan_folder(multilingual)
+
+    assert everything(multilingual) == before
 
 
 def test_a_damaged_record_is_an_error_that_names_it(multilingual):

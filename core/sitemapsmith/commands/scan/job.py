@@ -86,12 +86,11 @@ def scan_folder(
         _refuse_hiding_most(site)
 
     replacement = Replacement(survey.sitemaps if is_in_place else [], whole, site, only_file)
+    replaces = is_in_place and only_file in ("", FLAT_NAME)
+    if replaces and not settings.dry_run:
+        survey.record.save(root, site)  # before the sitemaps that it stands for are gone
     published = site.publish(destination, replacement.flat_name)
-    removed = []
-    if is_in_place and only_file in ("", FLAT_NAME):
-        if not settings.dry_run:
-            survey.record.save(root, site)
-        removed = replacement.remove_leftovers(published.files)
+    removed = replacement.remove_leftovers(published.files) if replaces else []
     site.save_fingerprints()
     reader.warn_of_missing_sources()
     return ScanResult(
