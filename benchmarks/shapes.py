@@ -118,7 +118,7 @@ def save_shapes(folder: Path, urls: int, skipped: int = 0) -> None:
     rows = [Row(*line.split("\t")) for line in lines]
 
     for name, vary in VARIANTS.items():
-        varied = ("\t".join(vary(number, row)) for number, row in enumerate(rows, 1))
+        varied = ("\t".join(vary(number, row)) for number, row in enumerate(rows, skipped + 1))
         (folder / name).write_text("\n".join([header, *varied, ""]), "utf-8")
 
     (folder / "repeats.tsv").write_text("\n".join([header, *lines, *_repeats(rows), ""]), "utf-8")

@@ -158,6 +158,13 @@ def test_an_expired_video_is_left_out(tmp_path, set_now):
     assert [leaf for leaf in leaves if "date" in leaf] == ["expiration_date=2026-03-05"]
 
 
+def test_an_image_whose_host_has_no_scheme_is_not_taken_for_a_path(tmp_path):
+    with pytest.raises(EntryError, match=r"image: .* must start with https://.*`skip_invalid`"):
+        written(tmp_path, Entry("/", images=["cdn.example.net/1.jpg"]))
+    entry = Entry("node.js/", images=["./node.js/1.jpg", "v1.2/1.jpg"])
+    assert written(tmp_path, entry) == [["loc=/node.js/", "loc=/node.js/1.jpg", "loc=/v1.2/1.jpg"]]
+
+
 def test_only_an_alternate_link_is_a_translation(tmp_path):
     links = [
         {"rel": rel, "hreflang": "en", "href": f"/{rel}"} for rel in ("canonical", "Alternate")

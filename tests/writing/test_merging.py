@@ -7,7 +7,15 @@ from contextlib import ExitStack
 
 import pytest
 
-from sitemapsmith import Entry, EntryError, News, read_files, read_sitemap, write_sitemaps
+from sitemapsmith import (
+    Entry,
+    EntryError,
+    News,
+    read_files,
+    read_sitemap,
+    sync_sitemaps,
+    write_sitemaps,
+)
 from sitemapsmith.entry import Extensions
 from sitemapsmith.writing import merging
 from sitemapsmith.writing.merging import merged
@@ -54,6 +62,36 @@ def test_rows_give_their_newest_date_and_all_their_parts(tmp_path, set_now, betw
     assert (entry.news.title, entry.alternates) == ("T", {"en": BASE, "de": BASE + "de"})
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_a_joins_rows_changes_nothing(tmp_path, seed):
+    draw = random.Random(seed)
+    rows = [Entry("/own", images=["/2", "/1"], alternates={"fr": "/fr", "de": "/de"})] * 2
+    rows += [Entry("/many", images=[f"/{n}"]) for n in range(1_050)]
+    for page in draw.choices(range(30), k=150):
+        rows.append(
+            Entry(
+                f"/{page}",
+                lastmod=draw.choice([None, "2026-01-01T01:00:00+01:00", "2026-01-01T00:00:00Z"]),
+                images=draw.sample(["/1", "/2"], draw.randint(0, 2)),
+                videos=[
+                    VIDEO | {"title": title} for title in draw.sample("TU", draw.randint(0, 2))
+                ],
+                alternates={c: f"/{c}" for c in draw.sample(["en", "de"], draw.randint(0, 2))},
+            )
+        )
+    options, results = {"base_url": BASE, "skip_invalid": True}, []
+    for night in range(2):
+        draw.shuffle(rows)
+        write_sitemaps(rows, tmp_path / "written", **options)
+        synced = sync_sitemaps(rows, tmp_path / "synced", ledger=tmp_path / "ledger", **options)
+        assert (synced.changed, synced.added > 0) == (0, night == 0)
+        for folder in ("written", "synced"):
+            results.append(sorted((tmp_path / folder / "sitemap-0.xml").read_text().splitlines()))
+    assert results == [results[0]] * 4
+    [own] = [entry for entry in read_sitemap(tmp_path / "written") if entry.loc == BASE + "own"]
+    assert (list(own.images), list(own.alternates)) == ([BASE + "2", BASE + "1"], ["fr", "de"])
+
+
 def test_a_merged_entry_keeps_to_the_limits(tmp_path):
     rows = [Entry("/", images=[f"/{n}.jpg"]) for n in range(1_001)]
     with pytest.raises(EntryError, match="1,001 images"):
@@ -75,7 +113,7 @@ def test_a_join_in_any_order_gives_the_entries_of_the_gathered_rows(tmp_path, jo
     result = write_sitemaps(read_files(tmp_path / "join.jsonl"), tmp_path / "public", jobs=jobs)
     assert (result.urls, result.duplicates) == (len(images), 12_000 - len(images))
     listed = {entry.loc: list(entry.images) for entry in read_sitemap(tmp_path / "public")}
-    assert listed == images
+    assert listed == {url: sorted(its_images) for url, its_images in images.items()}
     assert jobs > 1 or list(listed) == list(images)
 
 

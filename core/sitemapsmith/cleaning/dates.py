@@ -205,8 +205,10 @@ class DateParser:
         with suppress(ValueError):
             if _ISO_TIME.match(text):
                 return datetime.fromisoformat(text)
-            if day := _ISO_DAY.fullmatch(text):
+        if day := _ISO_DAY.fullmatch(text):
+            with suppress(ValueError):
                 return date(*map(int, day.groups("1")))
+            raise ValueError("is not a date, as the calendar has no such day; correct it")
         if self._format:
             raise ValueError(f"does not fit `date_format='{self._format}'`")
         if unix := _UNIX_TIME.fullmatch(text):

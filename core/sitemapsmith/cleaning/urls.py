@@ -19,6 +19,7 @@ from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 
 _HOST = re.compile(r"(?:[a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_HOST_FIRST = re.compile(r"\s*\w[\w.-]*\.[a-z]{2,}/")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SECOND_URL = re.compile(r"\shttps?://", re.IGNORECASE)
 # What RFC 3986 forbids after the host, and browsers let through.
@@ -119,7 +120,7 @@ class Scope:
 
     def page(self, value: object) -> str:
         """The URL of a page, as `loc`."""
-        url = self.link(value)
+        url = self._url(value)
         if not self.base_url:
             self.settle(origin(url))
         if (url.count(self._host) > 1 or "//" in url[8:]) and (mended := rejoined(url)) != url:
@@ -145,6 +146,12 @@ class Scope:
 
     def link(self, value: object) -> str:
         """The URL of something that a page refers to, which may be on any host."""
+        if self.base_url and isinstance(value, str) and _HOST_FIRST.match(value):
+            problem = 'must start with https://, or with "./" if it is a path'
+            raise EntryError("url-invalid", f"{quoted(without_signatures(value))} {problem}")
+        return self._url(value)
+
+    def _url(self, value: object) -> str:
         url = plain_urls.finished(value, self._folder) or self._parsed(value)
         if not MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH:
             raise EntryError(

@@ -9,12 +9,12 @@ import marshal
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from sitemapsmith.cleaning.dates import instant
 from sitemapsmith.cleaning.extensions import Drop, refuse
@@ -23,6 +23,7 @@ from sitemapsmith.errors import EntryError
 from sitemapsmith.protocol import MAX_IMAGES
 from sitemapsmith.writing.stored import from_bytes, to_bytes
 
+T = TypeVar("T")
 Merge: TypeAlias = Callable[[Sequence[Record]], Record]
 
 _HASHES_IN_MEMORY = 250_000
@@ -39,35 +40,42 @@ _loc = itemgetter(0)
 def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = False) -> Record:
     """One record with the newest date and all the images, videos and links of a URL's records.
 
+    None of those depends on the records' order, which a query may change from night to night.
     A record with a news article gives the section. Otherwise the first record wins, or the last.
     Images past the limit are left out, and the error goes to `drop`.
     """
-    if records.count(records[0]) == len(records):
-        return records[0]
     ranked = records[::-1] if last_wins else records
     loc, _, changefreq, priority, section, _ = ranked[0]
-    lastmod = max(filter(None, (record[1] for record in ranked)), key=instant, default="")
-    parts = [record[5] for record in records if record[5]]
+    lastmods = sorted(record[1] for record in ranked if record[1])
+    lastmod = max(lastmods, key=instant, default="")
+    parts = [record[5] for record in ranked if record[5]]
     if not parts:
         return loc, lastmod, changefreq, priority, section, None
 
-    images = list(dict.fromkeys(image for part in parts for image in part.images))
+    images = _union((part.images for part in parts), str)
     if len(images) > MAX_IMAGES:
         problem = f"its rows have {len(images):,} images; list at most {MAX_IMAGES:,}"
         drop(EntryError("image-count", problem, loc))
-    videos = {repr(video): video for part in parts for video in part.videos}
-    alternates: dict[str, str] = {}
-    for part in parts:
-        for code, url in part.alternates.items():
-            if last_wins or code not in alternates:
-                alternates[code] = url
+    videos = _union((part.videos for part in parts), repr)
+    links = dict(_union((part.alternates.items() for part in parts), itemgetter(0)))
     news = None
     for record in ranked:
         if record[5] and record[5].news:
             section, news = record[4], record[5].news
             break
-    extensions = Extensions(images[:MAX_IMAGES], list(videos.values()), news, alternates)
+    extensions = Extensions(images[:MAX_IMAGES], videos, news, links)
     return loc, lastmod, changefreq, priority, section, extensions
+
+
+def _union(groups: Iterable[Collection[T]], key: Callable[[T], str]) -> list[T]:
+    """The first item for each key, sorted. If all the groups are the same, their order stays."""
+    lists = [list(group) for group in groups if group]
+    if lists and lists.count(lists[0]) == len(lists):
+        return lists[0]
+    by_key: dict[str, T] = {}
+    for item in chain.from_iterable(lists):
+        by_key.setdefault(key(item), item)
+    return [by_key[name] for name in sorted(by_key)]
 
 
 class Packed(NamedTuple):

@@ -5,11 +5,12 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from sitemapsmith.entry import Entry, Record, entry_fields
+from sitemapsmith.errors import EntryError
 from sitemapsmith.inputs.objects import Entries, batches_of
-from sitemapsmith.inputs.source import Source, in_batches
+from sitemapsmith.inputs.source import Row, Source, in_batches
 from sitemapsmith.options.write import WriterSettings, WriteSettings
 from sitemapsmith.storage.stores import Store, writing_to
-from sitemapsmith.writing.intake import Intake
+from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.merging import Packed, Spool, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
@@ -91,9 +92,13 @@ def stage_entries(
 ) -> list[Shard]:
     """Stage entries whose URLs are distinct, as a site's are. A bad one raises `EntryError`."""
     writer = ShardWriter(folder, settings, flat_name=flat_name)
-    triage = Triage(skip_invalid=False, rejects=None, dry_run=False)
     check = Limits(settings, flat_name=flat_name).check
-    intake = Intake(settings, writer.add, triage.report, check=check)
+    intake = Intake(settings, writer.add, _stop_at_errors, check=check)
     for batch in in_batches("", ((str(entry.loc), entry_fields(entry)) for entry in entries)):
         intake.feed(batch)
     return writer.close()
+
+
+def _stop_at_errors(issue: Issue, _: Row) -> None:
+    if isinstance(issue, EntryError):
+        raise EntryError(issue.code, issue.problem, issue.where)

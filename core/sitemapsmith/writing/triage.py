@@ -79,11 +79,12 @@ class Triage:
 
     def _skip(self, error: EntryError, row: Row) -> None:
         if not self._skips:
-            raise EntryError(error.code, error.problem, error.where) from None
+            way_on = "" if error.option else ". To go on without it, pass `skip_invalid`"
+            raise EntryError(error.code, error.problem + way_on, error.where) from None
         if isinstance(error, PartError):
             self.dropped += 1
             if self.dropped - self._false_dates <= _MOST_SKIPS_LOGGED:
-                warn("values-dropped", f"dropped a part of {error}")
+                warn("values-dropped", f"left out a value, and kept its page: {error}")
         else:
             self.skipped += 1
             if self.skipped <= _MOST_SKIPS_LOGGED:
