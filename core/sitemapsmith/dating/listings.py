@@ -49,9 +49,10 @@ def find_teasers(pages: Collection[Page]) -> dict[tuple[Page, Page], Teaser]:
                 for number, paragraph in enumerate(body(source), 1):
                     if number > count + _MOST_PASSED_OVER + 1:
                         break
-                    # A paragraph of under four words has no phrase, so its words must do.
+                    # One phrase may be chance. Of a very short paragraph, the words must do.
                     start = opening(paragraph)
-                    if (start & shown) or (not start and words(paragraph) <= shown_words):
+                    is_short = len(start) < 2
+                    if len(start & shown) >= 2 or (is_short and words(paragraph) <= shown_words):
                         count = number
                 teasers[listing, item] = Teaser(
                     source.file, dialect=source.dialect, is_page=True, paragraphs=count
