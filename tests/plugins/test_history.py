@@ -56,6 +56,13 @@ def test_a_back_dated_post_moves_its_page_and_the_later_ones_and_an_edit_only_it
     assert listing_days(blog) == ["2015-01-01", "2022-01-01", "2021-01-01", "2011-01-01"]
 
 
+def test_a_new_tag_dates_the_listing_that_gains_the_post_but_not_the_post(blog):
+    blog.commit("2021-01-01", post("2012-01-01", "first"))
+
+    assert listing_days(blog)[3] == "2021-01-01"
+    assert listed(blog.path / "output")["2012-01-01.html"] == noon("2012-01-01")
+
+
 def test_an_edit_moves_only_the_listings_that_show_that_part_of_the_post(tmp_path):
     def edited(start, end, title="Tides"):
         text = f"Title: {title}\nDate: 2011-01-01 12:00\n\n{start} water is at six today.\n\n{end}"

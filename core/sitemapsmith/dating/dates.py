@@ -9,7 +9,7 @@ from functools import cached_property
 from sitemapsmith.cleaning.dates import now, w3c, zone
 from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment
 from sitemapsmith.dating.fingerprints import Tracker
-from sitemapsmith.dating.history import note_sweeping_commit, report_problem
+from sitemapsmith.dating.history import note_sweeping_commit, read_history, report_problem
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
 from sitemapsmith.dating.origin import Origins
 from sitemapsmith.messages import counted
@@ -35,11 +35,12 @@ class Dating:
         self._origins = Origins(self._pages)
         self._now = now().astimezone(site_zone := zone(settings.timezone))
         self._named: dict[tuple[View, ...], list[Dated | Undated]] = {}
-        self._teasers = find_teasers(self._pages)
-        views = [*(view for page in self._pages for view in page.views), *self._teasers.values()]
+        views = [view for page in self._pages for view in page.views]
         views += (view for named in {page.named_sources for page in self._pages} for view in named)
         items = {item.views[0] for page in self._pages for item in page.shows if item.source}
         self._files = FileDates(views, self._order, build, site_zone, traced=items)
+        self._teasers = find_teasers(self._pages, self._files.histories)
+        self._files.histories |= read_history(self._teasers.values())
         self._arrivals = last_arrivals(
             self._pages, self._files.histories, self._now, by_date="date" in self._order
         )

@@ -44,6 +44,7 @@ class History:
     added: bool = False  # that commit created the file
     created: datetime | None = None  # when the file was added, if the walk went that far
     edited: bool = False  # an edit that is not committed has changed it
+    has_versions: bool = False  # its file was edited at all, as far back as the walk went
     problem: str = ""
 
 
@@ -121,7 +122,9 @@ class _Walk:
                 self._checked_out[blob] = file
             for view in waiting[name]:
                 edited = versions is not None and _differs(view, *versions)
-                self._histories[view] = History(edited=edited, problem=problem)
+                self._histories[view] = History(
+                    edited=edited, has_versions=versions is not None, problem=problem
+                )
         walks = {"HEAD": waiting} if waiting else {}
         while walks:
             self._walk(*walks.popitem(), walks)
@@ -172,11 +175,13 @@ class _Walk:
             history = self._histories[view]
             history.commit, history.changed, history.added = commit.id, commit.time, not change.old
             history.problem = "" if history.changed else f"commit {commit.id} has no valid date"
-        if change.old:
-            return [v for v in views if v in self._traced or not self._histories[v].commit]
         for view in views:
-            self._histories[view].created = commit.time
-        return []
+            if change.old:
+                self._histories[view].has_versions = True
+            else:
+                self._histories[view].created = commit.time
+        unfinished = (v for v in views if v in self._traced or not self._histories[v].commit)
+        return list(unfinished) if change.old else []
 
     def _affected(self, commit: Commit, change: Change, views: list[View]) -> list[View]:
         """The views in which a reader would see a change to an existing file."""

@@ -26,10 +26,11 @@ class Arrival(NamedTuple):
     item: Page
 
 
-def find_teasers(pages: Collection[Page]) -> dict[tuple[Page, Page], Teaser]:
+def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Page, Page], Teaser]:
     """For each listing and each post on it, the start of the post that the built listing has.
 
-    A post with includes gets none, since all of it may be shown.
+    A post with includes gets none, since all of it may be shown. Nor does one that git knows no
+    edit to, since all its parts are equally old.
     """
 
     @cache
@@ -40,11 +41,15 @@ def find_teasers(pages: Collection[Page]) -> dict[tuple[Page, Page], Teaser]:
     def opening(paragraph: str) -> set[tuple[str, ...]]:
         return _phrases(paragraph[:_OPENING])
 
+    edited = {view for view, history in histories.items() if history.has_versions}
     teasers = {}
     for listing in (page for page in pages if page.shows and page.text):
+        items = [i for i in listing.shows if len(i.views) == 1 and i.views[0] in edited]
+        if not items:
+            continue
         shown, shown_words = _phrases(listing.text), words(listing.text)
-        for item in listing.shows:
-            if len(item.views) == 1 and isinstance(source := item.views[0], Prose):
+        for item in items:
+            if isinstance(source := item.views[0], Prose):
                 count = 0
                 for number, paragraph in enumerate(body(source), 1):
                     if number > count + _MOST_PASSED_OVER + 1:
