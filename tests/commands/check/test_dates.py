@@ -122,7 +122,28 @@ def test_a_date_that_catches_up_with_its_page_is_not_bumped(site, track):
     for day, text in nights:
         publish(site, a=(f"2026-03-{day}", body(text)))
         outcomes.append(outcome(site, track=track))
-    assert outcomes == [UNTESTED, STALE, UNTESTED, UNTESTED, HELD]
+    assert outcomes == [UNTESTED, STALE, STALE, UNTESTED, HELD]
+
+
+@pytest.mark.parametrize(
+    ("lastmod", "text", "expected"),
+    [("2026-04-10", "old", BUMPED), ("2026-03-10", "new", STALE), ("2026-05-01", "new", HELD)],
+)
+def test_a_verdict_stands_while_nothing_changes(site, track, lastmod, text, expected):
+    publish(site, a=("2026-03-10", body("old")))
+    outcome(site, track=track)
+    publish(site, a=(lastmod, body(text)))
+    first, again = (check_sitemap(site.url, live=True, track=track) for _ in range(2))
+    assert first == again
+    assert outcome(site, track=track) == expected
+
+
+def test_a_bumped_date_that_is_put_back_holds_again(site, track):
+    outcomes = []
+    for day in ("01", "09", "01", "01"):
+        publish(site, a=(f"2026-03-{day}", body("old")))
+        outcomes.append(outcome(site, track=track))
+    assert outcomes == [UNTESTED, BUMPED, UNTESTED, HELD]
 
 
 def test_a_page_that_differs_on_every_request_is_counted_and_not_judged(site, track):
@@ -169,7 +190,7 @@ def test_a_page_that_is_down_for_a_night_keeps_its_record(site, track):
 FORMAT_1 = """\
 {"sitemapsmith": "date audit", "format": 1, "selector": null}
 {"loc": "SITEa", "content": "893b89a2c90df148", "lastmod": "2026-03-10", \
-"seen": "2026-04-01T12:00:00Z", "is_due": false}
+"seen": "2026-04-01T12:00:00Z", "verdict": "untested", "problem": ""}
 """
 
 
@@ -185,6 +206,7 @@ def test_a_file_of_format_1_opens(site, track, line_end):
     [
         ("# sitemapsmith fingerprints, format 1\n# end\n", ConfigError, "output-taken"),
         (FORMAT_1.replace('"format": 1', '"format": 2'), InputError, "format-too-new"),
+        (FORMAT_1.replace("untested", "fine"), InputError, "track-damaged"),
         (FORMAT_1[:-20], InputError, "track-damaged"),
         (FORMAT_1.replace("2026-03-10", "soon"), InputError, "track-damaged"),
         (FORMAT_1.replace('"SITEa"', "[]"), InputError, "track-damaged"),

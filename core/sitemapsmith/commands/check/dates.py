@@ -44,7 +44,7 @@ CREATE TABLE visits (
     number INTEGER PRIMARY KEY, agrees INTEGER, content TEXT, is_unstable INTEGER DEFAULT 0
 );
 CREATE TABLE records (
-    loc TEXT PRIMARY KEY, content TEXT NOT NULL, lastmod TEXT, seen TEXT, is_due INTEGER
+    loc TEXT PRIMARY KEY, content TEXT, lastmod TEXT, seen TEXT, verdict TEXT, problem TEXT
 ) WITHOUT ROWID;
 """
 _VISITS = """
@@ -58,7 +58,9 @@ _TRACKED = """
 SELECT min(number), loc, file, line, lastmod FROM urls
 WHERE masked(loc) IN (SELECT loc FROM records) GROUP BY loc LIMIT ?
 """
-_SAVE = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)"
+_SAVE = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)"
+# Whether a date with each verdict has held. "due" means that it has yet to follow a change.
+_HAS_HELD = {"untested": None, "due": None, "held": True, "date-bumped": False, "date-stale": False}
 
 
 class _Record(NamedTuple):
@@ -68,7 +70,8 @@ class _Record(NamedTuple):
     content: str  # the fingerprint of its main content
     lastmod: str  # as the sitemap has it, or ""
     seen: str  # the time of the check
-    is_due: bool  # its content has changed since its date last moved, so the date may still move
+    verdict: str = "untested"  # which stands until the content or the date changes again
+    problem: str = ""  # what proved the date false
 
 
 class _Period(NamedTuple):
@@ -176,8 +179,7 @@ class DateTests:
         rows = self._db.execute("SELECT * FROM records WHERE seen >= ? ORDER BY loc", (oldest,))
         with side_file(self._track, "track", _START) as file:
             file.write(f"{json.dumps(self._header)}\n".encode())
-            for *values, is_due in rows:
-                record = _Record._make((*values, bool(is_due)))
+            for record in map(_Record._make, rows):
                 file.write(f"{json.dumps(record._asdict())}\n".encode())
 
     def _content(self, response: Response, html: Html | None) -> str | None:
@@ -188,28 +190,17 @@ class DateTests:
 
     def _compare(self, listing: Listing, content: str, is_unstable: bool) -> bool | None:
         """Whether a date has held since the last check, or None if that cannot be told."""
-        new = _Record(masked(listing.url), content, listing.lastmod, w3c(self._now), is_unstable)
-        row = self._db.execute("SELECT * FROM records WHERE loc = ?", (new.loc,)).fetchone()
-        old, held = row and _Record(*row), None
+        new = _Record(masked(listing.url), content, listing.lastmod, w3c(self._now))
+        old = self._db.execute("SELECT * FROM records WHERE loc = ?", (new.loc,)).fetchone()
+        verdict, problem = ("due", "") if is_unstable else ("untested", "")
         if not old:
             self._tally.recorded += 1
-        elif old.lastmod and new.lastmod and not is_unstable:
-            period, last_check = _Period.of(new.lastmod), instant(old.seen)
-            has_moved = period.distance(_Period.of(old.lastmod)) > timedelta()
-            has_changed = old.content != new.content
-            new = new._replace(is_due=not has_moved and (has_changed or old.is_due))
-            if has_moved and has_changed:
-                held = True
-            elif has_moved and not old.is_due:
-                held, problem = False, f"lastmod moved from {old.lastmod} to {new.lastmod}"
-                self._audit.note("date-bumped", listing, f"{problem}, and the content is the same")
-            elif has_changed and not period.may_include(last_check):
-                held, problem = False, f"the content changed after {last_check:%Y-%m-%d %H:%M} UTC"
-                self._audit.note("date-stale", listing, f"{problem}, and lastmod is {new.lastmod}")
-            elif not (has_changed or old.is_due or period.may_include(self._now)):
-                held = True  # a date that is still today's would not have shown a new build
-        self._db.execute(_SAVE, new)
-        return held
+        elif not is_unstable:
+            verdict, problem = _verdict(_Record(*old), new)
+        self._db.execute(_SAVE, new._replace(verdict=verdict, problem=problem))
+        if _HAS_HELD[verdict] is False:
+            self._audit.note(verdict, listing, problem)
+        return _HAS_HELD[verdict]
 
     def _read(self, track: str) -> Iterator[_Record]:
         with reading(track), Path(track).open("rb") as file:
@@ -239,6 +230,31 @@ class DateTests:
         return True
 
 
+def _verdict(old: _Record, new: _Record) -> tuple[str, str]:
+    """What two records of a page say of its date, and what the problem is if it is false."""
+    if not (old.lastmod and new.lastmod):
+        return "untested", ""
+    before, after, last_check = _Period.of(old.lastmod), _Period.of(new.lastmod), instant(old.seen)
+    has_changed = old.content != new.content
+    if after.distance(before) > timedelta():
+        if has_changed:
+            return "held", ""
+        # A date that catches up with its page, or that moves back, is being corrected.
+        if old.verdict in ("due", "date-stale") or after.start < before.start:
+            return "untested", ""
+        problem = f"lastmod moved from {old.lastmod} to {new.lastmod}"
+        return "date-bumped", f"{problem}, and the content is the same"
+    if has_changed:
+        if after.may_include(last_check):
+            return "due", ""
+        problem = f"the content changed after {last_check:%Y-%m-%d %H:%M} UTC"
+        return "date-stale", f"{problem}, and lastmod is {new.lastmod}"
+    # A date that is still today's would not have shown a new build.
+    if old.verdict == "untested" and not after.may_include(instant(new.seen)):
+        return "held", ""
+    return old.verdict, old.problem
+
+
 def _mismatch(lastmod: str, stated: date | None, response: Response) -> str:
     """What contradicts a page's lastmod, or "".
 
@@ -255,7 +271,7 @@ def _mismatch(lastmod: str, stated: date | None, response: Response) -> str:
 
 def _checked(record: _Record) -> _Record:
     """A record from the file, which raises `ValueError` if a value is not what we write."""
-    if tuple(map(type, record)) != (str, str, str, str, bool):
+    if set(map(type, record)) != {str} or record.verdict not in _HAS_HELD:
         raise ValueError(record)
     _Period.of(record.seen)
     _Period.of(record.lastmod or record.seen)
