@@ -84,7 +84,7 @@ def speed(folder: Path, urls: int, rounds: int) -> None:
 
 
 def extensions(folder: Path, urls: int, rounds: int, earlier: str) -> None:
-    print(f"{urls:,} URLs with extensions; since yesterday, 1 URL in 100 has been replaced")
+    print(f"{urls:,} URLs with extensions; since yesterday, every entry has changed")
     for day, skipped in (("yesterday", 0), ("today", urls // 100)):
         (folder / day).mkdir(parents=True)
         make_shapes(folder / day, urls, skipped)

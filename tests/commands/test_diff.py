@@ -182,3 +182,20 @@ def test_a_change_with_fields_is_still_a_change_that_notify_reads(sides, tmp_pat
 
     diff_sitemaps(old, new, changes=tmp_path / "changes.jsonl", fields=True)
     run("notify", tmp_path / "changes.jsonl", "--key", "0123456789abcdef", "--dry-run")
+
+
+def test_images_with_the_same_crc_32_differ(sides):
+    old, new = (urlset(url("a", image(f"{BASE}{name}"))) for name in ("plumless", "buckeroo"))
+    assert changes_between(*sides(old, new)) == [Change("changed", BASE + "a", None)]
+
+
+@pytest.mark.parametrize("stray", ["", "<url><loc>nowhere</loc></url>"])
+def test_a_shard_with_the_same_bytes_counts_as_if_it_were_read_twice(sides, stray):
+    same = urlset(url("kept"), url("twice", lastmod="2026-01-01"), stray)
+    listing = index(shard("a.xml"), shard("same.xml"), shard("z.xml"))
+    old = {"sitemap.xml": listing, "a.xml": OLD, "same.xml": same, "z.xml": urlset(url("z"))}
+    new = {**old, "a.xml": NEW, "z.xml": urlset(url("twice", lastmod="2026-02-02"))}
+    quick = run("diff", *sides(old, new))
+    general = run("diff", *sides(old, {**new, "same.xml": same + "\n"}))
+    assert (quick.stdout, quick.stderr) == (general.stdout, general.stderr)
+    assert "1 added, 2 changed, 2 removed, 2 unchanged" in quick.stderr

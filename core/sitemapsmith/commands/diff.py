@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, groupby
+from hashlib import blake2b, file_digest
+from io import BufferedReader
 from operator import itemgetter
-from typing import Any, Unpack
-
-from isal.isal_zlib import crc32
+from typing import IO, Any, Unpack, cast
 
 from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
@@ -28,12 +27,12 @@ from sitemapsmith.options.keywords import DiffOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.protocol import MAX_BYTES
 from sitemapsmith.sitemaps.changes import LIST_START
-from sitemapsmith.sitemaps.forms import EXTENSIONS
+from sitemapsmith.sitemaps.forms import EXTENSIONS, PLAIN_FIELDS
 from sitemapsmith.sitemaps.local import Disk
 from sitemapsmith.sitemaps.place import Member, Place
 from sitemapsmith.sitemaps.raw_entries import RawEntry, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
-from sitemapsmith.sitemaps.walk import locate, page_batches
+from sitemapsmith.sitemaps.walk import SetFile, locate, walk
 from sitemapsmith.storage.scratch import scratch_database
 from sitemapsmith.storage.side_files import side_file
 
@@ -48,6 +47,8 @@ _MOST_SKIPS_LOGGED = 5
 _SEPARATOR = "\x1f"  # which no entry can hold
 _SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter("href", "hreflang")}
 _SCHEMA = "CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
+_INSERT = "INSERT INTO states (loc, {}) VALUES (?, ?)"
+_COPY = "UPDATE states SET {} = coalesce(old, new) WHERE rowid BETWEEN ? AND ?"
 _PAIRS = "SELECT loc, max(old), max(new) FROM states GROUP BY loc ORDER BY loc"
 
 
@@ -119,23 +120,35 @@ def diff_sitemaps(
 
 
 class _States:
-    """Saves the state of each URL. Extensions are only a checksum, unless they are to be shown."""
+    """Saves the state of each URL. Extensions are only a digest, unless they are to be shown."""
 
     def __init__(self, db: sqlite3.Connection, *, keep_extensions: bool) -> None:
         self.skipped = 0
         self._db = db
         self._keep_extensions = keep_extensions
         self._absent_extras: set[str] = set()
+        self._rows_saved = 0
+        self._shards: dict[bytes, tuple[int, int]] = {}  # the first and last row, by digest
 
     def save(self, place: Place, column: str) -> None:
         """Save the states of one set in this column."""
-        insert = f"INSERT INTO states (loc, {column}) VALUES (?, ?)"
-        found = page_batches(place, max_bytes=MAX_FILE_BYTES, skip=self._is_absent_extra)
-        for reader, batches in groupby(found, key=itemgetter(0)):
-            rows = chain.from_iterable(self._rows(reader, batch) for _, batch in batches)
-            if not self._db.executemany(insert, rows).rowcount:
-                # Otherwise it would look as if every URL had been removed.
-                raise FileError("not-a-sitemap", "the file holds no URL", reader.name)
+        for file in walk(place, max_bytes=MAX_FILE_BYTES, skip=self._is_absent_extra):
+            digest = _digest(file.stream) if file.member.listed_at else None
+            if digest in self._shards:  # the other set has the same bytes, so they are not parsed
+                self._db.execute(_COPY.format(column), self._shards[digest])
+                continue
+            first, skipped = self._rows_saved + 1, self.skipped
+            self._save_file(file, column)
+            if digest and self.skipped == skipped:  # what is skipped is reported for each set
+                self._shards[digest] = first, self._rows_saved
+
+    def _save_file(self, file: SetFile, column: str) -> None:
+        skipped = self.skipped
+        rows = (row for batch in file.page_batches() for row in self._rows(file.reader, batch))
+        saved = self._db.executemany(_INSERT.format(column), rows).rowcount
+        if not saved and self.skipped > skipped:  # it would look as if every URL had been removed
+            raise FileError("not-a-sitemap", "the file holds no URL", file.reader.name)
+        self._rows_saved += saved
 
     def _is_absent_extra(self, shard: Member) -> bool:
         """Another program's sitemap, which an index of ours lists, need not be in the build."""
@@ -163,9 +176,19 @@ class _States:
             if len(items) > 1:
                 items.sort(key=_SORT_KEYS.get(element, repr))
         if self._keep_extensions:
-            return json.dumps(list(map(entry.written().get, EXTENSIONS.values())))
+            written = entry.written()
+            return json.dumps({name: written.get(name) for name in EXTENSIONS.values()})
         # The reader sorts all keys, and version 2 of `marshal` gives equal values equal bytes.
-        return str(crc32(marshal.dumps(entry.extensions, 2)))
+        return blake2b(marshal.dumps(entry.extensions, 2), digest_size=12).hexdigest()
+
+
+def _digest(stream: IO[bytes]) -> bytes:
+    """The digest of a whole file that is being read."""
+    position = stream.tell()
+    stream.seek(0)
+    digest = file_digest(cast(BufferedReader, stream), "sha256").digest()
+    stream.seek(position)
+    return digest
 
 
 @lru_cache(maxsize=128)
@@ -175,36 +198,31 @@ def _labels(changefreq: str, priority: str) -> str:
     return changefreq.lower() + _SEPARATOR + priority
 
 
-def _compare(loc: str, before: str | None, after: str | None, in_detail: bool) -> Change | None:
+def _compare(loc: str, before: str, after: str, in_detail: bool) -> Change | None:
     """The change between two states that differ as text, which may be only in spelling."""
-    old, new = _values(before, in_detail), _values(after, in_detail)
-    old_date, new_date = (readable(values["lastmod"] or "") or None for values in (old, new))
-    if before is None:
-        return Change("added", loc, new_date)
-    if after is None:
-        return Change("removed", loc, old_date)
-    fields = {name: (old[name], new[name]) for name in old if old[name] != new[name]}
-    if old_date and new_date and instant(old_date) == instant(new_date):
-        fields.pop("lastmod", None)
-    if not fields:
+    _, lastmod, *rest = (after or before).split(_SEPARATOR)
+    date = readable(lastmod) or None
+    if not (before and after):
+        return Change("added" if after else "removed", loc, date)
+    _, old_lastmod, *old_rest = before.split(_SEPARATOR)
+    old_date = old_lastmod != lastmod and readable(old_lastmod)
+    if date and old_date and instant(old_date) == instant(date):
+        old_lastmod = lastmod
+    if (old_lastmod, old_rest) == (lastmod, rest):
         return None
     if not in_detail:
-        return Change("changed", loc, new_date)
-    change = FieldChange("changed", loc, new_date)
-    change.fields = fields
+        return Change("changed", loc, date)
+    old, new = _values(old_lastmod, *old_rest), _values(lastmod, *rest)
+    change = FieldChange("changed", loc, date)
+    change.fields = {name: (old[name], new[name]) for name in old if old[name] != new[name]}
     return change
 
 
-def _values(state: str | None, in_detail: bool) -> dict[str, Any]:
+def _values(lastmod: str, changefreq: str, priority: str, extensions: str) -> dict[str, Any]:
     """A state's fields, with None for those that are absent."""
-    _, lastmod, changefreq, priority, extensions = (state or _SEPARATOR * 4).split(_SEPARATOR)
-    values: dict[str, Any] = {"lastmod": lastmod, "changefreq": changefreq, "priority": priority}
-    if in_detail:
-        each = json.loads(extensions) if extensions else [None] * len(EXTENSIONS)
-        values.update(zip(EXTENSIONS.values(), each, strict=True))
-    else:
-        values["extensions"] = extensions
-    return {name: value or None for name, value in values.items()}
+    values = {"lastmod": lastmod, "changefreq": changefreq, "priority": priority}
+    values |= json.loads(extensions or "{}")
+    return {name: values.get(name) or None for name in (*PLAIN_FIELDS[1:], *EXTENSIONS.values())}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias, Unpack
+from typing import IO, TypeAlias, Unpack
 
 from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.errors import FileError, InputError
@@ -31,6 +31,12 @@ Report: TypeAlias = Callable[[FileError], object]
 Skip: TypeAlias = Callable[[Member], bool]
 
 
+def stop_unless_harmless(error: FileError) -> None:
+    """End the walk at any fault that would lose URLs."""
+    if error.code not in HARMLESS:
+        raise error
+
+
 @dataclass(frozen=True, slots=True)
 class SetFile:
     """A file that the walk holds open. Read its entries from `batches`, before the next file."""
@@ -38,6 +44,20 @@ class SetFile:
     member: Member
     reader: SitemapReader
     batches: Iterator[list[RawEntry]]
+    stream: IO[bytes]  # as it is stored
+
+    def page_batches(self, report: Report = stop_unless_harmless) -> Iterator[list[RawEntry]]:
+        """The batches, unless this is an index."""
+        batches = filter(None, self.batches)
+        if self.reader.kind == "text":
+            # An error message or an empty download must not be read as an empty list.
+            first = next(batches, [])
+            if any(_URL_OR_PATH.match(entry.loc) for entry in first):
+                yield from chain([first], batches)
+            elif first or self.reader.is_at_end:
+                report(FileError("not-a-sitemap", "the file holds no URL", self.reader.name))
+        elif not self.reader.is_index:
+            yield from batches
 
 
 def locate(
@@ -59,12 +79,6 @@ def locate(
     return Disk(Path(target), public_url)
 
 
-def stop_unless_harmless(error: FileError) -> None:
-    """End the walk at any fault that would lose URLs."""
-    if error.code not in HARMLESS:
-        raise error
-
-
 def walk(
     place: Place,
     report: Report = stop_unless_harmless,
@@ -84,24 +98,12 @@ def walk(
 
 
 def page_batches(
-    place: Place,
-    report: Report = stop_unless_harmless,
-    *,
-    max_bytes: int = MAX_READ_BYTES,
-    skip: Skip = lambda _: False,
+    place: Place, report: Report = stop_unless_harmless, *, skip: Skip = lambda _: False
 ) -> Iterator[tuple[SitemapReader, list[RawEntry]]]:
     """The entries that a walk finds for pages, some hundreds at a time, with their reader."""
-    for file in walk(place, report, max_bytes=max_bytes, skip=skip):
-        reader, batches = file.reader, filter(None, file.batches)
-        if reader.kind == "text":
-            # An error message or an empty download must not be read as an empty list.
-            first = next(batches, [])
-            if any(_URL_OR_PATH.match(entry.loc) for entry in first):
-                yield from ((reader, batch) for batch in chain([first], batches))
-            elif first or reader.is_at_end:
-                report(FileError("not-a-sitemap", "the file holds no URL", reader.name))
-        elif not reader.is_index:
-            yield from ((reader, batch) for batch in batches)
+    for file in walk(place, report, skip=skip):
+        for batch in file.page_batches(report):
+            yield file.reader, batch
 
 
 class _Walker:
@@ -133,7 +135,7 @@ class _Walker:
                 batches = self._batches(reader, shards)
                 if reader.is_index:
                     self._check_nesting(member, len(indexes))
-                yield SetFile(member, reader, batches)
+                yield SetFile(member, reader, batches, stream)
                 for _ in batches if reader.is_index else ():  # which the caller need not read
                     pass
         except FileError as error:
