@@ -143,6 +143,7 @@ def test_links_are_relative_to_the_base_tag(site, crawl):
 def test_fragments_and_tracking_go_and_real_parameters_stay(site, crawl):
     links = ("a#x", "a?", "a?utm_source=x&amp;fbclid=y", "a;jsessionid=1", "a?id=2&gclid=z&q=a+b")
     site.update({"/": page(*links, "a?outm_source=1"), "*": page()})
+    site["/a"] = page(text="another text")
     assert crawl().listed == ["/", "/a", "/a?id=2&q=a+b", "/a?outm_source=1"]
 
 
@@ -168,6 +169,36 @@ def test_twins_that_differ_only_in_a_token_are_the_same(site, crawl):
     site["/"] = page("/a", "/a/")
     site["*"] = lambda _: page(head=f'<meta name="csrf" content="{next(tokens)}">', text="same")
     assert crawl().listed == ["/", "/a/"]
+
+
+def with_token(*links, head="", text):
+    tokens = itertools.count()
+    meta = '<meta name="csrf" content="{}">'
+    return lambda _: page(*links, head=head + meta.format(next(tokens)), text=text, signed=False)
+
+
+def test_a_parameter_that_changes_nothing_makes_no_page(site, crawl):
+    """The shorter URL may be found before the longer one, with it, or after it."""
+    links = ("/?sort=price", "/p/2?add-to-cart=2", "/?p=7", "/?p=7&reply=1", "/?p=8")
+    home, product = with_token(*links, text="home"), with_token("/p/2", text="a mug")
+    site.update(dict.fromkeys(("/", "/?sort=price"), home))
+    site.update(dict.fromkeys(("/p/2", "/p/2?add-to-cart=2"), product))
+    site.update(dict.fromkeys(("/?p=7", "/?p=7&reply=1"), with_token(text="a post")))
+    site["/?p=8"] = with_token(text="another post")
+    result = crawl()
+    assert result.listed == ["/", "/?p=7", "/?p=8", "/p/2"]
+    assert result.rows["/p/2?add-to-cart=2"]["reason"] == "it is the same page as /p/2"
+    assert sorted(site.paths) == sorted(["/robots.txt", *links, *["/", "/p/2"] * 2])
+
+
+def test_the_same_text_is_not_enough_for_another_value_picture_or_region(site, crawl):
+    links = ["/album", "/album?photo=2", "/app?id=1", "/app?id=2", "/shop", "/shop?region=gb"]
+    hreflang = '<link rel=alternate hreflang=en-gb href="/shop?region=gb">'
+    site["/"] = page(*links)
+    site.update({url: with_token(text=f"<img src={len(url)}.png>") for url in links[:2]})
+    site.update(dict.fromkeys(links[2:4], with_token(text="Loading")))
+    site.update(dict.fromkeys(links[4:], with_token(head=hreflang, text="Shop")))
+    assert crawl().listed == ["/", *links]
 
 
 def test_twins_with_different_content_are_both_listed(site, crawl):

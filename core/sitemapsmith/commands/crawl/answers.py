@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from types import MappingProxyType
-from typing import Protocol
+from typing import TypeAlias
 
 from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.commands.crawl.boundary import Boundary
@@ -67,26 +67,18 @@ def last_modified(response: Response) -> datetime | None:
     return None if is_request_time else modified
 
 
-class Fetcher(Protocol):
-    """Requests a URL, following no redirect. Only a page comes with its body."""
-
-    async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
-        """`conditions` are headers that let the answer be 304 Not Modified."""
+# Requests a URL, following no redirect. Only a page comes with its body. The second argument is
+# the headers that let the answer be 304 Not Modified.
+Fetcher: TypeAlias = Callable[[str, Mapping[str, str]], Awaitable[Response]]
 
 
-class PlainFetcher:
-    """Takes the server's answer as it is."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-
-    async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
-        """What is named like a file is first asked for its headers alone."""
-        if not conditions and named_as_file(url):
-            response = await self._client.get(url, method="HEAD")
-            if not (is_page(response) or response.status in _HEAD_REFUSED):
-                return response
-        return await self._client.get(url, headers=conditions or {}, wanted=is_page)
+async def fetch_as_served(client: Client, url: str, conditions: Mapping[str, str]) -> Response:
+    """What is named like a file is first asked for its headers alone."""
+    if not conditions and named_as_file(url):
+        response = await client.get(url, method="HEAD")
+        if not (is_page(response) or response.status in _HEAD_REFUSED):
+            return response
+    return await client.get(url, headers=conditions, wanted=is_page)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -108,7 +100,7 @@ class HtmlFacts:
     images: list[str]
     fingerprint: str
     body_hash: int
-    text_hash: int | None = None  # worked out only for a page that has a twin
+    text_hash: int | None  # only for a page that is likely to have a twin, or has one
 
 
 @dataclass(slots=True)
@@ -130,7 +122,7 @@ class PageReader:
 
     def facts(self, response: Response) -> HtmlFacts:
         """Parse a page."""
-        html, dated = self._html(response), Page(response.url)
+        html, dated = self.html(response), Page(response.url)
         dated.read_dates(html, self._dates)
         alternates = html.alternates
         links = [*html.links(), *((url, False) for url in alternates.values())]
@@ -152,12 +144,8 @@ class PageReader:
             images=html.images if self._settings.images else [],
             fingerprint=fingerprint(html, self._boundary.folder) if self._settings.track else "",
             body_hash=_stable_hash(response.body),
+            text_hash=text_hash(html) if "?" in response.url else None,
         )
-
-    def text_hash(self, response: Response) -> int:
-        """A hash of a page's title and main text."""
-        content = self._html(response).content
-        return _stable_hash(ascii((content.title, content.text)).encode())
 
     def document(self, response: Response) -> Page:
         """The page that the headers alone describe."""
@@ -185,10 +173,16 @@ class PageReader:
         page.fingerprint = facts.fingerprint
         return page
 
-    def _html(self, response: Response) -> Html:
+    def html(self, response: Response) -> Html:
+        """A page's HTML, with the user's selector for its main content."""
         return Html(
             response.body, response.url, response.charset, selector=self.selector, whole=True
         )
+
+
+def text_hash(html: Html) -> int:
+    """A hash of what a page shows, which a token or a clock around its content does not change."""
+    return _stable_hash(ascii((html.content.title, html.content.text, html.images)).encode())
 
 
 def _why_url_is_private(url: str) -> str:

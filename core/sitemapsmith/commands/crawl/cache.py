@@ -67,7 +67,7 @@ class Cache:
         if kept and crawl == self._crawl:
             return kept
         self._has_asked = True
-        response = await self._fetcher.fetch(url, _conditions(kept) if kept else None)
+        response = await self._fetcher(url, _conditions(kept) if kept else {})
         if kept and response.status == HTTPStatus.NOT_MODIFIED:
             return Answer(_confirmed(kept.response, response), kept.facts)
         return Answer(response)

@@ -48,7 +48,7 @@ class Crawler:
         self.reader = answers.PageReader(self.boundary, settings)
         self.start = self.boundary.as_crawled(start)
         self.frontier = Frontier()
-        self.shortlist = Shortlist(self._same_content, settings.concurrency)
+        self.shortlist = Shortlist(self._read_text, settings.concurrency)
         self.traps = Traps(settings.trap_limit, self.frontier.found)
         self.failures: list[Found] = []  # pages that gave a 5xx, a 429 or no answer
         self.stopped_early = ""
@@ -145,7 +145,7 @@ class Crawler:
     async def _fetch(self, url: str) -> Answer:
         if self._cache:
             return await self._cache.fetch(url)
-        return Answer(await self._fetcher.fetch(url))
+        return Answer(await self._fetcher(url, {}))
 
     def _read_answers(self) -> None:
         unread, self._unread, self._unread_bytes = self._unread, [], 0
@@ -194,6 +194,7 @@ class Crawler:
     def _record_page(self, found: Found, response: Response, facts: HtmlFacts) -> None:
         links, nofollow_links = facts.links, facts.nofollow_links
         found.body_hash, found.links_hash = facts.body_hash, hash((*links, *nofollow_links))
+        found.text_hash = facts.text_hash
         self._apply_rules(found, self.reader.page(response, facts), "page")
 
         if says_nofollow(response.robots_tags):
@@ -230,22 +231,14 @@ class Crawler:
                 log.debug("%s", masked(f"{found.url}: {found.kind}: {found.reason}"))
         await self.shortlist.add(list(filter(_is_listable, batch)))
 
-    async def _same_content(self, first: Found, second: Found) -> bool:
-        """Whether pages whose bytes differ, as by a token or a clock, show the same text."""
-        hashes = [await self._text_hash(twin.url) for twin in (first, second)]
-        return hashes[0] is not None and hashes[0] == hashes[1]
-
-    async def _text_hash(self, url: str) -> int | None:
-        """Few pages need one, so the page is requested again for it."""
-        kept = self._cache.load(url) if self._cache else None
-        if kept and kept.facts and kept.facts.text_hash is not None:
-            return kept.facts.text_hash
-        response = await self._fetcher.fetch(url)
-        text_hash = self.reader.text_hash(response) if response.body else None
-        if self._cache and kept and kept.facts:
-            kept.facts.text_hash = text_hash
+    async def _read_text(self, found: Found) -> None:
+        """A crawl keeps no HTML, so the page is requested again."""
+        response = await self._fetcher(found.url, {})
+        if response.body:
+            found.text_hash = answers.text_hash(self.reader.html(response))
+        if self._cache and (kept := self._cache.load(found.url)) and kept.facts:
+            kept.facts.text_hash = found.text_hash
             self._cache.keep([kept])
-        return text_hash
 
     def close(self, *, interrupted: bool = False) -> None:
         """Classify the URLs that were not reached, and cut the shortlist to its size."""

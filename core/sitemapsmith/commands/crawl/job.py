@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl import report
-from sitemapsmith.commands.crawl.answers import Fetcher, PlainFetcher
+from sitemapsmith.commands.crawl.answers import Fetcher, fetch_as_served
 from sitemapsmith.commands.crawl.cache import open_cache
 from sitemapsmith.commands.crawl.comparison import Comparison, compare, sitemap_urls, within_crawl
 from sitemapsmith.commands.crawl.crawler import MAX_FOUND, Crawler
@@ -97,13 +98,13 @@ def _check_outputs(destination: Destination | None, settings: CrawlSettings) -> 
 async def _crawling(start: str, client: Client, settings: CrawlSettings) -> AsyncIterator[Crawler]:
     """A crawler that has entered the site, with the fetcher that the settings ask for."""
     async with AsyncExitStack() as stack:
-        fetcher: Fetcher = PlainFetcher(client)
+        fetcher: Fetcher = partial(fetch_as_served, client)
         if settings.render:
             with needs_extra("render"):
                 from sitemapsmith.commands.crawl.rendering import Renderer, chromium
 
             browser = await stack.enter_async_context(chromium(settings.browser))
-            fetcher = Renderer(browser, fetcher, client, settings)
+            fetcher = Renderer(browser, fetcher, client, settings).fetch
         cache = None
         if settings.cache:
             cache = stack.enter_context(open_cache(Path(settings.cache), start, fetcher, settings))

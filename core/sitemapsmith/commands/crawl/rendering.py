@@ -98,9 +98,9 @@ class Renderer:
         # With more, pages would spend their time-outs waiting for a processor.
         self._tabs = asyncio.Semaphore(os.cpu_count() or 1)
 
-    async def fetch(self, url: str, conditions: Mapping[str, str] | None = None) -> Response:
+    async def fetch(self, url: str, conditions: Mapping[str, str]) -> Response:
         """`conditions` are ignored, since a page's data can change while its HTML stays."""
-        served = await self._inner.fetch(url)
+        served = await self._inner(url, {})
         if served.too_large or not Html(served.body, url, served.charset).has_scripts:
             return served
         timeout = self._settings.timeout

@@ -1,31 +1,31 @@
 """The pages that go into the sitemap, each once, and their priorities.
 
-Twins are URLs that are spelled nearly alike, such as `/a` and `/a/`, and show the same content.
-Copies have unrelated URLs and the very same bytes, as when a host answers any path with its home
-page.
+Twins are URLs that show the same content and are spelled nearly alike, as `/a`, `/a/` and
+`/a?add-to-cart=2` are. Copies have unrelated URLs and the very same bytes, as when a host answers
+any path with its home page.
 """
 
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
 from sitemapsmith.commands.crawl.frontier import Found, by_rank
 from sitemapsmith.web.client import for_each
 
 _INDEX_FILE = re.compile(r"(?<![^/])(?:index\.(?:html?|php)|default\.aspx?)$", re.IGNORECASE)
+_MOST_PARAMETERS = 5  # each costs a key in memory
 
 
 class Shortlist:
-    """The URLs to list. `same_content` compares two whose bytes differ."""
+    """The URLs to list. `read_text` gives a page its `text_hash`, which few pages need."""
 
-    def __init__(
-        self, same_content: Callable[[Found, Found], Awaitable[bool]], at_once: int
-    ) -> None:
-        self._same_content = same_content
+    def __init__(self, read_text: Callable[[Found], Awaitable[None]], at_once: int) -> None:
+        self._read_text = read_text
         self._at_once = at_once
-        self._twins: dict[str, Found] = {}
+        self._by_key: dict[str, Found] = {}
+        self._possible_twins: defaultdict[str, list[Found]] = defaultdict(list)  # by key too
         self._by_bytes: dict[int, Found] = {}
         self.members: set[Found] = set()
         self.copies: list[Found] = []
@@ -42,35 +42,46 @@ class Shortlist:
 
     def close(self, most: int | None) -> set[Found]:
         """Keep the first members and return the others. Frees memory for the writing to come."""
-        self._twins.clear()
+        self._by_key.clear()
+        self._possible_twins.clear()
         self._by_bytes.clear()
         surplus = self.members.difference(self.first(most)) if most else set()
         self.members -= surplus
         return surplus
 
     async def _drop_twins(self, batch: Sequence[Found]) -> None:
-        later_twins: defaultdict[str, list[Found]] = defaultdict(list)
+        pairs = list(self._pairs(batch))
+        unclear = [pair for pair in pairs if pair[0].body_hash != pair[1].body_hash]
+        unread = {found for pair in unclear for found in pair if found.text_hash is None}
+        await for_each(unread, self._read_text, min(len(unread), self._at_once))
+        for best, other in pairs:
+            same_text = best.text_hash is not None and best.text_hash == other.text_hash
+            is_same = same_text or best.body_hash == other.body_hash
+            if is_same and best.original is not other.original:
+                self._drop(other, best.original, "it is the same page as")
+
+    def _pairs(self, batch: Sequence[Found]) -> Iterator[tuple[Found, Found]]:
+        """The URLs that may now prove to be twins. The first of a pair is the one to list."""
+        touched = set()
         for found in batch:
             key = twin_key(found.url)
-            if self._twins.setdefault(key, found) is not found:
-                later_twins[key].append(found)
-
-        async def settle(key: str) -> None:
-            best, *others = sorted((self._twins[key], *later_twins[key]), key=_preference)
-            self._twins[key] = best
-            for other in others:
-                if best.body_hash == other.body_hash or await self._same_content(best, other):
-                    self._drop(other, best, "it is the same page as")
-
-        await for_each(later_twins, settle, min(len(later_twins), self._at_once))
+            keys = set() if self._by_key.setdefault(key, found) is found else {key}
+            if found.kind == "page" and not _is_regional(found):
+                keys |= _with_fewer_parameters(key)
+            for each in keys:
+                self._possible_twins[each].append(found)
+            touched.update(keys, [key])
+        for key in sorted(touched):
+            if key in self._by_key and (twins := self._possible_twins.pop(key, None)):
+                best, *others = sorted((self._by_key[key], *twins), key=_preference)
+                self._by_key[key] = best
+                yield from ((best, other) for other in others)
 
     def _drop_copies(self, pages: Iterable[Found]) -> None:
         """The one nearest to the start stays, since batches come in order of depth."""
         for found in sorted(pages, key=_preference):
             original = self._by_bytes.setdefault(found.body_hash, found).original
-            # The pages for two regions may well be alike, and their hreflang links say so.
-            is_regional = found.page and found.url in found.page.alternates.values()
-            if original is not found and not is_regional:
+            if original is not found and not _is_regional(found):
                 self._drop(found, original, "it has the same bytes as")
                 self.copies.append(found)
 
@@ -100,6 +111,25 @@ def twin_key(url: str) -> str:
     return unquote(key, "latin-1")
 
 
-def _preference(found: Found) -> tuple[bool, bool, int, str]:
-    path = found.url.partition("?")[0]
-    return bool(_INDEX_FILE.search(path)), not path.endswith("/"), len(found.url), found.url
+def _with_fewer_parameters(key: str) -> set[str]:
+    """The keys that a query leaves when one of its parameters goes, or all of them."""
+    path, _, query = key.partition("?")
+    if not query:
+        return set()
+    pairs = query.split("&")
+    if len(pairs) > _MOST_PARAMETERS:
+        return {path}
+    rests = ("&".join(pairs[:n] + pairs[n + 1 :]) for n in range(len(pairs)))
+    return {path, *(f"{path}?{rest}" for rest in rests if rest)}
+
+
+def _is_regional(found: Found) -> bool:
+    """The pages for two regions may well be alike, and their hreflang links say so."""
+    return found.page is not None and found.url in found.page.alternates.values()
+
+
+def _preference(found: Found) -> tuple[int, bool, bool, int, str]:
+    path, _, query = found.url.partition("?")
+    parameters = len(query.split("&")) if query else 0
+    is_index_file = bool(_INDEX_FILE.search(path))
+    return parameters, is_index_file, not path.endswith("/"), len(found.url), found.url
