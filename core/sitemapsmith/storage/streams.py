@@ -67,7 +67,6 @@ def text_pieces(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
     fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
     characters: Any = webencodings.IncrementalDecoder(fallback, errors="strict")
     decoder = io.IncrementalNewlineDecoder(characters, translate=True)
-    problem = f"the text is not {encoding.upper()}; pass `encoding` (Excel saves cp1252)"
     line, more = 1, True
     while more:
         data = stream.read(_BLOCK)
@@ -78,10 +77,15 @@ def text_pieces(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
+            problem = f"the text is not {encoding.upper()}; pass `encoding` (Excel saves cp1252)"
             raise FileError("file-encoding", problem, name, line) from None
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
-            raise FileError("file-encoding", f"{problem}, or remove its NUL characters", name, line)
+            problem = (
+                "the text has NUL characters; save it as UTF-8 if it is UTF-32, "
+                "or pass `encoding` if it is UTF-16"
+            )
+            raise FileError("file-encoding", problem, name, line)
         yield line, text
         line += text.count("\n")
 
