@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -66,78 +66,67 @@ def replacing(path: Path, wait: float = 0) -> Iterator[IO[bytes]]:
         with io.BufferedWriter(_NamedFile(path, shown=path)) as file:
             yield file
         return
-    with ExitStack() as stack:
-        replacement = _Replacement(path)
-        replacement.lock(stack, wait)
-        with replacement.staged(stack) as file:
+    folder = Folder(path.parent, path.name)
+    with _entered(folder.claim(wait), path) as staging:
+        with _staged(staging / "new", folder) as file:
             yield file
-        replacement.put()
+        folder.put(str(staging / "new"), path.name)
+        folder.flush()
 
 
 def replace_together(files: Mapping[Path, bytes | None]) -> None:
     """Replace files in order, once all are staged. None leaves a file as it is.
 
-    Only the last file stays locked, since a lock for each could exceed the limit on open files.
+    Only the last file is locked, since a lock for each could exceed the limit on open files.
     What a killed run left beside any of them is removed.
     """
-    replacements = {_Replacement(path): data for path, data in files.items()}
-    changed = {replacement: data for replacement, data in replacements.items() if data}
-    untidy = [replacement for replacement in replacements if replacement.has_leftovers()]
-    if not (changed or untidy):
+    folders = {path: Folder(path.parent, path.name) for path in files}
+    to_stage = [path for path in files if files[path] or folders[path].has_leftovers()]
+    if not to_stage:
         return
-    *_, last = replacements
+    *_, last = files
     with ExitStack() as stack:
-        last.lock(stack)
-        for replacement in set(untidy) - {last}:
-            with ExitStack() as briefly:
-                replacement.lock(briefly)
-        for replacement, data in changed.items():
-            with replacement.staged(stack) as file:
-                file.write(data)
+        stack.enter_context(_entered(folders[last].claim(), last))
+        ready = {}
+        for path in to_stage:
+            staging = stack.enter_context(_entered(folders[path].staging(), path))
+            if data := files[path]:
+                ready[path] = staging / "new"
+                with _staged(ready[path], folders[path]) as file:
+                    file.write(data)
         signals.hold()
-        for replacement in changed:
-            replacement.put()
+        for path, staged in ready.items():
+            folders[path].put(str(staged), path.name)
+            folders[path].flush()
 
 
-class _Replacement:
-    """The steps that replace one file. Each `stack` holds what must be cleaned up afterwards."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._folder = Folder(path.parent, path.name)
-        self.has_leftovers = self._folder.has_leftovers
-
-    def lock(self, stack: ExitStack, wait: float = 0) -> None:
-        """Keep other runs off the file, and clear what a killed one left."""
-        with writing_to(self._path):
+@contextmanager
+def _entered(staging: AbstractContextManager[Path], path: Path) -> Iterator[Path]:
+    """Enter the folder in which `path` is staged, and explain only the errors of doing so."""
+    with ExitStack() as stack:
+        with writing_to(path):
+            refuse_link_loop(path)
             try:
-                stack.enter_context(self._folder.claim(wait))
+                folder = stack.enter_context(staging)
             except PublishError:  # its advice is to wait, which seldom helps with these files
-                problem = f"another run is writing {self._path}, or two options name it"
+                problem = f"another run is writing {path}, or two options name it"
                 raise PublishError(f"{problem}; give each its own file", code="busy") from None
+        yield folder
 
-    @contextmanager
-    def staged(self, stack: ExitStack) -> Iterator[IO[bytes]]:
-        """Write the new file, and make it ready to take the old one's place."""
-        with writing_to(self._path):
-            refuse_link_loop(self._path)
-            staging = stack.enter_context(self._folder.staging())
-        self._staged = staging / "new"
-        with io.BufferedWriter(_NamedFile(self._staged, shown=self._path)) as file:
-            yield file
-        with writing_to(self._path):
-            self._folder.flush(str(self._staged))
 
-    def put(self) -> None:
-        """Rename the new file into place."""
-        self._folder.put(str(self._staged), self._path.name)
-        self._folder.flush()
+@contextmanager
+def _staged(path: Path, folder: Folder) -> Iterator[IO[bytes]]:
+    """Write the file that will replace the one file of `folder`."""
+    with io.BufferedWriter(_NamedFile(path, shown=folder)) as file:
+        yield file
+    with writing_to(folder):
+        folder.flush(str(path))
 
 
 class _NamedFile(io.FileIO):
     """A file whose write errors name it, and not the destination that the caller is writing."""
 
-    def __init__(self, path: Path, shown: Path) -> None:
+    def __init__(self, path: Path, shown: Path | Folder) -> None:
         self._shown = shown
         with writing_to(shown):
             super().__init__(path, "w")
