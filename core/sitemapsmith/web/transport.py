@@ -177,7 +177,8 @@ class _HeadRepairer(asyncio.Protocol):
             head, searched = _repaired(bytes(self._data[: end.end()])), 0
             del self._data[: end.end()]
             if not _INTERIM.match(head):
-                self._step_aside(head + self._data)
+                self._transport.set_protocol(self._protocol)
+                self._protocol.data_received(head + self._data)
                 return
         if len(self._data) > _MAX_HEAD_BYTES:
             self._transport.abort()
@@ -192,10 +193,6 @@ class _HeadRepairer(asyncio.Protocol):
 
     def resume_writing(self) -> None:
         self._protocol.resume_writing()
-
-    def _step_aside(self, data: bytes) -> None:
-        self._transport.set_protocol(self._protocol)
-        self._protocol.data_received(data)
 
 
 def _repaired(head: bytes) -> bytes:

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from sitemapsmith import EntryError
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl.boundary import Boundary
+from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.web.client import Client
 from tests.support import BASE, dates, locs
 from tests.web.server import answer, page, redirect, website
 
@@ -178,7 +180,7 @@ PIECES = st.sampled_from([*"a/.?#: \\\té", "../", "//", "%2e", "http:", "https:
 )
 @example(["a #x", "../../../a", "../../x/../a"], ["a/b/c/", "a/"])
 def test_remembering_references_never_changes_what_they_mean(references, pages):
-    boundary = Boundary(BASE, None)
+    boundary = Boundary(BASE, Client(BASE), CrawlSettings())
     for path in pages:
         for reference in references:
             try:

@@ -28,12 +28,16 @@ _CACHED_REFERENCES = 100_000
 
 
 class Boundary:
-    """The folder that is crawled. `public` is where its pages will be served, if elsewhere."""
+    """The folder that is crawled, less what the user's exclusions and robots.txt keep out."""
 
-    def __init__(self, start: str, public: str | None) -> None:
+    def __init__(self, start: str, client: Client, settings: CrawlSettings) -> None:
         self.folder = folder_of(start)
+        self.inclusion = Inclusion(self.folder, settings.exclude)
+        self._client = client
+        self._settings = settings
+        self._robots: Robots | None = None
         self._start_path = _path(start)
-        self._public = public
+        self._public = settings.rewrite_to  # where the pages will be served, if elsewhere
         self._former_origins: set[str] = set()
         self._absolute: dict[str, dict[str, str | None]] = {}  # by origin, and then by reference
         self._resolve = lru_cache(_CACHED_REFERENCES)(self._resolve_uncached)
@@ -41,13 +45,58 @@ class Boundary:
     def __contains__(self, url: str) -> bool:
         return url.startswith(self.folder)
 
-    def move_to(self, target: str) -> None:
-        """Follow the start URL's redirect to https, to or from www, or to its final slash."""
-        if same_site(self.folder, target) and _path(target).startswith(_path(self.folder)):
-            self._former_origins.add(origin(self.folder))
+    async def read_robots(self) -> None:
+        """Ask the site what may be crawled, and how fast."""
+        if self._settings.ignore_robots:
+            return
+        try:
+            self._robots = await self._client.robots(self.folder)
+            self._client.obey_crawl_delay(self._robots)
+        except InputError as error:
+            raise InputError(
+                f"{error}\nSo nothing may be crawled. If the trouble is only with that file, "
+                "the site's owner can pass `ignore_robots`.",
+                code=error.code,
+            ) from None
+
+    async def follow_start_redirect(self, url: str, target: str) -> None:
+        """Move with the start URL's redirect to https, to or from www, or to its final slash."""
+        before = self.folder
+        if same_site(before, target) and _path(target).startswith(_path(before)):
+            self._former_origins.add(origin(before))
             # `/docs` looks like a file at the top, until the server adds the slash.
             added_slash = _path(target) == self._start_path + "/"
-            self.folder = folder_of(target) if added_slash else origin(target) + _path(self.folder)
+            self.folder = folder_of(target) if added_slash else origin(target) + _path(before)
+        if (folder := self.folder) != before:
+            log.info(
+                "%s redirects to %s, so the crawl covers %s", masked(url), masked(target), folder
+            )
+            self.inclusion = Inclusion(folder, self._settings.exclude)
+        if origin(folder) != origin(before):
+            await self.read_robots()
+
+    def disallows(self, url: str) -> bool:
+        """Whether the site's robots.txt keeps us from one of its URLs."""
+        return url in self and self._robots is not None and not self._robots.allows(url)
+
+    def refusal(self, found: Found) -> tuple[Kind, str] | None:
+        """The class of a URL that must not be requested, and the reason."""
+        url, route = found.url, found.route
+        if url not in self:
+            return "external", f"it is outside {self.folder}"
+        if route.unfollowed == "embedded":
+            return "asset", "it is only embedded in pages"
+        if route.depth and self.inclusion.excludes(url):
+            return "blocked", "an exclude pattern matches it"
+        if self.disallows(url):
+            return "blocked", "robots.txt disallows it"
+        if route.unfollowed:
+            return "blocked", "every link to it is nofollow"
+        if len(self.as_published(url)) > MAX_LOC_LENGTH:
+            return "broken", f"its URL has over {MAX_LOC_LENGTH:,} characters"
+        if route.hops > MAX_REDIRECTS:
+            return "broken", f"it takes over {MAX_REDIRECTS} redirects in a row to reach"
+        return None
 
     def as_crawled(self, url: str) -> str:
         """A normalised URL without tracking parameters, and at the address that is crawled.
@@ -112,66 +161,6 @@ class Boundary:
             return self.as_crawled(normalise(reference, base))
         except EntryError:
             return None
-
-
-class Admission:
-    """Decides by the boundary, the user's exclusions and robots.txt which URLs are requested."""
-
-    def __init__(self, boundary: Boundary, client: Client, settings: CrawlSettings) -> None:
-        self.inclusion = Inclusion(boundary.folder, settings.exclude)
-        self._boundary = boundary
-        self._client = client
-        self._settings = settings
-        self._robots: Robots | None = None
-
-    async def read_robots(self) -> None:
-        """Ask the site what may be crawled, and how fast."""
-        if self._settings.ignore_robots:
-            return
-        try:
-            self._robots = await self._client.robots(self._boundary.folder)
-            self._client.obey_crawl_delay(self._robots)
-        except InputError as error:
-            raise InputError(
-                f"{error}\nSo nothing may be crawled. If the trouble is only with that file, "
-                "the site's owner can pass `ignore_robots`.",
-                code=error.code,
-            ) from None
-
-    async def follow_start_redirect(self, url: str, target: str) -> None:
-        """Move the boundary, if the start URL's redirect to `target` calls for that."""
-        before = self._boundary.folder
-        self._boundary.move_to(target)
-        if (folder := self._boundary.folder) != before:
-            log.info(
-                "%s redirects to %s, so the crawl covers %s", masked(url), masked(target), folder
-            )
-            self.inclusion = Inclusion(folder, self._settings.exclude)
-            if origin(before) != origin(folder):
-                await self.read_robots()
-
-    def disallows(self, url: str) -> bool:
-        """Whether the site's robots.txt keeps us from one of its URLs."""
-        return url in self._boundary and self._robots is not None and not self._robots.allows(url)
-
-    def refusal(self, found: Found) -> tuple[Kind, str] | None:
-        """The class of a URL that must not be requested, and the reason."""
-        url, route = found.url, found.route
-        if url not in self._boundary:
-            return "external", f"it is outside {self._boundary.folder}"
-        if route.unfollowed == "embedded":
-            return "asset", "it is only embedded in pages"
-        if route.depth and self.inclusion.excludes(url):
-            return "blocked", "an exclude pattern matches it"
-        if self.disallows(url):
-            return "blocked", "robots.txt disallows it"
-        if route.unfollowed:
-            return "blocked", "every link to it is nofollow"
-        if len(self._boundary.as_published(url)) > MAX_LOC_LENGTH:
-            return "broken", f"its URL has over {MAX_LOC_LENGTH:,} characters"
-        if route.hops > MAX_REDIRECTS:
-            return "broken", f"it takes over {MAX_REDIRECTS} redirects in a row to reach"
-        return None
 
 
 def _parents(folder: str) -> dict[str, str]:

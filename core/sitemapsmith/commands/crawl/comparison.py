@@ -58,7 +58,7 @@ def within_crawl(urls: Collection[str], crawler: Crawler) -> set[str]:
             problem = f"all URLs of the sitemap to compare are {place}; {advice}"
             raise InputError(problem, code="url-out-of-scope")
         log.info("not compared: %s of the sitemap %s", counted(len(outside), "URL"), place)
-    return {url for url in own if url in boundary and not crawler.admission.inclusion.excludes(url)}
+    return {url for url in own if url in boundary and not boundary.inclusion.excludes(url)}
 
 
 def compare(urls: Collection[str], crawler: Crawler) -> Comparison:

@@ -5,7 +5,7 @@ import math
 
 from sitemapsmith.commands.crawl import answers
 from sitemapsmith.commands.crawl.answers import Answer, Fetcher, HtmlFacts
-from sitemapsmith.commands.crawl.boundary import Admission, Boundary
+from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.cache import Cache
 from sitemapsmith.commands.crawl.frontier import Found, Frontier, Kind, Route, by_rank
 from sitemapsmith.commands.crawl.shortlist import Shortlist
@@ -43,8 +43,7 @@ class Crawler:
         cache: Cache | None,
         settings: CrawlSettings,
     ) -> None:
-        self.boundary = Boundary(start, settings.rewrite_to)
-        self.admission = Admission(self.boundary, client, settings)
+        self.boundary = Boundary(start, client, settings)
         self.reader = answers.PageReader(self.boundary, settings)
         self.start = self.boundary.as_crawled(start)
         self.frontier = Frontier()
@@ -62,14 +61,14 @@ class Crawler:
     async def enter(self) -> None:
         """Follow the start URL for as long as the server redirects it."""
         self.frontier.reach([self.start], Route("", 0, 0, ""))
-        await self.admission.read_robots()
+        await self.boundary.read_robots()
         while batch := self.frontier.take(1, before=(1, "")):
             (found,) = batch
             if not self._admit(found):
                 break
             answer = await self._fetch(found.url)
             if target := answer.response.location:
-                await self.admission.follow_start_redirect(found.url, target)
+                await self.boundary.follow_start_redirect(found.url, target)
             self._unread.append((found, answer))
             self._read_answers()
             self._count_request()
@@ -122,7 +121,7 @@ class Crawler:
 
     def _admit(self, found: Found) -> bool:
         """Whether to request a URL. If not, it gets its class now."""
-        verdict = self.admission.refusal(found)
+        verdict = self.boundary.refusal(found)
         relative = found.url.removeprefix(self.boundary.folder)
         if not verdict and (trap := self.traps.reason_to_cut(found, relative)):
             verdict = "blocked", f"it was cut off as endless: {trap}"
@@ -213,7 +212,7 @@ class Crawler:
 
     def _apply_rules(self, found: Found, page: Page, kind: Kind) -> None:
         found.page = page
-        omission = self.admission.inclusion.omission(page)
+        omission = self.boundary.inclusion.omission(page)
         if omission is None:
             found.classify(kind, "it is listed")
             return
@@ -260,7 +259,7 @@ class Crawler:
         unfinished: tuple[Kind, str] = "blocked", "the crawl stopped " + limit
         for found in self.frontier:
             if not found.reason:
-                found.classify(*(self.admission.refusal(found) or unfinished))
+                found.classify(*(self.boundary.refusal(found) or unfinished))
         for found in self.shortlist.close(most_pages):
             found.classify(*unfinished)
         if any(found.reason == unfinished[1] for found in self.frontier):

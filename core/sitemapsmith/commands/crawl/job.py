@@ -8,17 +8,12 @@ from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning.urls import normalise
-from sitemapsmith.commands.crawl import report
+from sitemapsmith.commands.crawl import result
 from sitemapsmith.commands.crawl.answers import Fetcher, fetch_as_served
 from sitemapsmith.commands.crawl.cache import open_cache
 from sitemapsmith.commands.crawl.comparison import Comparison, compare, sitemap_urls, within_crawl
 from sitemapsmith.commands.crawl.crawler import MAX_FOUND, Crawler
-from sitemapsmith.commands.crawl.result import (
-    INVENTORY_START,
-    CrawlResult,
-    crawl_result,
-    write_inventory,
-)
+from sitemapsmith.commands.crawl.result import INVENTORY_START, CrawlResult
 from sitemapsmith.commands.crawl.shortlist import priority
 from sitemapsmith.entry import Entry
 from sitemapsmith.errors import (
@@ -74,11 +69,11 @@ async def crawl_site_async(
                 listed = within_crawl(listed, crawler)
             if destination is None:
                 compared = await _explore(crawler, listed, settings)
-                report.warn_of_gaps(crawler)
+                result.warn_of_gaps(crawler)
                 written = WriteResult(urls=len(crawler.shortlist.members), files=(), submit=())
             else:
                 written, compared = await _publish(crawler, listed, destination, settings)
-    return crawl_result(crawler, written, compared)
+    return result.crawl_result(crawler, written, compared)
 
 
 def _check_outputs(destination: Destination | None, settings: CrawlSettings) -> None:
@@ -133,14 +128,14 @@ async def _explore(
         except (asyncio.CancelledError, KeyboardInterrupt):
             if csv:
                 crawler.close(interrupted=True)
-                write_inventory(csv, crawler, None)
+                result.write_inventory(csv, crawler, None)
                 stack.close()  # normally, since an exception would discard the file
             raise
         compared = None if listed is None else compare(listed, crawler)
         if csv:
-            write_inventory(csv, crawler, compared)
+            result.write_inventory(csv, crawler, compared)
     if not crawler.shortlist.members:
-        problem = f"no page can be listed, so nothing was published:{report.why_so_few(crawler)}"
+        problem = f"no page can be listed, so nothing was published:{result.why_so_few(crawler)}"
         raise InputError(problem, code="no-urls")
     return compared
 
@@ -158,7 +153,7 @@ async def _publish(
         compared = await _explore(crawler, listed, settings)
         if not settings.force:
             _refuse_if_incomplete(crawler)
-        report.warn_of_gaps(crawler)
+        result.warn_of_gaps(crawler)
         sitemap.add_all(_entries(crawler, maker, settings))
         await asyncio.sleep(0)  # where a Ctrl-C since the last request takes effect
     if maker.tracker and not settings.dry_run:
@@ -168,7 +163,7 @@ async def _publish(
 
 def _refuse_if_incomplete(crawler: Crawler) -> None:
     if crawler.failures:
-        lines = report.indented(sorted(map(report.describe, crawler.failures)))
+        lines = result.indented(sorted(map(result.describe, crawler.failures)))
         problem = f"pages still failed after retries, {_NOT_PUBLISHED}:{lines}"
         raise PublishError(problem, code="pages-failed")
     if crawler.overflowed:

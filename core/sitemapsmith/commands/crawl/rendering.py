@@ -84,7 +84,7 @@ _SERIALISE = """() => {
 
 
 class Renderer:
-    """A fetcher that runs the scripts of the pages that `inner` gets."""
+    """Its `fetch` runs the scripts of the pages that `inner` gets."""
 
     def __init__(
         self, browser: playwright.Browser, inner: Fetcher, client: Client, settings: CrawlSettings
@@ -93,8 +93,9 @@ class Renderer:
         self._inner = inner
         self._settings = settings
         self._site_is_local = _is_local(client.origin)
-        self._user_agent = client.user_agent
-        self._resources = _Resources(client)
+        self._client = client
+        self._code: dict[str, Response] = {}  # scripts and styles, which are fetched only once
+        self._room = _MAX_CODE_BYTES
         # With more, pages would spend their time-outs waiting for a processor.
         self._tabs = asyncio.Semaphore(os.cpu_count() or 1)
 
@@ -106,7 +107,7 @@ class Renderer:
         timeout = self._settings.timeout
         try:
             async with self._tabs, await self._new_context() as context, asyncio.timeout(timeout):
-                tab = _Tab(await context.new_page(), served, self._resources)
+                tab = _Tab(await context.new_page(), served, self)
                 rendered = await tab.render(most_seconds=timeout / 2)
         except TimeoutError:
             return Response(url, error=f"timed out after {timeout:g} s in the browser")
@@ -116,10 +117,27 @@ class Renderer:
             return Response(url, error=f"it needs {tab.failure.url}: {tab.failure.outcome}")
         return rendered
 
+    async def get_resource(self, asked: playwright.Request) -> Response:
+        """The answer to what a page asks of its own origin."""
+        if asked.url in self._code:
+            return self._code[asked.url]
+        headers = {name.title(): v for name, v in asked.headers.items() if name not in _FRAMING}
+        # The rate is one of pages. A page with 20 scripts would time out if they had to queue.
+        request = Request(asked.url, asked.method, headers, asked.post_data_buffer, paced=False)
+        if asked.method != "GET":
+            return await self._client.send(replace(request, repeatable=lambda _: False))
+        response = await self._client.follow(
+            asked.url, lambda hop: self._client.send(replace(request, url=hop))
+        )
+        if response.ok and asked.resource_type in _CODE_TYPES and len(response.body) < self._room:
+            self._code[asked.url] = response
+            self._room -= len(response.body)
+        return response
+
     async def _new_context(self) -> playwright.BrowserContext:
         """Each page is a first visit, so that none depends on what another has stored."""
         context = await self._browser.new_context(
-            user_agent=self._user_agent, service_workers="block", accept_downloads=False
+            user_agent=self._client.user_agent, service_workers="block", accept_downloads=False
         )
         await context.route("**", lambda route: route.abort())  # windows that a page opens
         await context.add_init_script(_DROP_SPECULATION_RULES)
@@ -161,40 +179,14 @@ def _is_local(url: str) -> bool:
     return not any(ip_address(address[0]).is_global for *_, address in addresses)
 
 
-class _Resources:
-    """Gets what pages ask of their own origin. Scripts and styles are fetched only once."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._code: dict[str, Response] = {}
-        self._room = _MAX_CODE_BYTES
-
-    async def get(self, asked: playwright.Request) -> Response:
-        """The answer to one of the browser's requests."""
-        if asked.url in self._code:
-            return self._code[asked.url]
-        headers = {name.title(): v for name, v in asked.headers.items() if name not in _FRAMING}
-        # The rate is one of pages. A page with 20 scripts would time out if they had to queue.
-        request = Request(asked.url, asked.method, headers, asked.post_data_buffer, paced=False)
-        if asked.method != "GET":
-            return await self._client.send(replace(request, repeatable=lambda _: False))
-        response = await self._client.follow(
-            asked.url, lambda hop: self._client.send(replace(request, url=hop))
-        )
-        if response.ok and asked.resource_type in _CODE_TYPES and len(response.body) < self._room:
-            self._code[asked.url] = response
-            self._room -= len(response.body)
-        return response
-
-
 class _Tab:
     """Shows the page that was `served`. `failure` is an answer that it needed and did not get."""
 
-    def __init__(self, page: playwright.Page, served: Response, resources: _Resources) -> None:
+    def __init__(self, page: playwright.Page, served: Response, renderer: Renderer) -> None:
         self.failure: Response | None = None
         self._page = page
         self._served = served
-        self._resources = resources
+        self._renderer = renderer
         self._asked: set[tuple[str, bytes | None]] = set()
         self._unanswered: set[playwright.Request] = set()
         self._loading: set[asyncio.Task[Response]] = set()  # from its own origin
@@ -281,7 +273,7 @@ class _Tab:
         await route.abort("aborted")  # which, unlike other errors, leaves the page as it is
 
     async def _load(self, route: playwright.Route) -> None:
-        task = asyncio.create_task(self._resources.get(route.request))
+        task = asyncio.create_task(self._renderer.get_resource(route.request))
         self._loading.add(task)
         await asyncio.wait([task])
         self._loading.discard(task)

@@ -1,22 +1,30 @@
-"""What a crawl gives back: its result, and the inventory of every URL that it found."""
+"""What a crawl tells its user: its result, the inventory of every URL, and what may be missing."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import IO, get_args
 
+from sitemapsmith.commands.crawl.answers import HOLDS_SECRET
 from sitemapsmith.commands.crawl.comparison import Comparison
 from sitemapsmith.commands.crawl.crawler import Crawler
-from sitemapsmith.commands.crawl.frontier import Kind, by_rank
+from sitemapsmith.commands.crawl.frontier import Found, Kind, by_rank
 from sitemapsmith.commands.crawl.traps import CutOff
 from sitemapsmith.masking import masked
+from sitemapsmith.messages import counted, warn
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.storage.spreadsheet import csv_lines
+from sitemapsmith.web.client import MAX_REDIRECTS
 
 INVENTORY_START = b"url,class,"
 
 _COLUMNS = ("url", "class", "listed", "status", "depth", "referrer", "reason")
 _ORPHAN = ("orphan", "no", "", "", "", "it is in the sitemap, but linked from nowhere", "orphan")
+_MOST_SHOWN = 10
+_ADVICE = {
+    401: "; pass `auth`, with this as the start URL",
+    403: "; the server may refuse crawlers, or need `headers`",
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -92,3 +100,94 @@ def _rows(crawler: Crawler, compared: Comparison | None) -> Iterator[tuple[objec
         yield (*row, "unlisted" if found.url in unlisted else "") if compared else row
     for url in compared.orphans if compared else ():
         yield url, *_ORPHAN
+
+
+def warn_of_gaps(crawler: Crawler) -> None:
+    """Log what may be missing from the sitemap."""
+    broken = [describe(found) for found in crawler.frontier.of_kind("broken")]
+    _warn_of_each("link-broken", "broken links", broken)
+    cuts = [
+        f"cut off {cut.pattern} as endless, since {cut.reason}; "
+        "leave it out with `exclude`, or raise `trap_limit` if it is real"
+        for cut in crawler.traps.cut_off
+    ]
+    _warn_of_each("crawl-trap", "patterns", cuts)
+    dead_ends = []
+    for found in crawler.frontier.of_kind("duplicate"):
+        *_, end = found, *crawler.frontier.hops(found, MAX_REDIRECTS)
+        if found.target and end.kind in ("broken", "noindex", "duplicate") and end.taken:
+            dead_ends.append(f"{found.url} is left out for its canonical URL, {describe(end)}")
+    _warn_of_each("canonical-unlisted", "such pages", dead_ends)
+    if copies := crawler.shortlist.copies:
+        warn(
+            "pages-identical",
+            f"left out {counted(len(copies), 'URL')} with the same bytes as another, such as "
+            f"{describe(copies[0])}. A host may answer unknown paths with its home page; "
+            "if JavaScript tells these pages apart, pass `render`",
+        )
+    if secret := [found for found in crawler.frontier if found.reason == HOLDS_SECRET]:
+        example = describe(min(secret, key=by_rank))
+        warn("url-secret", f"left out {counted(len(secret), 'URL')}, such as {example}")
+    if crawler.reader.selector:
+        crawler.reader.selector.warn_if_never_found()
+    if len(crawler.shortlist.members) == 1 and not crawler.stopped_early:
+        warn("crawl-one-page", f"only one page can be listed:{why_so_few(crawler)}")
+
+
+def describe(found: Found) -> str:
+    """A URL with the reason for its class, and where it was found."""
+    source = f" (linked from {found.route.referrer})" if found.route.referrer else ""
+    return f"{found.url}: {found.reason}{source}"
+
+
+def why_so_few(crawler: Crawler) -> str:
+    """The cause of a result that is empty, or only the start page."""
+    start = crawler.frontier.found[crawler.start]
+    path = list(dict.fromkeys([start, *crawler.frontier.hops(start, MAX_REDIRECTS + 1)]))
+    end = path[-1]
+    causes = []
+    if end.kind == "external":
+        last = path[-2]
+        advice = "crawl that address instead"
+        if last.kind == "duplicate":
+            advice += ", or, if this is a copy of it, name its folder with `rewrite_to`"
+        causes.append(f"{last.url}: {last.reason}, outside {crawler.boundary.folder}; {advice}")
+    elif end not in crawler.shortlist.members:
+        causes.append(f"{end.url}: {_reason_and_advice(crawler, end)}")
+    if crawler.seems_to_need_scripts:
+        causes.append(
+            "the start page has scripts and no links into the site: if JavaScript makes its "
+            "links, pass `render`"
+        )
+    others: defaultdict[Kind, list[Found]] = defaultdict(list)
+    explained = {*path, *crawler.shortlist.members}
+    for found in sorted(crawler.frontier, key=by_rank):
+        if found not in explained and found.route.unfollowed != "embedded":
+            others[found.kind].append(found)
+    causes += (
+        f"{len(urls):,} {kind}, such as {urls[0].url}: {_reason_and_advice(crawler, urls[0])}"
+        for kind, urls in others.items()
+    )
+    return indented(causes or ["the start page has no links"])
+
+
+def indented(lines: Sequence[str]) -> str:
+    """The first few lines as a list, to end a message with."""
+    shown = ["\n  " + line for line in lines[:_MOST_SHOWN]]
+    if len(lines) > _MOST_SHOWN:
+        shown.append(f"\n  ... and {len(lines) - _MOST_SHOWN:,} more")
+    return "".join(shown)
+
+
+def _reason_and_advice(crawler: Crawler, found: Found) -> str:
+    """Why a URL is not listed, and the option that could change that."""
+    if crawler.boundary.disallows(found.url):
+        return found.reason + " (its owner can pass `ignore_robots`)"
+    return found.reason + _ADVICE.get(found.status, "")
+
+
+def _warn_of_each(code: str, plural: str, lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_SHOWN]:
+        warn(code, line)
+    if len(lines) > _MOST_SHOWN:
+        warn(code, f"and {len(lines) - _MOST_SHOWN:,} more {plural}, which `inventory` lists")
