@@ -82,8 +82,8 @@ def text_pieces(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
             problem = (
-                "the text has NUL characters; save it as UTF-8 if it is UTF-32, "
-                "or pass `encoding` if it is UTF-16"
+                f"the text is not {encoding.upper()}; pass `encoding` if it is UTF-16, "
+                "or else save it as UTF-8 with no NUL characters"
             )
             raise FileError("file-encoding", problem, name, line)
         yield line, text

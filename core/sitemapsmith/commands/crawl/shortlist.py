@@ -62,7 +62,7 @@ class Shortlist:
 
     def _pairs(self, batch: Sequence[Found]) -> Iterator[tuple[Found, Found]]:
         """The URLs that may now prove to be twins. The first of a pair is the one to list."""
-        touched = set()
+        touched: set[str] = set()
         for found in batch:
             key = twin_key(found.url)
             keys = set() if self._by_key.setdefault(key, found) is found else {key}
