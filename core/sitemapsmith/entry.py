@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from datetime import date, timedelta
 from decimal import Decimal
 from operator import attrgetter
@@ -127,17 +127,7 @@ else:
     SourceEntry, ReadVideo, ReadNews, ReadEntry = Entry, Video, News, Entry
 
 
-FIELDS = (
-    "loc",
-    "lastmod",
-    "changefreq",
-    "priority",
-    "section",
-    "images",
-    "videos",
-    "news",
-    "alternates",
-)
+FIELDS = tuple(field.name for field in fields(Entry))
 entry_fields = attrgetter(*FIELDS)
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import islice
 from typing import Any, TypeAlias
 
 from django.conf import settings
@@ -18,7 +17,7 @@ from sitemapsmith.cleaning.locales import clean_hreflang
 from sitemapsmith.cleaning.urls import rejoined
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError
-from sitemapsmith.inputs.source import Row
+from sitemapsmith.inputs.source import Row, batched
 from sitemapsmith.messages import quoted
 
 log = logging.getLogger("sitemapsmith.django")
@@ -50,8 +49,8 @@ class Section:
         # Django's own `alternates` is only a switch, for links between the languages of `i18n`.
         links = getattr(sitemap, "alternates", None)
         has_links = callable(links) or isinstance(links, Mapping)
-        self._getters = {
-            name: _getter(getattr(sitemap, name))
+        self._attributes = {
+            name: getattr(sitemap, name)
             for name in (*_DJANGOS, *_EXTENSIONS)
             if hasattr(sitemap, name) and (name != "alternates" or has_links)
         }
@@ -66,6 +65,7 @@ class Section:
 
     def _from_pages(self) -> Iterator[tuple[object, Values]]:
         sitemap = self._sitemap
+        extensions = [name for name in _EXTENSIONS if name in self._attributes]
         pages = getattr(getattr(sitemap, "paginator", None), "num_pages", 1)
         for page in range(1, pages + 1):
             translation.activate(self._language)
@@ -75,7 +75,7 @@ class Section:
                 if getattr(sitemap, "i18n", False) and isinstance(item, tuple):
                     item, _ = item  # Django pairs it with its language
                 if item is not None:
-                    unsaid = (n for n in _EXTENSIONS if n == "alternates" or n not in url)
+                    unsaid = (n for n in extensions if n == "alternates" or n not in url)
                     values |= self._ask(item, unsaid)
                 yield item, values
 
@@ -84,7 +84,7 @@ class Section:
         root = f"{sitemap.get_protocol(self._protocol)}://{sitemap.get_domain(self._site)}"
 
         def describe(item: object) -> Values:
-            values = self._ask(item, self._getters)
+            values = self._ask(item, self._attributes)
             values["location"] = _absolute(values["location"], root)
             return values
 
@@ -116,15 +116,15 @@ class Section:
                 yield item, {"alternates": links, **values}
 
     def _ask(self, item: object, names: Iterable[str]) -> Values:
-        """What the class says of an item, for those of the names that it has."""
+        """What the class says of an item, by a value or a method, for each of the names."""
         values = {}
         for name in names:
-            if getter := self._getters.get(name):
-                try:
-                    values[name] = getter(item)
-                except Exception as error:  # it keeps its traceback, which shows the user's code
-                    error.add_note(f"in {name} of sitemap {quoted(self._name)}, {_item_name(item)}")
-                    raise
+            attribute = self._attributes[name]
+            try:
+                values[name] = attribute(item) if callable(attribute) else attribute
+            except Exception as error:  # it keeps its traceback, which shows the user's code
+                error.add_note(f"in {name} of sitemap {quoted(self._name)}, {_item_name(item)}")
+                raise
         return values
 
     def _usable(self, links: Mapping[str, Any]) -> dict[str, str]:
@@ -150,12 +150,9 @@ def _in_chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
     """The items of a queryset, a list or a generator, in flat memory."""
     if isinstance(items, QuerySet) and items._result_cache is None:  # else its rows may be altered
         if _fits_key_ranges(items):
-            yield from _by_key_ranges(items)
-            return
+            return _by_key_ranges(items)
         items = items.iterator(_CHUNK)
-    rest = iter(items)
-    while chunk := list(islice(rest, _CHUNK)):
-        yield chunk
+    return batched(items, _CHUNK)
 
 
 def _by_key_ranges(queryset: Any) -> Iterator[list[Any]]:
@@ -190,10 +187,6 @@ def _item_name(item: object, location: object = None) -> str:
     if isinstance(item, Model):
         return f"{type(item).__name__} {item.pk}"
     return f"the item for {location}" if location else f"item {quoted(item)}"
-
-
-def _getter(attribute: Any) -> Callable[[object], Any]:
-    return attribute if callable(attribute) else lambda _: attribute
 
 
 def _image_urls(given: Any) -> list[Any]:

@@ -171,6 +171,15 @@ def test_a_parameter_may_have_a_cast(postgres_url):
     assert list(rows) == [Entry("/5")]
 
 
+@pytest.mark.service
+def test_an_infinite_date_is_refused_with_sql_that_works(postgres_url):
+    query = "SELECT '/a' AS loc, {} AS lastmod FROM (SELECT 'infinity'::timestamptz AS at) AS pages"
+    with pytest.raises(InputError, match="select CASE") as raised:
+        list(read_database(postgres_url, query.format("at")))
+    advised = str(raised.value).rpartition("select ")[2].replace("column", "at")
+    assert list(read_database(postgres_url, query.format(advised))) == [Entry("/a")]
+
+
 def test_a_jobs_file_gives_parameters_their_types(tmp_path, sqlite_url):
     (tmp_path / "jobs.toml").write_text(f"""
         [jobs.cheap]

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitemapsmith import Entry, EntryError, InputError, read_files, write_sitemaps
-from sitemapsmith.inputs.json_text import array_batches
+from sitemapsmith.inputs.objects import array_batches
 from sitemapsmith.storage import streams
 from tests.support import BASE, all_entries, contents, locs, pages, run
 

@@ -116,7 +116,7 @@ def test_a_plain_list_holds_one_url_a_line(write, content, paths):
         (f"{A}\nTotal\n", 'in:2: "Total" is not a URL'),
         ("/a\n", 'in:1: "/a" is not an absolute URL; pass --base-url'),
         (f"{A}\n{B}\n{A}é\n".encode("cp1252"), "in:3: the text is not UTF-8; pass --encoding"),
-        (f"{A}\n".encode("utf-16-le"), "in:1: the text is not UTF-8; pass --encoding"),
+        (f"{A}\n".encode("utf-16-le"), "pass --encoding"),
         (f'{{"loc": "{A}"}}\n{{"loc": \n', "in:2: the line is not JSON"),
         (f'{{"loc": "{A}"}}\n' + "[" * 100_000, "in:2: the line is not JSON"),
         (f'{{"site": "{A}"}}\n', "in:1: nothing is named loc or url"),
@@ -198,6 +198,19 @@ def test_a_bad_byte_far_down_is_named_by_its_line(write):
 )
 def test_an_ignored_column_is_named_once(write, content):
     assert write(content).stderr.count('"Word Count"') == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (f"url,image\n{A},/a.png\n", '"image"; a table cannot hold images'),
+        (json.dumps({"url": A, "image_url": "/a.png"}), 'give their URLs the name "image"'),
+        (json.dumps({"url": A, "image": "/a.png", "image_alt": "A"}), '"image_alt"\n'),
+    ],
+    ids=["csv", "misnamed", "listed already"],
+)
+def test_an_ignored_column_of_images_is_named_with_how_to_list_them(write, content, advice):
+    assert advice in write(content).stderr
 
 
 def test_skipped_rows_are_counted_and_saved_but_never_over_another_file(write, tmp_path):

@@ -437,7 +437,7 @@ def test_domains_fail_and_can_be_chosen_one_by_one(products):
 
 
 def test_the_view_tells_apart_sets_on_one_host_and_takes_any_port(products):
-    from sitemap_plugins.django.views import published_file
+    from sitemap_plugins.django.urls import published_file
 
     sets = [
         domain("top", BASE),
@@ -564,7 +564,7 @@ def test_the_view_serves_the_set_with_validators(products, output, request):
 def test_the_view_reaches_no_other_file_and_shadows_no_other_view(products):
     from django.http import Http404
 
-    from sitemap_plugins.django.views import published_file
+    from sitemap_plugins.django.urls import published_file
 
     with configured({"products": sitemap_of(products.all())}):
         manage()

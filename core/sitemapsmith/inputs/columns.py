@@ -125,8 +125,16 @@ class Columns:
             remarks.append(Remark(text, code="column-guessed"))
         if self.ignored:
             text = f"{source}: ignored the columns {', '.join(map(quoted, self.ignored))}"
-            remarks.append(Remark(text, code="columns-ignored"))
+            remarks.append(Remark(text + self.image_advice(self.ignored), code="columns-ignored"))
         return remarks
+
+    def image_advice(self, ignored: Iterable[str]) -> str:
+        """How to list images, if one of these ignored columns seems to hold them."""
+        if "images" in self.positions or not re.search(_IMAGE_NAME, " ".join(ignored).lower()):
+            return ""
+        if self._nested:
+            return '; to list images, give their URLs the name "image"'
+        return "; a table cannot hold images, but JSON, Parquet and queries can"
 
     def may_need(self, name: object) -> bool:
         """Whether a column with this name is worth reading, before any row has been seen."""

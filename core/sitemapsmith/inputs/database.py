@@ -113,6 +113,8 @@ class _Query(Source):
             cause = cause.replace(str(secret), MASK).replace(quote(str(secret)), MASK)
         if self._unbound:
             cause += f"; if :{min(self._unbound)} is a parameter, give its value in `params`"
+        if "infinity'" in cause:  # psycopg does not say which column held it
+            cause += "; to read it as no date, select CASE WHEN isfinite(column) THEN column END"
         return InputError(f"the query failed: {cause}", code="query-failed")
 
 
@@ -228,7 +230,7 @@ def _checked_url(db: object) -> "URL":
         is_async = url.get_dialect().is_async
     except (sa.exc.ArgumentError, ValueError):
         raise QuerySettings.db.error(_NO_URL) from None
-    if "@" in (url.host or ""):
+    if "@" in (url.host or ""):  # the rest of a password
         raise QuerySettings.db.error(_NO_URL)
     if is_async:
         raise _asynchronous(url)

@@ -13,7 +13,7 @@ from typing import IO, Any, Unpack
 
 from sitemapsmith.errors import ConfigError, FileError
 from sitemapsmith.inputs.columns import Columns
-from sitemapsmith.inputs.json_text import array_batches, line_batches
+from sitemapsmith.inputs.objects import array_batches, line_batches
 from sitemapsmith.inputs.source import Batch, Source
 from sitemapsmith.inputs.tables import table_batches
 from sitemapsmith.messages import warn

@@ -1,17 +1,24 @@
-"""Rows from Python objects: entries, URLs, mappings, records with named fields, and frames."""
+"""Rows from items that each name their own fields: Python's objects, and those of JSON text."""
 
 import dataclasses
+import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count, islice
+from itertools import islice
 from typing import Any, Protocol, TypeAlias
 
 from sitemapsmith.entry import Entry, News, Video, entry_fields
-from sitemapsmith.errors import ConfigError, EntryError
+from sitemapsmith.errors import ConfigError, EntryError, FileError
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, Row, Source
+from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, Row, Source, batched
 from sitemapsmith.messages import quoted
+from sitemapsmith.storage.streams import MAX_LINE
+
+_DECODER = json.JSONDecoder()
+_OPENING = re.compile(r"\s*\[\s*")
+_COMMA = re.compile(r"\s*,\s*")
 
 
 class ArrowTable(Protocol):
@@ -34,80 +41,89 @@ def batches_of(entries: Entries) -> Iterator[Batch]:
         from sitemapsmith.inputs.frames import frame_batches
 
         return frame_batches(entries)
-    return object_batches("entry ", _items(entries))
+    return _object_batches("entry ", _items(entries))
 
 
-def object_batches(place: str, items: Iterable[object]) -> Iterator[Batch]:
+def line_batches(blocks: Iterator[tuple[int, str]], name: str) -> Iterator[Batch]:
+    """A batch for each block of JSON Lines."""
+    return (_Objects(f"{name}:", line, text) for line, text in blocks)
+
+
+def array_batches(pieces: Iterator[str], name: str) -> Iterator[Batch]:
+    """The items of a JSON array, by their number, since all may stand on one line."""
+    return _object_batches(f"{name}: item ", _array_items(pieces, name))
+
+
+def _object_batches(place: str, items: Iterable[object]) -> Iterator[Batch]:
     """Each item is unpacked as it comes, since a generator may change it and give it again."""
-    unpacked = map(unpack, items)
-    for first in count(1, BATCH_ROWS):
-        if not (some := list(islice(unpacked, BATCH_ROWS))):
-            return
-        yield Objects(place, range(first, first + len(some)), some)
-
-
-def unpack(item: Any) -> Unpacked:
-    """The names and values of an item's fields."""
-    if type(item) is dict:  # most items are, and this saves a call
-        return tuple(item), tuple(item.values())
-    return _unpacker(type(item))(item)  # type: ignore[arg-type]
+    for number, some in enumerate(batched(map(_unpack, items))):
+        yield _Objects(place, 1 + number * BATCH_ROWS, some)
 
 
 @dataclass(frozen=True)
-class Objects(Batch):
-    """Items that each name their own fields."""
+class _Objects(Batch):
+    """JSON Lines are kept as text until they are needed, which may be in another process."""
 
-    numbers: Sequence[int]
-    items: Sequence[Unpacked]
+    first_number: int
+    content: Sequence[Unpacked] | str
 
-    def rows(self) -> Iterable[tuple[int, Row]]:
-        """Each row with its number."""
-        return zip(self.numbers, self._rows, strict=True)
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        for number, (names, cells) in self._items.items():
+            if names is None:
+                yield number, cells
+            elif problem := self._layouts[names].problem:
+                yield number, EntryError("row-invalid", problem)
+            else:
+                yield number, self._layouts[names].row(cells)
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
-        """A column for each field, if every row is an entry."""
-        if len(self._layouts) == 1:
+        if len(self._names) == len(self._layouts) == 1:
             [columns] = self._layouts.values()
-            if columns and not columns.problem:
-                return columns.fields(list(zip(*(cells for _, cells in self.items), strict=True)))
+            if not columns.problem:
+                rows = (cells for _, cells in self._items.values())
+                return columns.fields(list(zip(*rows, strict=True)))
         return super().columns()
 
     def remarks(self) -> Iterator[Remark]:
-        """One for each field that is ignored."""
-        for columns in filter(None, self._layouts.values()):
+        for columns in self._layouts.values():
             for name in () if columns.problem else columns.ignored:
-                yield Remark(f"ignored the field {quoted(name)}", code="columns-ignored")
+                text = f"ignored the field {quoted(name)}{columns.image_advice([name])}"
+                yield Remark(text, code="columns-ignored")
 
     @cached_property
-    def _layouts(self) -> dict[tuple[object, ...] | None, Columns | None]:
+    def _items(self) -> dict[int, Unpacked]:
+        if not isinstance(self.content, str):
+            return dict(enumerate(self.content, self.first_number))
+        lines = enumerate(map(str.strip, self.content.split("\n")), self.first_number)
+        return {at: _unpack(_parse(line)) for at, line in lines if line and line[0] != "#"}
+
+    @cached_property
+    def _names(self) -> list[tuple[object, ...] | None]:
+        return list(dict.fromkeys(names for names, _ in self._items.values()))
+
+    @cached_property
+    def _layouts(self) -> dict[tuple[object, ...], Columns]:
         """How to read the items with each set of names."""
-        distinct = dict.fromkeys(names for names, _ in self.items)
-        return {names: None if names is None else self._layout(names) for names in distinct}
+        return {names: self._layout(names) for names in self._names if names is not None}
 
     def _layout(self, names: tuple[object, ...]) -> Columns:
         """An item with no URL must not be listed under another of its links, so none is guessed."""
         columns = _named_columns(names)
         if len(columns.url_candidates) < 2:
             return columns
-        alike = (cells for other, cells in self.items if other == names)
+        alike = (cells for other, cells in self._items.values() if other == names)
         return columns.fitted(list(islice(alike, SAMPLE_ROWS)))
-
-    @cached_property
-    def _rows(self) -> list[Row]:
-        rows = []
-        for names, cells in self.items:
-            if (columns := self._layouts[names]) is None:
-                rows.append(cells)
-            elif columns.problem:
-                rows.append(EntryError("row-invalid", columns.problem))
-            else:
-                rows.append(columns.row(cells))
-        return rows
 
 
 @lru_cache(maxsize=256)
 def _named_columns(names: tuple[object, ...]) -> Columns:
     return Columns(names, nested=True)
+
+
+def _unpack(item: Any) -> Unpacked:
+    if type(item) is dict:  # most items are, and this saves a call
+        return tuple(item), tuple(item.values())
+    return _unpacker(type(item))(item)  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=256)
@@ -130,7 +146,7 @@ def _unpack_other(item: Any) -> Unpacked:
         if not is_split_url:
             return tuple(names), tuple(item)
     elif hasattr(item, "keys"):  # a mapping, or a row of sqlite3 or asyncpg
-        return unpack(dict(item))
+        return _unpack(dict(item))
     return None, (item.geturl() if hasattr(item, "geturl") else item,)
 
 
@@ -180,3 +196,44 @@ def _items(entries: Any) -> Iterable[object]:
         return items
     problem = f"entries must be an iterable of entries or a table, not a {kind.__name__}"
     raise ConfigError(f"{problem}; {fix}", code="entries-invalid")
+
+
+def _parse(line: str) -> object:
+    try:
+        item, end = _DECODER.raw_decode(line)  # `loads` would look for blanks again
+        return item if end == len(line) else json.loads(line)
+    except (ValueError, RecursionError) as error:
+        problem = f"the line is not JSON ({_cause(error)}); put one whole object on each line"
+        return EntryError("row-invalid", problem)
+
+
+def _array_items(pieces: Iterator[str], name: str) -> Iterator[object]:
+    """Parse the items that each piece completes, and hold only the text after them.
+
+    This is not left to ijson, which refuses the NaN that Python writes for a missing value.
+    """
+    text, line, before_item = "", 1, _OPENING
+    for piece in pieces:
+        text, at, problem = text + piece, 0, ""
+        try:
+            while start := before_item.match(text, at):
+                item, at = _DECODER.raw_decode(text, start.end())
+                before_item = _COMMA
+                yield item
+        except (ValueError, RecursionError) as error:  # the item may go on in the next piece
+            problem = _cause(error)
+            problem_line = line + text.count("\n", 0, getattr(error, "pos", at))
+        text, line = text[at:], line + text.count("\n", 0, at)
+        if len(text) > MAX_LINE:
+            problem = f"an item is malformed, or has over {MAX_LINE:,} characters"
+            raise FileError("json-malformed", problem, name, line)
+    if "".join(text.split()) != ("]" if before_item is _COMMA else "[]"):
+        if not problem:
+            problem = "expected a comma, or a bracket that ends the text"
+            problem_line = line + text.count("\n", 0, len(text) - len(text.lstrip("] \t\n")))
+        problem = f"the JSON array is malformed or cut short ({problem}); export it again"
+        raise FileError("json-malformed", problem, name, problem_line)
+
+
+def _cause(error: Exception) -> str:
+    return error.msg if isinstance(error, json.JSONDecodeError) else "too deep or too long"

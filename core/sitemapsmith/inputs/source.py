@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from sitemapsmith.entry import FIELDS, SourceEntry
 from sitemapsmith.errors import EntryError
@@ -13,6 +13,7 @@ from sitemapsmith.messages import counted, printable, warn
 
 BATCH_ROWS = 500
 _MOST_REMARKS = 100
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,15 +98,10 @@ class Rows(Batch):
     """Rows that have been read already."""
 
     numbered: Sequence[tuple[Position, Row]]
-    said: Sequence[Remark] = ()
 
     def rows(self) -> Iterable[tuple[Position, Row]]:
         """Each row with its number."""
         return self.numbered
-
-    def remarks(self) -> Iterable[Remark]:
-        """Those that it was made with."""
-        return self.said
 
 
 class Source(ABC):
@@ -131,16 +127,21 @@ class Source(ABC):
         remarks.finish()
 
 
+def batched(items: Iterable[_Item], size: int = BATCH_ROWS) -> Iterator[list[_Item]]:
+    """Cut a stream into lists of `size` items. The last may be shorter."""
+    rest = iter(items)
+    while some := list(islice(rest, size)):
+        yield some
+
+
 def in_batches(place: str, rows: Iterable[tuple[Position, Row]]) -> Iterator[Batch]:
     """Cut a stream of rows into batches."""
-    rows = iter(rows)
-    while batch := list(islice(rows, BATCH_ROWS)):
-        yield Rows(place, batch)
+    return (Rows(place, some) for some in batched(rows))
 
 
 def notice(*remarks: Remark) -> Batch:
-    """A batch with no rows, which only carries remarks."""
-    return Rows("", (), remarks)
+    """A batch that holds only remarks."""
+    return Rows("", list(enumerate(remarks)))
 
 
 def _entry(row: tuple[Any, ...]) -> SourceEntry:

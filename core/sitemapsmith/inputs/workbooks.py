@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, time
 from functools import lru_cache, partial
 from itertools import islice, pairwise
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, Literal, NamedTuple, TypeAlias
 
 from sitemapsmith.errors import FileError, needs_extra
 from sitemapsmith.inputs.columns import SAMPLE_ROWS
 from sitemapsmith.inputs.header import has_url, is_header
-from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Remark, notice
+from sitemapsmith.inputs.source import Batch, Remark, batched, notice
 from sitemapsmith.inputs.tables import table_batches
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.input import FileSettings
@@ -35,6 +35,7 @@ _STRAY_CELL = re.compile(
 
 # A sheet's rows with their numbers. A cell is "" if it is empty.
 NumberedRows: TypeAlias = Iterator[tuple[int, Sequence[Any]]]
+_Flaw: TypeAlias = Literal["sparse", "uncalculated"]
 
 
 class _Sheet(NamedTuple):
@@ -76,15 +77,15 @@ def _sheets(file: IO[bytes], name: str) -> list[_Sheet]:
     It holds every cell between a sheet's corners, so one stray cell can cost gigabytes. And it
     takes a formula that was never calculated for an empty cell.
     """
-    sheets = _survey_archive(file, name) if zipfile.is_zipfile(file) else []
+    flaws = _survey_archive(file, name) if zipfile.is_zipfile(file) else set()
     file.seek(0)
-    if any(is_sparse or not is_calculated for is_sparse, is_calculated in sheets):
-        return _openpyxl_sheets(file, is_calculated=all(calculated for _, calculated in sheets))
+    if flaws:
+        return _openpyxl_sheets(file, is_calculated="uncalculated" not in flaws)
     return _calamine_sheets(file)
 
 
-def _survey_archive(file: IO[bytes], name: str) -> list[tuple[bool, bool]]:
-    """Refuse what would not fit in memory, and survey each sheet of an .xlsx file."""
+def _survey_archive(file: IO[bytes], name: str) -> set[_Flaw]:
+    """Refuse what would not fit in memory, and find the flaws of an .xlsx file's sheets."""
     with zipfile.ZipFile(file) as archive:
         sizes = {member.filename: member.file_size for member in archive.infolist()}
         if sum(sizes.values()) > MAX_WORKBOOK_BYTES:
@@ -94,7 +95,7 @@ def _survey_archive(file: IO[bytes], name: str) -> list[tuple[bool, bool]]:
             problem = "a cell lies far outside its table; delete it, or save the file as .xlsx"
             raise FileError("file-size", problem, name)
         sheets = filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, sizes)
-        return [_survey(_chunks(archive, sheet), sizes[sheet]) for sheet in sheets]
+        return {flaw for sheet in sheets for flaw in _flaws(_chunks(archive, sheet), sizes[sheet])}
 
 
 def _chunks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
@@ -105,18 +106,19 @@ def _chunks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
             yield (chunk := chunk[-1_000:] + more)
 
 
-def _survey(chunks: Iterable[bytes], size: int) -> tuple[bool, bool]:
-    """Whether a sheet spans far more cells than it fills, and whether its formulas have values."""
-    columns, last_row, is_calculated = {b"A"}, 0, True
+def _flaws(chunks: Iterable[bytes], size: int) -> Iterator[_Flaw]:
+    """A sheet is sparse if it spans far more cells than its size in bytes could fill."""
+    columns, last_row = {b"A"}, 0
     for chunk in chunks:
         columns.update(_COLUMN.findall(chunk))
         if row := _ROW.match(chunk, max(chunk.rfind(b'row r="'), 0)):
             last_row = int(row[1])
         if b"<f>" in chunk and _UNCALCULATED.search(chunk):
-            is_calculated = False
+            yield "uncalculated"
     letters = max(columns, key=lambda column: (len(column), column))
     width = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
-    return width * last_row > 1_000_000 + size / 10, is_calculated
+    if width * last_row > 1_000_000 + size / 10:
+        yield "sparse"
 
 
 def _calamine_sheets(file: IO[bytes]) -> list[_Sheet]:
@@ -190,8 +192,8 @@ def _listed(sheets: Iterable[_Sheet]) -> str:
 def _tsv_blocks(sheet: _Sheet) -> Iterator[tuple[int, str]]:
     """Each row is one line, so that a message's line is the row's number."""
     start, stop = _table_columns(sheet.top())
-    rows, line = sheet.rows(), 1
-    while some := list(islice(rows, BATCH_ROWS)):
+    line = 1
+    for some in batched(sheet.rows()):
         block, first_line = io.StringIO(), line
         writer = csv.writer(block, delimiter="\t", lineterminator="\n")
         for number, cells in some:

@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 import sitemapsmith
-from sitemap_plugins.django.config import SiteConfig, read_setting
+from sitemap_plugins.django.apps import SiteConfig, read_setting
 from sitemap_plugins.django.source import Sitemaps
 from sitemap_plugins.messages import relayed, summary
 from sitemapsmith.cleaning.labels import clean_section
