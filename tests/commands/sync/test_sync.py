@@ -178,6 +178,15 @@ def test_a_section_is_compared_alone_and_a_row_can_change_section():
         sync(posts(3), section="jobs")
 
 
+def test_a_url_that_only_changes_its_section_is_not_in_the_change_list():
+    sync(pages(2))
+    moved, edited = pages(2)
+    rows = [Entry(moved, section="a"), Entry(edited, section="a", priority=1)]
+    sync(rows, changes="changes.jsonl")
+    assert layout() == {"sitemap-a-0.xml": ["0", "1"]}
+    assert changes() == [("changed", edited, None)]
+
+
 def test_removing_over_a_quarter_needs_force_and_removing_all_is_refused():
     sync(pages(60))
     before = snapshot("public")

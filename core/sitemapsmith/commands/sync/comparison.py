@@ -51,14 +51,12 @@ _FIND_DIFFERENCES = """
         iif(new.lastmod IS NULL, NULL, coalesce(nullif(new.section, ''), old.section, ''))
             AS section,
         coalesce(new.lastmod, old.lastmod) AS lastmod,
-        new.changefreq AS changefreq, new.priority AS priority, new.extensions AS extensions
+        new.changefreq AS changefreq, new.priority AS priority, new.extensions AS extensions,
+        (old.lastmod, old.changefreq, old.priority, old.extensions)
+            IS NOT (new.lastmod, new.changefreq, new.priority, new.extensions) AS is_edited
     FROM incoming AS new INDEXED BY incoming_by_loc LEFT JOIN urls AS old USING (loc)
     WHERE iif(
-        new.lastmod IS NULL,
-        old.loc IS NOT NULL,
-        (old.lastmod, old.changefreq, old.priority, old.extensions)
-            IS NOT (new.lastmod, new.changefreq, new.priority, new.extensions)
-        OR new.section NOT IN ('', old.section)
+        new.lastmod IS NULL, old.loc IS NOT NULL, is_edited OR new.section NOT IN ('', old.section)
     )
     ORDER BY new.loc
 """
@@ -68,6 +66,11 @@ _FIND_MISSING = f"""
     WHERE section = coalesce(?, section)
         AND NOT EXISTS (SELECT 1 FROM incoming WHERE incoming.loc = urls.loc)
         AND {_MATCHED_AT} IS NULL
+"""
+# A URL that only moves to another section is the same page as before.
+_REPORT = """
+    INSERT INTO unreported SELECT change, loc, lastmod FROM delta
+    WHERE change != 'changed' OR is_edited
 """
 _MARK_SHARDS_DUE = """
     UPDATE shards SET stamp = NULL WHERE (section, first_position) IN (
@@ -166,7 +169,7 @@ class Comparison:
         if touched := sum(counts.values()):
             self._store(gained - {None}, bulk=2 * touched > self._ledger.count())
         if report:
-            run("INSERT INTO unreported SELECT change, loc, lastmod FROM delta")
+            run(_REPORT)
         run("DROP TABLE delta")
         return Difference(**counts, sections=frozenset((gained | lost) - {None}))
 
