@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 from functools import partial
 from pathlib import Path
 
@@ -281,7 +282,7 @@ class TestLargeSets:
 
     def test_an_ordinary_night_needs_only_the_small_sample(self, monkeypatch):
         self.write([Entry(url, lastmod="2026-01-01") for url in self.URLS])
-        monkeypatch.delattr(gate, "_SECOND_SAMPLE")
+        monkeypatch.delattr(gate, "_LARGE_SAMPLE")
         rows = [Entry(url, lastmod="2026-01-02") for url in self.URLS[1_200:]]
         self.write(random.Random(1).sample(rows, len(rows)))
 
@@ -308,11 +309,22 @@ class TestLargeSets:
             self.write(self.URLS[:1])
 
     def test_a_set_beyond_the_large_sample_gets_an_estimate(self, monkeypatch):
-        monkeypatch.setattr(gate, "_SECOND_SAMPLE", 3_000)
+        monkeypatch.setattr(gate, "_LARGE_SAMPLE", 3_000)
         self.write(self.URLS)
         with pytest.raises(PublishError, match=r"lose about (3,9|4,0)\d0 of its 12,000"):
             self.write(self.URLS[4_000:])
         write_sitemaps(self.URLS[10:], "public", max_shrink=0)
+
+    def test_a_total_is_exact_or_is_called_an_estimate(self, monkeypatch):
+        monkeypatch.setattr(gate, "_LARGE_SAMPLE", 1_000)
+        shop = entries(3_000, "shop", section="shop")
+        self.write(shop + entries(6_001, section="blog", lastmod="2026-01-01"))
+        with pytest.raises(PublishError) as raised:
+            self.write(shop + entries(2_000, section="blog"))
+        whole, dated, blog, _ = str(raised.value).splitlines()
+        assert re.match(r"the published set would lose about [\d,]+0 of its 9,001 URLs", whole)
+        assert re.match(r"about ([\d,]+0) of about \1 URLs would lose their date", dated)
+        assert re.match(r'section "blog" would lose about [\d,]+0 of its 6,001 URLs', blog)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -1,4 +1,7 @@
-"""The gate: the reasons for which a run stops before it changes a published file."""
+"""The gate: the reasons for which a run stops before it changes a published file.
+
+A plugin or `scan` follows the built pages, so only a `max_shrink` that is set can stop it.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +15,11 @@ from sitemapsmith.publishing.losses import Loss, Measurement, Subject
 from sitemapsmith.publishing.predecessor import Predecessor
 from sitemapsmith.writing.shards import Shard
 
-ALLOWANCE = 10  # in our own files, a loss of this many URLs never stops a run
-_PERCENT = {"set": 25, "file": 50, "field": 50, "section": 50}
+_ALLOWANCE = 10  # in our own files, a loss of this many URLs never stops a run
+_PERCENT = {"set": 25, "file": 50, "field": 50, "section": 50}  # how much each subject may lose
 _GOVERNED_BY_MAX_SHRINK = ("set", "section")
-_FIRST_SAMPLE, _SECOND_SAMPLE = 1_500, 25_000
+_WHOLE_SET = Subject("set")
+_SMALL_SAMPLE, _LARGE_SAMPLE = 1_500, 25_000
 _MOST_REASONS_SHOWN = 4
 
 
@@ -51,7 +55,7 @@ def reasons_against(
 ) -> Iterator[Reason]:
     """All that speaks against replacing `old` by `shards`, whose index names `public_url`."""
     if not settings.is_built_site:
-        if skipped > max(accepted, ALLOWANCE):
+        if skipped > max(accepted, _ALLOWANCE):
             yield Reason(
                 f"{skipped:,} of the {skipped + accepted:,} rows are invalid and would be skipped; "
                 "check the input and `base_url`"
@@ -64,7 +68,7 @@ def reasons_against(
 
 def is_too_much(lost: int, had: int, settings: WriteSettings) -> bool:
     """Whether a set of ours may not lose this many URLs."""
-    return lost > ALLOWANCE and 100 * lost > _limit("set", settings) * had
+    return lost > _ALLOWANCE and _is_over(_limit("set", settings), Loss(had, lost))
 
 
 def _limit(kind: str, settings: WriteSettings) -> float:
@@ -98,16 +102,14 @@ def _left_behind(old: Predecessor, shards: Sequence[Shard]) -> Iterator[Reason]:
     """An index under another name that has mostly the same URLs is this set's old self."""
     urls = sum(shard.urls for shard in shards)
     for index, sitemaps in old.other_sets().items():
-        if sitemaps:
-            loss = Measurement(old.published, sitemaps, shards, _FIRST_SAMPLE).losses[
-                Subject("set")
-            ]
-            if 2 * (loss.had - loss.lost) > max(loss.had, urls):
-                yield Reason(
-                    f"{index} lists most of these URLs already, and would never be updated again; "
-                    f"to replace it, pass `index_name='{index}'`, and `shard_name` to keep its "
-                    "shards' names"
-                )
+        loss = Measurement(old.published, sitemaps, shards, _SMALL_SAMPLE).losses[_WHOLE_SET]
+        in_both = loss.had - loss.lost
+        if 2 * in_both > max(loss.had, urls):
+            yield Reason(
+                f"{index} lists most of these URLs already, and would never be updated again; "
+                f"to replace it, pass `index_name='{index}'`, and `shard_name` to keep its "
+                "shards' names"
+            )
 
 
 def _host_and_path(url: str) -> tuple[str, str]:
@@ -118,55 +120,69 @@ def _host_and_path(url: str) -> tuple[str, str]:
 def _lost_urls(
     old: Predecessor, shards: Sequence[Shard], settings: WriteSettings
 ) -> Iterator[Reason]:
-    """Compare the files that change by a small sample, and then all by a large one if in doubt."""
-
-    def is_over(share_of_limit: float, subject: Subject, loss: Loss, urls: float) -> bool:
-        if subject.kind == "file" and not old.is_dropped(subject.name):
-            return False
-        limit = share_of_limit * _limit(subject.kind, settings)
-        return 100 * loss.lost > limit * loss.had and (urls > ALLOWANCE or loss.is_foreign)
-
+    """A small sample of the files that change clears most runs. Only a large one stops a run."""
     changed = old.changed_sitemaps()
-    if not changed:
-        return
     kept = [shard for shard in shards if shard.name in old.kept]
     new = [shard for shard in shards if shard.name not in old.kept]
-    first = Measurement(old.published, changed, new, _FIRST_SAMPLE)
+    if not changed:
+        return
+
+    def limit(subject: Subject) -> float:
+        is_exempt = subject.kind == "file" and not old.is_dropped(subject.name)
+        return math.inf if is_exempt else _limit(subject.kind, settings)
+
+    small = Measurement(old.published, changed, new, _SMALL_SAMPLE)
     for shard in kept:
-        first.add_unread(shard)
-    in_doubt = (is_over(0.5, subject, loss, loss.lost) for subject, loss in first.losses.items())
-    if not (first.errors or any(in_doubt)):
+        small.add_unread(shard)
+    is_in_doubt = any(
+        _is_over(limit(subject) / 2, loss) and (loss.lost > _ALLOWANCE or loss.is_foreign)
+        for subject, loss in small.losses.items()
+    )
+    if not (is_in_doubt or small.errors):
         return
 
     everything = [*changed, *(shard.name for shard in kept)]
-    second = Measurement(old.published, everything, shards, _SECOND_SAMPLE)
-    for error in second.errors:
+    large = Measurement(old.published, everything, shards, _LARGE_SAMPLE)
+    for error in large.errors:
         yield Reason(f"a file that would be replaced cannot be read: {error}")
-    found = {s: loss for s, loss in second.losses.items() if is_over(1, s, loss, len(loss.seen))}
-    for subject in sorted(found, key=lambda it: (list(_PERCENT).index(it.kind), it.name)):
-        if subject.kind != "section" or found[subject] != found.get(Subject("set")):
-            text = _describe(subject, found[subject])
-            yield Reason(text, is_shrinkage=subject.kind in _GOVERNED_BY_MAX_SHRINK)
+    too_great = {
+        subject: loss
+        for subject, loss in large.losses.items()
+        if _is_over(limit(subject), loss) and (len(loss.seen) > _ALLOWANCE or loss.is_foreign)
+    }
+    for subject in sorted(too_great, key=lambda it: (list(_PERCENT).index(it.kind), it.name)):
+        loss = too_great[subject]
+        is_only_section = subject.kind == "section" and loss == too_great.get(_WHOLE_SET)
+        if not is_only_section:
+            yield Reason(_describe(subject, loss), subject.kind in _GOVERNED_BY_MAX_SHRINK)
+
+
+def _is_over(percent: float, loss: Loss) -> bool:
+    return 100 * loss.lost > percent * loss.had
+
+
+def _about(estimate: float) -> str:
+    three_digits = float(f"{estimate:.3g}")
+    return f"about {three_digits:,.0f}"
 
 
 def _describe(subject: Subject, loss: Loss) -> str:
-    lost, urls = f"{len(loss.seen):,}", counted(round(loss.had), "URL")
-    if loss.lost != len(loss.seen):  # an estimate, of which three digits are enough
-        lost, had = (f"{float(f'{number:.3g}'):,.0f}" for number in (loss.lost, loss.had))
-        lost, urls = f"about {lost}", f"{had} URLs"
+    lost = _about(loss.lost) if loss.is_lost_estimated else f"{loss.lost:,.0f}"
+    urls = f"{_about(loss.had)} URLs" if loss.is_had_estimated else counted(round(loss.had), "URL")
+    its_urls = urls if loss.is_had_estimated else f"its {urls}"
     locs = (loc.decode(errors="replace").replace("&amp;", "&") for loc in sorted(loss.seen)[:3])
     examples = ", ".join(map(quoted, locs))
     match subject:
         case ("set", _):
-            return f"the published set would lose {lost} of its {urls}, such as {examples}"
+            return f"the published set would lose {lost} of {its_urls}, such as {examples}"
         case ("section", name):
             section = f"section {quoted(name)}" if name else "the part without a section"
-            return f"{section} would lose {lost} of its {urls}, such as {examples}"
+            return f"{section} would lose {lost} of {its_urls}, such as {examples}"
         case ("field", name):
             return f"{lost} of {urls} would lose their {name}, such as {examples}"
         case _:
             return (
-                f"{subject.name} would be dropped, and with it {lost} of its {urls}, such as "
+                f"{subject.name} would be dropped, and with it {lost} of {its_urls}, such as "
                 f"{examples}; make `shard_name` fit it or, if it is kept by hand, give sync "
                 f"`extra_sitemaps='{subject.name}'`"
             )

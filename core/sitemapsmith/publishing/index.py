@@ -13,6 +13,7 @@ from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
+from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.writing.serialiser import SitemapIndex
 from sitemapsmith.writing.shards import Shard, stage
 
@@ -33,8 +34,6 @@ class IndexEntry(NamedTuple):
 
 def read_index(file: IO[bytes], name: str) -> Iterator[tuple[str, IndexEntry]]:
     """What a published index lists of its own set, by file name."""
-    from sitemapsmith.sitemaps.reader import SitemapReader
-
     reader = SitemapReader(file, name, max_bytes=2 * MAX_BYTES)
     for shard in reader if reader.is_index else ():
         digest = shard.comment.removeprefix(_DIGEST) if shard.comment.startswith(_DIGEST) else ""

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from io import BytesIO
 from itertools import compress
 from typing import IO, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
@@ -35,11 +36,12 @@ _NEWS = b"<news:news>"
 _TAGS = (*_FIELDS.values(), _NEWS)
 _ANY_TAG = re.compile(b"|".join(map(re.escape, _TAGS)))
 _ENTRY_START = b"<url><loc>"
-_LOC = re.compile(_ENTRY_START + rb"([^<]*)")
+_LOC = re.compile(_ENTRY_START + rb"([^<]*).*")  # skipping the line's rest saves a search
 _BLOCK_BYTES = 131_072
 _FEWEST_A_FILE = 50
 
 _Tags: TypeAlias = frozenset[bytes]  # those of `_TAGS` that an entry has
+_Entries: TypeAlias = dict[bytes, _Tags]  # by URL
 
 
 class Subject(NamedTuple):
@@ -56,15 +58,16 @@ class Loss:
     had: float = 0
     lost: float = 0
     seen: list[bytes] = field(default_factory=list)  # the lost URLs that were in the sample
-    is_foreign: bool = False  # whether any is in a file that Sitemapsmith did not write
+    is_had_estimated: bool = False
+    is_lost_estimated: bool = False
+    is_foreign: bool = False  # whether any lost URL is in a file that Sitemapsmith did not write
 
 
 class _Sample(NamedTuple):
     file: str
-    entries: dict[bytes, _Tags]  # by URL
+    subjects: list[Subject]  # that it is a sample for
+    entries: _Entries
     weight: float  # how many of the file's entries each stands for
-    fields: set[str]  # that it is a sample for
-    is_of_urls: bool
 
 
 class Measurement:
@@ -83,87 +86,98 @@ class Measurement:
         samples = [sample for name in old for sample in self._samples(name)]
         found = dict(self._find({loc for sample in samples for loc in sample.entries}, new))
         for sample in samples:
-            self._count(sample, found)
+            for subject in sample.subjects:
+                self._count(subject, sample, found)
 
     def add_unread(self, shard: Shard) -> None:
         """Count the URLs of a shard that stays as it is, less as many as could be news."""
         for subject in self._subjects(shard.name):
             self.losses[subject].had += max(shard.urls - MAX_NEWS, 0)
 
+    def _subjects(self, name: str) -> list[Subject]:
+        """The set, the file and perhaps the section that a file's URLs are part of."""
+        place = self._published.names.parse_shard(name)
+        sections = [Subject("section", place[0])] if place else []
+        return [Subject("set"), Subject("file", name), *sections]
+
     def _samples(self, name: str) -> Iterator[_Sample]:
         """A sample of a file, and another for each field that is too rare to show in that."""
-        sample = self._draw(name)
-        for field_name in sorted(sample.fields) if sample.weight > 1 else ():
-            tag = _FIELDS[field_name]
-            if 10 * sum(tag in tags for tags in sample.entries.values()) < len(sample.entries):
-                sample.fields.remove(field_name)
-                yield self._draw(name, having=tag)._replace(fields={field_name}, is_of_urls=False)
-        yield sample
+        entries, weight, fields = self._draw(name)
+        subjects = self._subjects(name)
+        for field_name in fields:
+            subject, tag = Subject("field", field_name), _FIELDS[field_name]
+            if weight > 1 and 10 * sum(tag in tags for tags in entries.values()) < len(entries):
+                its_entries, its_weight, _ = self._draw(name, having=tag)
+                yield _Sample(name, [subject], its_entries, its_weight)
+            else:
+                subjects.append(subject)
+        yield _Sample(name, subjects, entries, weight)
 
-    def _draw(self, name: str, having: bytes = b"") -> _Sample:
+    def _draw(self, name: str, having: bytes = b"") -> tuple[_Entries, float, set[str]]:
+        """Some entries of a file, how many each stands for, and the fields that the file has."""
         chance = random.Random(name)  # seeded, so that a dry run draws what the real one will
         drawn, fields, total = [], set(), 0
         try:
             with self._published.store.open(name) as file:
                 for block in _blocks(file, name):
                     fields |= {f for f, tag in _FIELDS.items() if f not in fields and tag in block}
-                    lines = block.split(b"\n")
-                    if lines := [line for line in lines if having in line] if having else lines:
-                        total += len(lines)
-                        wanted = math.ceil(len(lines) * min(self._size / total, 1))
-                        drawn.append((len(lines), list(map(_parse, chance.sample(lines, wanted)))))
+                    lines = BytesIO(block).readlines()  # twice as fast as `splitlines`
+                    if having:
+                        lines = [line for line in lines if having in line]
+                    total += len(lines)
+                    wanted = math.ceil(len(lines) * self._size / max(total, self._size))
+                    drawn.append((len(lines), list(map(_parse, chance.sample(lines, wanted)))))
         except InputError as error:
             if not self._published.marker_in(name):
                 self.errors.append(error)
         # Each block gives its share of the whole, which is known only now.
-        weight = max(total / self._size, 1)
-        shares = (some[: int(count / weight + chance.random())] for count, some in drawn)
+        rate = self._size / max(total, self._size)
+        shares = (some[: int(count * rate + chance.random())] for count, some in drawn)
         entries = {loc: tags for some in shares for loc, tags in some if loc}
-        return _Sample(name, entries, weight, fields, is_of_urls=True)
+        return entries, total / len(entries) if rate < 1 and entries else 1, fields
 
     def _find(self, locs: Container[bytes], new: Sequence[Shard]) -> Iterator[tuple[bytes, _Tags]]:
         """Each of these URLs that the new files have, with its tags there."""
         store = self._published.store
         for shard in new:
-            with (
-                store.open_staged(shard.staged) if shard.staged else store.open(shard.name) as file
-            ):
+            opened = store.open_staged(shard.staged) if shard.staged else store.open(shard.name)
+            with opened as file:
                 for block in _blocks(file, shard.name):
                     start = 0
                     for loc in filter(locs.__contains__, _LOC.findall(block)):
                         start = block.index(_ENTRY_START + loc + b"<", start)
                         yield _parse(block[start : block.find(b"\n", start)])
 
-    def _count(self, sample: _Sample, found: dict[bytes, _Tags]) -> None:
-        """A URL that goes does not count for its fields. One with a news block is meant to go.
+    def _count(self, subject: Subject, sample: _Sample, found: _Entries) -> None:
+        """Add what a sample shows to a subject's loss. `found` are the URLs that stay."""
+        if subject.kind == "field":  # a URL that goes does not count for its fields
+            tag = _FIELDS[subject.name]
+            had = [loc for loc, tags in sample.entries.items() if tag in tags and loc in found]
+            lost = [loc for loc in had if tag not in found[loc]]
+        else:
+            lasting = self._meant_to_last(sample)
+            had = list(sample.entries) if subject.kind == "section" else lasting
+            lost = [loc for loc in lasting if loc not in found]
 
-        So are all the URLs of a feed, whose older articles have lost their news blocks: a named
-        section in which at least a quarter of the URLs have one.
+        loss = self.losses[subject]
+        loss.had += len(had) * sample.weight
+        loss.lost += len(lost) * sample.weight
+        loss.seen += lost
+        loss.is_foreign |= bool(lost) and not self._published.marker_in(sample.file)
+        if had and sample.weight > 1:
+            loss.is_lost_estimated = True
+            loss.is_had_estimated |= subject.kind == "field" or len(had) < len(sample.entries)
+
+    def _meant_to_last(self, sample: _Sample) -> list[bytes]:
+        """A URL with a news block is meant to go.
+
+        So are all the URLs of a feed, whose older articles have lost their news blocks. A feed is
+        a named section in which at least a quarter of the URLs have one.
         """
-        subjects = self._subjects(sample.file) if sample.is_of_urls else []
-        is_foreign = not self._published.marker_in(sample.file)
-        articles = sum(_NEWS in tags for tags in sample.entries.values())
-        is_in_section = any(subject.kind == "section" and subject.name for subject in subjects)
-        is_feed = is_in_section and 4 * articles >= len(sample.entries)
-        for loc, tags in sample.entries.items():
-            fates = dict.fromkeys(subjects, loc not in found)
-            if is_feed or _NEWS in tags:  # it still adds to its section's size
-                fates = {subject: False for subject in subjects if subject.kind == "section"}
-            for name in sample.fields:
-                if loc in found and _FIELDS[name] in tags:
-                    fates[Subject("field", name)] = _FIELDS[name] not in found[loc]
-            for subject, is_lost in fates.items():
-                loss = self.losses[subject]
-                loss.had += sample.weight
-                if is_lost:
-                    loss.lost += sample.weight
-                    loss.seen.append(loc)
-                    loss.is_foreign |= is_foreign
-
-    def _subjects(self, name: str) -> list[Subject]:
-        place = self._published.names.parse_shard(name)
-        sections = [Subject("section", place[0])] if place else []
-        return [Subject("set"), Subject("file", name), *sections]
+        without_news = [loc for loc, tags in sample.entries.items() if _NEWS not in tags]
+        is_in_section = any(kind == "section" and name for kind, name in sample.subjects)
+        is_feed = is_in_section and 4 * len(without_news) <= 3 * len(sample.entries)
+        return [] if is_feed else without_news
 
 
 def _parse(line: bytes) -> tuple[bytes, _Tags]:
@@ -187,7 +201,10 @@ def _blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
         head, content = unzipped(file)
         if b"<!-- sitemapsmith " in head and b"\n" + _ENTRY_START in head:
             while block := content.read(_BLOCK_BYTES):
-                yield block + content.readline(MAX_ENTRY_BYTES)
+                block += content.readline(MAX_ENTRY_BYTES)
+                if (start := block.find(_ENTRY_START)) >= 0:
+                    end = block.find(b"\n", block.rfind(_ENTRY_START)) + 1
+                    yield block[start : end or None]  # without the file's first and last lines
             return
     for batch in filter(None, SitemapReader(content, name, on_stray=lambda _: None).batches()):
         yield b"".join(map(_as_line, batch, normalised_locs(batch)))

@@ -85,13 +85,11 @@ class Predecessor:
         published = self.published
         if self._roots or self.indexes or self._is_flat:
             return {}
-        staying = published.stamps.keys() - set(self.stale)
-        names = (name for name in staying if not published.names.parse_shard(name))
-        return {
-            name: [child for child in published.listing(name) if child in published.stamps]
-            for name in sorted(names)
-            if published.kind_of(name) == "sitemapindex"
-        }
+        others = {}
+        for name in sorted(published.stamps.keys() - set(self.stale)):
+            if not published.names.parse_shard(name) and published.kind_of(name) == "sitemapindex":
+                others[name] = sorted(published.listing(name).keys() & published.stamps.keys())
+        return {name: sitemaps for name, sitemaps in others.items() if sitemaps}
 
     def is_dropped(self, name: str) -> bool:
         """Whether a sitemap is not one of our shards, and has no successor of the same name."""
