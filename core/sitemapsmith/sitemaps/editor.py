@@ -7,16 +7,15 @@ offsets. So the sitemap reader vets the file and gives its values, and expat fin
 import io
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO
 from urllib.parse import unquote
 from xml.parsers import expat
 
 from sitemapsmith.cleaning.dates import newest, readable
-from sitemapsmith.cleaning.urls import normalise
-from sitemapsmith.errors import EntryError, FileError
+from sitemapsmith.errors import FileError
 from sitemapsmith.protocol import MAX_BYTES
+from sitemapsmith.sitemaps.raw_entries import absolute_url
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.storage.streams import reading, unzipped
 
@@ -31,9 +30,7 @@ _REST_OF_LINE = re.compile(r"(?:[ \t]|<!--.*?-->)*(?=[\r\n])")
 
 def url_key(url: str) -> str:
     """What two spellings of one URL share, whether or not they are percent-encoded."""
-    with suppress(EntryError):
-        url = normalise(url)
-    return unquote(url.replace("&amp;", "&"))
+    return unquote((absolute_url(url) or url).replace("&amp;", "&"))
 
 
 @dataclass(slots=True)

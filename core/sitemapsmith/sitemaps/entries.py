@@ -27,9 +27,7 @@ from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.place import Member
 from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
-from sitemapsmith.sitemaps.walk import HARMLESS, locate, page_batches
-
-_ADVICE = "; to read the rest, pass `keep_going`"
+from sitemapsmith.sitemaps.walk import HARMLESS, locate, page_batches, stop_unless_harmless
 
 
 def read_sitemap(where: str | os.PathLike[str], **options: Unpack[ReadOptions]) -> "SitemapEntries":
@@ -56,10 +54,18 @@ class Selection:
 
     def batches(self) -> Iterator[tuple[SitemapReader, list[RawEntry]]]:
         """The entries, some hundreds at a time, with the reader of their file."""
+        report = self._go_past if self._keep_going else stop_unless_harmless
         is_empty = True
-        for batch in page_batches(self._place, self._report, skip=self._is_old):
-            is_empty = False
-            yield batch
+        try:
+            for batch in page_batches(self._place, report, skip=self._is_old):
+                is_empty = False
+                yield batch
+        except FileError as error:
+            is_all_of_it = error.code == "not-a-sitemap" and error.name == self.where
+            if self._keep_going or is_all_of_it:
+                raise
+            problem = f"{error.problem}; to read the rest, pass `keep_going`"
+            raise FileError(error.code, problem, error.name, error.line) from None
         if is_empty and self.errors:  # there was nothing to go on to
             raise self.errors[0]
 
@@ -71,20 +77,14 @@ class Selection:
             is_old = instant(listed) < instant(self._since)
         else:
             precision = min(len(shard.lastmod), len(listed))
-            is_old = (
-                listed[:precision] < instant(self._since).astimezone(UTC).isoformat()[:precision]
-            )
+            since = instant(self._since).astimezone(UTC).isoformat()
+            is_old = listed[:precision] < since[:precision]
         self.old_shards += is_old
         return is_old
 
-    def _report(self, error: FileError) -> None:
+    def _go_past(self, error: FileError) -> None:
         if error.code in HARMLESS:
             return
-        if not self._keep_going:
-            is_all_of_it = error.code == "not-a-sitemap" and error.name == self.where
-            if is_all_of_it or error.problem.endswith(_ADVICE):  # it may come here twice
-                raise error
-            raise FileError(error.code, error.problem + _ADVICE, error.name, error.line)
         if error.code == "xml-structure":  # which every entry of a file may have
             if error.name in self._files_with_strays:
                 return

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
 
-from sitemapsmith.cleaning.urls import folder_of, normalise, origin, path_reference
-from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.cleaning.urls import folder_of, origin, path_reference
+from sitemapsmith.errors import InputError
 from sitemapsmith.messages import quoted
 from sitemapsmith.sitemaps.place import USUAL_NAMES, Member, Place, without_flat_twins
-from sitemapsmith.sitemaps.raw_entries import RawEntry
+from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.web.robots import Robots
 
@@ -54,13 +54,14 @@ class Disk(Place):
     def children(self, index: Member, shards: Sequence[RawEntry]) -> Iterator[Member]:
         """The local copies of what an index lists."""
         path = Path(index.name)
-        locs = [shard.loc for shard in shards]
-        home = folder_of(index.url) or _address_of(path, list(map(_tidy, locs)))
+        urls = {shard.loc: absolute_url(shard.loc) or shard.loc for shard in shards}
+        home = folder_of(index.url) or _address_of(path, list(urls.values()))
         root_url = index.root_url or home + path_reference(path.name)
-        files = self._files(path, home, locs)
-        claims = Counter([path, *dict(zip(locs, files, strict=True)).values()])
-        for shard, file in zip(shards, files, strict=True):
-            name = key = url = _tidy(shard.loc)
+        files = self._files(path, home, urls)
+        claims = Counter([path, *files.values()])
+        for shard in shards:
+            file = files[shard.loc]
+            name = key = url = urls[shard.loc]
             if file and "?" in url and claims[file] > 1:  # only the query tells the shards apart
                 file = _inside(file.parent, quote(file.name + url[url.index("?") :]))
             refusal = None
@@ -85,22 +86,22 @@ class Disk(Place):
         """What the robots.txt in the folder names."""
         return Robots.from_file(self._folder / "robots.txt", url="").sitemaps
 
-    def _files(self, index: Path, home: str, locs: Sequence[str]) -> list[Path | None]:
-        """Where each listed file belongs, unless that is outside the folder served at `home`."""
-        return [
-            _inside(index.parent, url.removeprefix(home))
+    def _files(self, index: Path, home: str, urls: dict[str, str]) -> dict[str, Path | None]:
+        """Where each listed file belongs, unless that is outside the folder served at `home`.
+
+        `urls` has each `<loc>` with its normalised form.
+        """
+        return {
+            loc: _inside(index.parent, url.removeprefix(home))
             if url.startswith(home) and not _CLIMBS_OR_LEAVES.search(unquote(loc))
             else None
-            for loc, url in zip(locs, map(_tidy, locs), strict=True)
-        ]
+            for loc, url in urls.items()
+        }
 
     def _refusal(self, loc: str, file: Path | None) -> tuple[str, str]:
-        if file is None:
-            return (
-                "shard-outside",
-                f"{quoted(loc)} is outside the index's folder, so it is not read",
-            )
-        return "shard-missing", f"{quoted(loc)} is listed, but there is no file {quoted(file)}"
+        if file:
+            return "shard-missing", f"{quoted(loc)} is listed, but there is no file {quoted(file)}"
+        return "shard-outside", f"{quoted(loc)} is outside the index's folder, so it is not read"
 
     def _not_found(self, problem: str) -> InputError:
         return InputError(f"{self.path}: {problem}", code="sitemap-missing")
@@ -145,15 +146,12 @@ class Copies(Disk):
             with super().open(member, max_bytes) as opened:
                 yield opened
 
-    def _files(self, index: Path, home: str, locs: Sequence[str]) -> list[Path | None]:
+    def _files(self, index: Path, home: str, urls: dict[str, str]) -> dict[str, Path | None]:
         """A file in the wrong folder counts too, unless its name also fits another URL."""
-        placed = super()._files(index, home, locs)
-        copies = {loc: _ending_like(index, loc) for loc in locs}
+        copies = {loc: _ending_like(index, loc) for loc in urls}
         claims = Counter([*copies.values(), index, *map(index.parent.joinpath, USUAL_NAMES)])
-        return [
-            copy if (copy := copies[loc]) and claims[copy] == 1 else file
-            for loc, file in zip(locs, placed, strict=True)
-        ]
+        unique = {loc: copy for loc, copy in copies.items() if copy and claims[copy] == 1}
+        return super()._files(index, home, urls) | unique
 
     def _refusal(self, loc: str, file: Path | None) -> tuple[str, str]:
         return "shard-missing", f"{quoted(loc)} is not beside the index; put a copy there"
@@ -207,13 +205,6 @@ def _inside(folder: Path, reference: str) -> Path | None:
         if Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
             return path
     return None
-
-
-def _tidy(loc: str) -> str:
-    try:
-        return normalise(loc)
-    except EntryError:
-        return loc
 
 
 def _is_index(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """What a set on disk and a set on the web have in common."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -10,8 +9,6 @@ from typing import IO, Any
 from sitemapsmith.errors import FileError
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.web.robots import Robots
-
-log = logging.getLogger(__name__)
 
 # Our own names, then other generators'.
 USUAL_NAMES = (
@@ -94,7 +91,4 @@ def without_flat_twins(roots: Sequence[Member]) -> list[Member]:
     index = USUAL_NAMES[0]
     folders = [root.key.removesuffix(index) for root in roots if root.key.endswith(index)]
     twins = {folder + name for folder in folders for name in ("sitemap.xml", "sitemap.xml.gz")}
-    for root in roots:
-        if root.key in twins:
-            log.info("%s is not read, since %s has the same URLs", root.name, index)
     return [root for root in roots if root.key not in twins]

@@ -42,6 +42,7 @@ _LAST_STORED_LINE = 65_534  # libxml2 keeps an element's line in 16 bits
 _BOM_BYTES = b"\xef\xbb\xbf\xff\xfe"
 _BOM_AND_BLANKS = re.compile(rb"(?:\xef\xbb\xbf)?(\s*)")
 _NOT_A_SITEMAP = "this is not a sitemap: its root must be <urlset>, <sitemapindex>, <rss> or <feed>"
+_HTML = "this is an HTML page, not a sitemap (the URL of a whole site ends in /)"
 _TABLE = "this is a table or JSON, not a sitemap; make a sitemap of it with write"
 _PARSER_ADVICE = re.compile(r",( use| try| see) (XML_PARSE|xmlCtxt).*|, line \d+.*", re.DOTALL)
 
@@ -168,33 +169,20 @@ class SitemapReader:
                 nodes += chunk.count(b"<") + chunk.count(b"=")
                 size += len(chunk)
                 if nodes > MAX_ENTRY_NODES or size > MAX_ENTRY_BYTES:
-                    raise self._error(
-                        "file-unsafe",
-                        f"an entry has over {MAX_ENTRY_NODES:,} tags or {MAX_ENTRY_BYTES:,} bytes",
-                    )
+                    limits = f"{MAX_ENTRY_NODES:,} tags or {MAX_ENTRY_BYTES:,} bytes"
+                    raise self._error("file-unsafe", f"an entry has over {limits}")
                 continue
             nodes = size = 0
-            lines = self._lines_of(finished, previous)
-            previous = finished[-1]
+            lines = []
+            for element in finished:
+                self.line = self._line_of(element, previous)
+                lines.append(self.line)
+                previous = element
             yield self._entries(finished, lines)
             finished.clear()  # lxml must copy what it removes, unless nobody holds it
             del parent[: len(lines)]
         if next(parent.itersiblings("channel", "item"), None) is not None:
             raise self._error("xml-structure", "<rss> must have all its items in one <channel>")
-
-    def _lines_of(self, elements: list[etree._Element], previous: etree._Element) -> list[int]:
-        """The line on which each element starts. `self.line` moves on to the last of them."""
-        if self.line <= _LAST_STORED_LINE and all(map(len, elements)):  # none is a comment or empty
-            lines = [(element.sourceline or 0) + self._skipped_lines for element in elements]
-            if max(lines) <= _LAST_STORED_LINE:  # the usual case, in which libxml2 is right
-                self.line = lines[-1]
-                return lines
-        lines = []
-        for element in elements:
-            self.line = self._line_of(element, previous)
-            lines.append(self.line)
-            previous = element
-        return lines
 
     def _line_of(self, element: etree._Element, previous: etree._Element) -> int:
         """The line on which an entry, or an element beside the entries, starts."""
@@ -210,20 +198,14 @@ class SitemapReader:
             if text:
                 return line - text.count("\n") + self._skipped_lines
         # Without such a text, count the lines since the previous element.
-        between = (
-            (previous.text or "")
-            if previous is self._parent
-            else etree.tostring(previous, encoding="unicode")
-        )
-        return self.line + between.count("\n")
+        if previous is self._parent:
+            return self.line + (previous.text or "").count("\n")
+        return self.line + etree.tostring(previous, encoding="unicode").count("\n")
 
     def _find_root(self) -> etree._Element:
         before_root = ROOT_TAG.split(self.head[:1_024])[0]
         if re.search(rb"<!doctype\s+html|<html[\s>]", before_root, re.IGNORECASE):
-            raise self._error(
-                "not-a-sitemap",
-                "this is an HTML page, not a sitemap (the URL of a whole site ends in /)",
-            )
+            raise self._error("not-a-sitemap", _HTML)
         # Blank lines before the declaration are malformed, but common and harmless.
         if start := _BOM_AND_BLANKS.match(self.head):
             self.blanks = start[1]

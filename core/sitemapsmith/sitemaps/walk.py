@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import IO, TypeAlias, Unpack
@@ -106,15 +106,16 @@ def page_batches(
             yield file.reader, batch
 
 
+@dataclass
 class _Walker:
-    def __init__(self, place: Place, report: Report, max_bytes: int, skip: Skip) -> None:
-        self._place = place
-        self._skip = skip
-        self._report = report
-        self._max_bytes = max_bytes
-        self._seen: set[str] = set()  # the keys of files
-        self._listed: set[str] = set()  # and of those among them that an index lists
-        self._files = self._characters = 0
+    place: Place
+    report: Report
+    max_bytes: int
+    skip: Skip
+    seen: set[str] = field(default_factory=set)  # the keys of files
+    listed: set[str] = field(default_factory=set)  # and of those among them that an index lists
+    files: int = 0
+    characters: int = 0
 
     def visit(self, member: Member, indexes: tuple[str, ...]) -> Iterator[SetFile]:
         """Open a file, which was reached through `indexes`, and then what it lists."""
@@ -124,12 +125,12 @@ class _Walker:
         try:
             if member.refusal:
                 raise member.fault(*member.refusal)
-            with self._place.open(member, self._max_bytes) as (member, stream):
+            with self.place.open(member, self.max_bytes) as (member, stream):
                 reader = SitemapReader(
                     stream,
                     member.name,
-                    max_bytes=self._max_bytes,
-                    on_stray=self._report,
+                    max_bytes=self.max_bytes,
+                    on_stray=self.report,
                     may_be_list=member.may_be_list,
                 )
                 batches = self._batches(reader, shards)
@@ -141,28 +142,28 @@ class _Walker:
         except FileError as error:
             if member.listed_at is None and error.code == "shard-missing":
                 raise InputError(error.problem, code="sitemap-missing") from None
-            self._report(error)
-        for child in self._place.children(member, shards) if shards else ():
-            if not self._skip(child):
+            self.report(error)
+        for child in self.place.children(member, shards) if shards else ():
+            if not self.skip(child):
                 yield from self.visit(child, (*indexes, member.key))
 
     def _is_new(self, member: Member, indexes: tuple[str, ...]) -> bool:
         if member.key in indexes:
             problem = f"{quoted(member.url)} is this index, or an index that lists it"
-            self._report(member.fault("index-loop", problem))
-        elif indexes and member.key in self._listed:
-            self._report(member.fault("shard-repeated", f"{quoted(member.url)} is listed twice"))
+            self.report(member.fault("index-loop", problem))
+        elif indexes and member.key in self.listed:
+            self.report(member.fault("shard-repeated", f"{quoted(member.url)} is listed twice"))
         elif indexes:
-            self._listed.add(member.key)
-        is_new = member.key not in self._seen
-        self._seen.add(member.key)
+            self.listed.add(member.key)
+        is_new = member.key not in self.seen
+        self.seen.add(member.key)
         return is_new
 
     def _check_nesting(self, index: Member, depth: int) -> None:
         if depth >= MAX_NESTING:
             raise index.fault("file-unsafe", f"indexes are nested over {MAX_NESTING} deep")
         if depth:
-            self._report(index.fault("index-nested", f"{quoted(index.url)} is itself an index"))
+            self.report(index.fault("index-nested", f"{quoted(index.url)} is itself an index"))
 
     def _batches(self, reader: SitemapReader, shards: list[RawEntry]) -> Iterator[list[RawEntry]]:
         """A file's entries, up to any fault. Those of an index are also added to `shards`."""
@@ -173,12 +174,12 @@ class _Walker:
                     shards.extend(map(_without_markup, batch))
                 yield batch
         except FileError as error:
-            self._report(error)
+            self.report(error)
 
     def _count(self, batch: list[RawEntry], reader: SitemapReader, shards: list[RawEntry]) -> None:
-        self._files += len(batch)
-        self._characters += sum(len(shard.loc) + len(shard.lastmod) for shard in batch)
-        if self._files > MAX_FILES or self._characters > _MAX_LISTED_CHARACTERS:
+        self.files += len(batch)
+        self.characters += sum(len(shard.loc) + len(shard.lastmod) for shard in batch)
+        if self.files > MAX_FILES or self.characters > _MAX_LISTED_CHARACTERS:
             shards.clear()
             problem = (
                 f"the indexes list over {MAX_FILES:,} files, "

@@ -347,7 +347,7 @@ def test_every_code_has_a_sample():
 
 
 def test_every_code_has_a_row_in_the_docs_under_its_severity():
-    text = (ROOT / "docs" / "check-codes.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "reference" / "check-codes.md").read_text(encoding="utf-8")
     documented = {
         code: severity.lower()
         for severity, table in re.findall(r"## (Error|Warning)s\n\n((?:\|.*\n)+)", text)

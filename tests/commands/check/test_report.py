@@ -103,4 +103,5 @@ def test_a_report_replaces_only_a_report_and_is_no_page_of_the_site(tmp_path):
     refusal = run("check", tmp_path, "--report", tmp_path / "index.html", exit_code=2)
     assert "holds something else" in refusal.stderr
     assert (tmp_path / "index.html").read_text() == page()
-    run("check", tmp_path, "--report", tmp_path / "nowhere" / "report.html", exit_code=2)
+    run("check", tmp_path, "--report", tmp_path / "new" / "report.html")
+    assert (tmp_path / "new" / "report.html").is_file()

@@ -1,13 +1,12 @@
 """What one run of `check` has read and found so far, over all its sets."""
 
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sitemapsmith.cleaning.urls import Scope, folder_of
+from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.commands.check.findings import CheckedFile, DateTally, Findings
 from sitemapsmith.options.check import CheckSettings
 from sitemapsmith.sitemaps.place import Place
@@ -97,11 +96,6 @@ class Audit:
         total = 1 if first is None else last - first + 1
         steps = {"first": first, "size": min(size or total, total), "total": total}
         return map(Listing._make, self.db.execute(_EVEN_SAMPLE, steps))
-
-    def common_folder(self) -> str:
-        """The deepest folder that holds every URL of the set, or "" if it has none."""
-        [ends] = self.db.execute("SELECT coalesce(min(loc), ''), coalesce(max(loc), '') FROM urls")
-        return folder_of(os.path.commonprefix(ends))  # noqa: RUF071 - by character is meant
 
     def show_progress(self) -> None:
         """Tell the caller how far the run has come."""

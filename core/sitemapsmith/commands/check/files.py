@@ -12,7 +12,7 @@ from sitemapsmith.cleaning.urls import Scope, folder_of, origin
 from sitemapsmith.commands.check.audit import Audit, CheckedSet
 from sitemapsmith.commands.check.findings import CheckedFile, Fault
 from sitemapsmith.commands.check.markup import EntryRules, file_faults
-from sitemapsmith.commands.check.values import FIRST_DAY, ValueRules, label_faults
+from sitemapsmith.commands.check.values import FIRST_DAY, ValueRules, label_faults, w3c_date
 from sitemapsmith.errors import FileError
 from sitemapsmith.messages import printable, quoted
 from sitemapsmith.publishing.index import INDEX_MARKER
@@ -65,7 +65,7 @@ class _FileChecker:
         """Check one file."""
         member, reader = file.member, file.reader
         self._name = member.name
-        self._at_file(reader.line)
+        self._entry, self._number = RawEntry(reader.line, ""), None  # the file as a whole
         for fault in file_faults(member, reader):
             self._note(*fault)
         self._check_robots(member)
@@ -123,10 +123,6 @@ class _FileChecker:
         for at, entry in enumerate(batch):
             self._entry, self._number = entry, None if self._first is None else self._first + at
             yield entry
-
-    def _at_file(self, line: int) -> None:
-        """Make `_note` point to the file as a whole."""
-        self._entry, self._number = RawEntry(line, ""), None
 
     def _note(self, code: str, message: str) -> None:
         entry = self._entry
@@ -196,14 +192,12 @@ class _FileChecker:
         if any(entry.extensions for entry in batch):
             self._check_extensions(batch, urls)
         home = folder_of(member.url)
-        if scope and home and not scope.base_url.startswith(home):
-            strays = [row for row in rows if not row[1].startswith(home)]
+        if scope and not scope.base_url.startswith(home):
+            strays = {url for url in urls if url and not url.startswith(home)}
             if strays and member.root_url not in self._set.place.announced(scope.base_url):
-                for number, url, _, line, _ in strays:
-                    problem = f"{quoted(url)} is not under {home}"
-                    self._audit.findings.add(
-                        "sitemap-location", self._name, line, problem, url, number
-                    )
+                for _, url in zip(self._each(batch), urls, strict=True):
+                    if url in strays:
+                        self._note("sitemap-location", f"{quoted(url)} is not under {home}")
 
     def _check_extensions(self, batch: list[RawEntry], urls: list[str]) -> None:
         """Check them, and save the hreflang links."""
@@ -223,7 +217,7 @@ class _FileChecker:
     def _check_index_date(self, member: Member, latest: str) -> str | None:
         """What the index says of a shard. A day or a month stands for the whole of it."""
         written = member.lastmod
-        claimed = self._values.w3c_date(written)
+        claimed = w3c_date(written)
         if claimed and latest:
             if "T" in claimed and "T" in latest:
                 stale = instant(latest) > instant(claimed)

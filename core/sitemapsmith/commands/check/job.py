@@ -8,7 +8,7 @@ from sitemapsmith.commands.check.audit import SCHEMA, Audit, CheckedSet
 from sitemapsmith.commands.check.files import check_files
 from sitemapsmith.commands.check.findings import CheckResult, Findings, exporting
 from sitemapsmith.commands.check.pages import check_folder
-from sitemapsmith.commands.check.report import check_report_path, count_by_folder, write_report
+from sitemapsmith.commands.check.report import REPORT_START, count_by_folder, write_report
 from sitemapsmith.commands.check.whole import check_hreflang, check_whole
 from sitemapsmith.errors import InputError
 from sitemapsmith.options.check import CheckSettings
@@ -18,6 +18,7 @@ from sitemapsmith.sitemaps.local import Disk
 from sitemapsmith.sitemaps.place import Place
 from sitemapsmith.sitemaps.walk import locate
 from sitemapsmith.storage.scratch import scratch_database
+from sitemapsmith.storage.side_files import check_side_file
 
 
 def check_sitemap(
@@ -37,8 +38,8 @@ def check_sitemap(
     """
     settings = CheckSettings(**options)
     targets = list(dict.fromkeys((sitemap, *more)))
-    if settings.report:
-        check_report_path(settings.report)
+    if settings.report:  # a bad path is refused now, and not after a long check
+        check_side_file(settings.report, "report", REPORT_START)
     web = settings.given_for(WebSettings)
     places = [
         locate(target, base_url=settings.base_url, public_url=settings.public_url, **web)

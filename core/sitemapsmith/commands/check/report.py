@@ -15,7 +15,7 @@ from lxml.builder import E
 
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import now
-from sitemapsmith.cleaning.urls import origin
+from sitemapsmith.cleaning.urls import folder_of, origin
 from sitemapsmith.commands.check.audit import Audit, CheckedSet
 from sitemapsmith.commands.check.findings import (
     MOST_IN_REPORT,
@@ -26,15 +26,14 @@ from sitemapsmith.commands.check.findings import (
 )
 from sitemapsmith.masking import MASK
 from sitemapsmith.messages import counted, file_size, printable
-from sitemapsmith.options.check import CheckSettings
 from sitemapsmith.sitemaps.raw_entries import absolute_url
-from sitemapsmith.storage.side_files import check_side_file, side_file
+from sitemapsmith.storage.side_files import side_file
 
 FIRST_FIXES = 3
 MOST_FILES = 500
 MOST_FOLDERS = 8
 
-_START = b"<!DOCTYPE html>\n<!-- sitemapsmith report -->\n"
+REPORT_START = b"<!DOCTYPE html>\n<!-- sitemapsmith report -->\n"
 _AGES = {
     "0 to 1 day": 1,
     "2 to 7 days": 7,
@@ -54,22 +53,15 @@ GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT :most
 """
 
 
-def check_report_path(path: str) -> None:
-    """Refuse a bad path now, and not after a long check."""
-    if not (folder := Path(path).parent).is_dir():
-        raise CheckSettings.report.error(f"{path}: the folder {folder} does not exist")
-    check_side_file(path, "report", _START)
-
-
 def count_by_folder(audit: Audit, *, with_host: bool) -> list[tuple[str, int]]:
     """The largest folders among a set's URLs."""
-    db, root = audit.db, audit.common_folder()
-    if not root:
+    [(total, *ends)] = audit.db.execute("SELECT count(*), min(loc), max(loc) FROM urls")
+    if not total:
         return []
-    rows = db.execute(_FOLDERS, {"start": len(root) + 1, "most": MOST_FOLDERS}).fetchall()
+    root = folder_of(os.path.commonprefix(ends))  # noqa: RUF071 - by character is meant
+    rows = audit.db.execute(_FOLDERS, {"start": len(root) + 1, "most": MOST_FOLDERS})
     start = root.partition("://")[2] if with_host else "/" + root.removeprefix(origin(root))
     folders = [(start + folder, urls) for folder, urls in rows]
-    [(total,)] = db.execute("SELECT count(*) FROM urls")
     others = total - sum(urls for _, urls in folders)
     return [*folders, ("All others", others)] if others else folders
 
@@ -104,8 +96,8 @@ def write_report(path: str, result: CheckResult, audit: Audit) -> None:
         E.section(E.h2("Files"), *_files(result.files)),
     )
     page = E.html(head, E.body(main), lang="en")
-    with side_file(path, "report", _START) as file:
-        file.write(_START + etree.tostring(page, method="html", encoding="utf-8") + b"\n")
+    with side_file(path, "report", REPORT_START) as file:
+        file.write(REPORT_START + etree.tostring(page, method="html", encoding="utf-8") + b"\n")
 
 
 def _urgency(finding: Finding) -> tuple[bool, bool, int]:
@@ -230,11 +222,10 @@ def _files(checked: Sequence[CheckedFile]) -> Iterator[etree._Element]:
 
 def _file(file: CheckedFile, name: str) -> etree._Element:
     fill = max(file.urls / protocol.MAX_URLS, file.size / protocol.MAX_BYTES)
-    size = file_size(file.size)
     return E.tr(
         E.td(E.code(name), E.span({"class": "faint"}, " index" if file.kind == "index" else "")),
         _number(f"{file.urls:,}"),
-        _number(size),
+        _number(file_size(file.size)),
         E.td({"class": "error" if fill > 1 else ""}, _bar(fill)),
         E.td({"data-label": "Newest"}, file.lastmod or "none"),
         E.td({"data-label": "In the index"}, file.index_lastmod or "none"),

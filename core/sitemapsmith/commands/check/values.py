@@ -87,13 +87,9 @@ class ValueRules:
             self._report("url-double-encoded", f"{quoted(url)} holds {twice[0]}")
         return url
 
-    def w3c_date(self, written: str) -> str:
-        """The date as the writer would give it, or "" if it is no W3C date."""
-        return readable(written) if _W3C(written) else ""
-
     def date(self, written: str, label: str) -> str:
         """The same as `w3c_date`, and it reports a value that is no W3C date."""
-        if not (date := self.w3c_date(written)):
+        if not (date := w3c_date(written)):
             self._report("date-invalid", f"{label} {quoted(written)} is not a W3C date")
         return date
 
@@ -215,6 +211,11 @@ class ValueRules:
         except EntryError as error:
             self._report(error.code, error.problem)
             return None
+
+
+def w3c_date(written: str) -> str:
+    """The date as the writer would give it, or "" if it is no W3C date."""
+    return readable(written) if _W3C(written) else ""
 
 
 def label_faults(entry: RawEntry) -> Iterator[Fault]:
