@@ -319,17 +319,18 @@ class TestHandKeptFiles:
         sync(posts(1, 2, 3, 5))
         assert snapshot("public")[base_file.name] == before
 
-    @pytest.mark.parametrize("ledger", ["ledger.db", "rebuilt.db"])
     @pytest.mark.parametrize("path", ["public/base.xml", "base.xml"])
-    def test_one_is_remembered_until_another_list_is_given(self, base_file, path, ledger):
+    def test_one_is_remembered_until_another_list_is_given(self, base_file, path):
         base_file.rename(path)
         sync(posts(1), extra_sitemaps=[path])
-        sync(posts(1, 2), ledger=ledger)
+        sync(posts(1, 2))
         assert "base.xml" in layout()
-        with pytest.raises(PublishError, match=r"base\.xml would be dropped"):
-            sync(posts(1, 2), ledger=ledger, extra_sitemaps=[""])
-        sync(posts(1, 2), ledger=ledger, extra_sitemaps=[""], force=True)
-        sync(posts(1, 2), ledger=ledger)
+        for forgetting in ({"extra_sitemaps": [""]}, {"ledger": "new.db"}):
+            for partial in (False, True):
+                with pytest.raises(PublishError, match=r"base\.xml would be dropped"):
+                    sync(posts(1, 2), partial=partial, **forgetting)
+        sync(posts(1, 2), extra_sitemaps=[""], force=True)
+        sync(posts(1, 2))
         assert "base.xml" not in layout()
         assert contents("public")["base.xml"] == HAND_KEPT
 

@@ -98,6 +98,7 @@ class Difference(NamedTuple):
     added: int
     changed: int
     removed: int
+    duplicates: int  # rows that were merged into another
     sections: frozenset[str]
 
 
@@ -120,11 +121,6 @@ class Comparison:
         for statement in _SCHEMA:
             self._db.execute(statement)
 
-    @property
-    def repeats(self) -> int:
-        """How many rows were merged into another."""
-        return self._incoming.repeats
-
     def add(self, records: Sequence[Record]) -> None:
         """Take URLs that should be listed."""
         self.rows += len(records)
@@ -146,11 +142,12 @@ class Comparison:
         if self._matched:
             run(_RECALL_MATCHED_REPEATS)
         self._incoming.merge_repeats(merge)
+        repeats = self._incoming.repeats
         if self._was_empty:
             if report:
                 run("INSERT INTO unreported SELECT 'added', loc, lastmod FROM urls ORDER BY loc")
             added = self._ledger.one("SELECT count(*) FROM urls")
-            return Difference(added, 0, 0, frozenset(self._ledger.sections()))
+            return Difference(added, 0, 0, repeats, frozenset(self._ledger.sections()))
 
         run(_KEEP_FOLLOWERS_DATES)
         run(_FIND_DIFFERENCES)
@@ -171,7 +168,7 @@ class Comparison:
         if report:
             run(_REPORT)
         run("DROP TABLE delta")
-        return Difference(**counts, sections=frozenset((gained | lost) - {None}))
+        return Difference(**counts, duplicates=repeats, sections=frozenset(gained | lost) - {None})
 
     def _unmatched(self, rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
         """Those rows of a batch that are not found as they are in a stretch of the ledger."""

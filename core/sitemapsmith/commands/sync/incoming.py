@@ -19,15 +19,13 @@ StoredRow: TypeAlias = Sequence[Any]  # a record as `to_stored` gives it
 
 # The columns of a record, in its order. A row that removes its URL has a null date.
 RECORD = "loc, lastmod, changefreq, priority, section, extensions"
-_AS_TEXT = RECORD.replace(",", " TEXT,") + " TEXT"
 # One statement for many rows takes half the time of `executemany`.
 _ROWS_A_STATEMENT = 100
-_loc, _extensions = itemgetter(0), itemgetter(5)
 
 
 def stored_rows(records: Sequence[Record]) -> Sequence[StoredRow]:
     """Records in the form that a table holds."""
-    return list(map(to_stored, records)) if any(map(_extensions, records)) else records
+    return list(map(to_stored, records)) if any(map(itemgetter(5), records)) else records
 
 
 class Incoming:
@@ -37,27 +35,21 @@ class Incoming:
         self.position = 0  # of the last row
         self.repeats = 0
         self._db = db
-        self._has_removals = False
         self._table = "urls" if into_ledger else "incoming"
         if into_ledger:  # sorting once at the end beats millions of scattered insertions
             db.execute("DROP INDEX urls_by_loc")
         else:
-            db.execute(f"CREATE TEMP TABLE incoming (position INTEGER, {_AS_TEXT})")
+            db.execute(f"CREATE TEMP TABLE incoming AS SELECT position, {RECORD} FROM urls LIMIT 0")
 
     def add(self, rows: Sequence[StoredRow]) -> None:
         """Take URLs that should be listed."""
-        is_plain = not any(map(_extensions, rows))
         for at in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[at : at + _ROWS_A_STATEMENT]
-            values = list(chain.from_iterable(some))
-            if is_plain:  # Python is slow to bind None
-                del values[5::6]
-            self._db.execute(_insert(self._table, len(some), is_plain), [self.position, *values])
+            self._db.execute(_insert(self._table, len(some)), [self.position, *chain(*some)])
             self.position += len(some)
 
     def remove(self, loc: str) -> None:
         """Take a URL that should not be listed."""
-        self._has_removals = True
         self.add([(loc, None, "", "", "", None)])
 
     def index(self) -> None:
@@ -82,11 +74,11 @@ class Incoming:
             self._merged(run("SELECT * FROM repeated ORDER BY rowid"), merge),
         )
         run("DROP TABLE repeated")
-        if self._has_removals and table == "urls":
+        if table == "urls":
             run("DELETE FROM urls WHERE lastmod IS NULL")
 
     def _merged(self, repeated: Iterator[StoredRow], merge: Merge) -> Iterator[StoredRow]:
-        for _, group in groupby(repeated, _loc):
+        for _, group in groupby(repeated, itemgetter(0)):
             rows = list(group)
             listed = list(takewhile(lambda row: row[1] is not None, reversed(rows)))[::-1]
             if not listed:
@@ -99,8 +91,7 @@ class Incoming:
 
 
 @lru_cache
-def _insert(table: str, rows: int, is_plain: bool) -> str:
+def _insert(table: str, rows: int) -> str:
     """A statement that takes the position before the first row, and then the rows' values."""
-    values = "?, ?, ?, ?, ?, NULL" if is_plain else "?, ?, ?, ?, ?, ?"
-    each = ", ".join(f"(?1 + {number}, {values})" for number in range(1, rows + 1))
+    each = ", ".join(f"(?1 + {number}, ?, ?, ?, ?, ?, ?)" for number in range(1, rows + 1))
     return f"INSERT INTO {table} (position, {RECORD}) VALUES {each}"

@@ -204,7 +204,7 @@ class _Run(Transaction[SyncResult]):
             submit=result.submit,
             skipped=self._triage.skipped,
             dropped=self._triage.dropped,
-            duplicates=self._comparison.repeats,
+            duplicates=difference.duplicates,
             added=difference.added,
             changed=difference.changed,
             removed=difference.removed,

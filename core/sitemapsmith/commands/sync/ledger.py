@@ -99,10 +99,11 @@ class Ledger:
         row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return str(row[0]) if row else ""
 
-    def note(self, name: str, value: str) -> None:
-        """Store a fact."""
-        if self.fact(name) != value:
+    def note(self, name: str, value: str) -> bool:
+        """Store a fact, and say whether it has changed."""
+        if has_changed := self.fact(name) != value:
             self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+        return has_changed
 
     def commit(self) -> None:
         """Commit, and begin a new transaction."""

@@ -104,27 +104,28 @@ def _in_bucket(settings: SyncSettings, store: Store) -> Iterator[_Place]:
 
 @contextmanager
 def _locked(path: Path, name: str, wait: float) -> Iterator[sqlite3.Connection]:
-    """SQLite could do the waiting, but it would not hear Ctrl-C meanwhile."""
-    deadline = time.monotonic() + wait
+    with using_ledger(name):
+        db = _connect(path, deadline=time.monotonic() + wait)
+    with closing(db):
+        try:
+            yield db
+        finally:
+            with suppress(OSError, sqlite3.Error):  # a first run that failed leaves no file
+                db.rollback()
+                if not path.stat().st_size:
+                    path.unlink()
+
+
+def _connect(path: Path, deadline: float) -> sqlite3.Connection:
+    """SQLite could wait for the lock itself, but it would not hear Ctrl-C meanwhile."""
     while True:
-        with using_ledger(name):
-            db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
-        with closing(db):
-            try:
-                with using_ledger(name):
-                    db.executescript(_LOCK)
-            except PublishError as error:
-                if error.code != "busy" or time.monotonic() >= deadline:
-                    raise
-            else:
-                try:
-                    yield db
-                finally:
-                    with suppress(OSError, sqlite3.Error):  # a first run that failed leaves no file
-                        db.rollback()
-                        if not path.stat().st_size:
-                            path.unlink()
-                return
+        db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+        try:
+            return db.executescript(_LOCK).connection
+        except sqlite3.Error as error:
+            db.close()
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                raise
         time.sleep(_POLL_SECONDS)
 
 
@@ -152,7 +153,7 @@ def _bind(ledger: Ledger, path: Path, store: Store) -> None:
             code="ledger-mismatch",
         )
     for fact, value in facts.items():
-        if value:
+        if value:  # a run by the real path keeps the link that an earlier run came by
             ledger.note(fact, value)
 
 

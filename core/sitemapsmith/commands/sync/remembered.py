@@ -20,9 +20,8 @@ from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.storage.stores import Folder, Store
 
 # A run that forgets one of these would move or rewrite every file.
-_SHAPE = ("index_name", "shard_name", "gzip", "max_urls", "max_bytes", "stylesheet")
-_ALWAYS_STORED = (*_SHAPE, "base_url", "public_url", "max_shards")
-_STORED_IF_SET = ("styled", "acl", "cache_control")
+_SHAPE = ("index_name", "shard_name", "gzip", "max_urls", "max_bytes", "stylesheet", "styled")
+_STORED = (*_SHAPE, "base_url", "public_url", "max_shards", "acl", "cache_control")
 
 
 def recall_settings(asked: SyncSettings, ledger: Ledger, store: Store) -> SyncSettings:
@@ -36,19 +35,18 @@ def recall_settings(asked: SyncSettings, ledger: Ledger, store: Store) -> SyncSe
     if isinstance(store, Folder):  # only a run that gives these should be told that they are unused
         stored |= {"acl": None, "cache_control": None}
     settings = SyncSettings(**(stored | asked.given))
-    moves = old.base_url and not old.base_url.startswith(settings.base_url or "")
-    if moves and settings.relies_on_ledger:
-        problem = f"the ledger's URLs lie under {old.base_url}"
-        raise ConfigError(
-            f"{problem}; to change `base_url`, sync all rows once", code="ledger-mismatch"
-        )
-    is_on_old_site = (old.public_url or "").startswith(old.base_url or "")
-    if moves and is_on_old_site and origin(settings.base_url or "") != origin(old.base_url or ""):
-        # The sitemaps move with their site, unless the run says where they are.
-        folder = str(old.public_url).removeprefix(str(old.base_url))
-        moved = {"public_url": f"{settings.base_url}{folder}"}
-        settings = SyncSettings(**(stored | moved | asked.given))
-    if any(getattr(settings, name) != getattr(old, name) for name in (*_SHAPE, "styled")):
+    if old.base_url and settings.base_url and not old.base_url.startswith(settings.base_url):
+        if settings.relies_on_ledger:
+            problem = f"the ledger's URLs lie under {old.base_url}"
+            raise ConfigError(
+                f"{problem}; to change `base_url`, sync all rows once", code="ledger-mismatch"
+            )
+        # Sitemaps on the old site move to the new one, unless the run says where they are.
+        is_new_site = origin(settings.base_url) != origin(old.base_url)
+        if is_new_site and old.public_url and old.public_url.startswith(old.base_url):
+            stored["public_url"] = settings.base_url + old.public_url.removeprefix(old.base_url)
+            settings = SyncSettings(**(stored | asked.given))
+    if any(getattr(settings, name) != getattr(old, name) for name in _SHAPE):
         ledger.db.execute("UPDATE shards SET stamp = NULL")
         if settings.index_name != old.index_name:  # the old index would go out of date
             ledger.retire(old.index_name)
@@ -59,34 +57,18 @@ def recall_extras(settings: SyncSettings, ledger: Ledger, published: PublishedSe
     """The hand-kept files that this run names, or else those of the last run."""
     if "extra_sitemaps" in settings.given:
         return [Extra.given(file, published) for file in settings.extra_sitemaps if file]
-    if stored := ledger.fact("extra_sitemaps"):
-        return [Extra.recalled(place, published) for place in json.loads(stored)]
-    # The ledger has no record, but our own index does. A new ledger adopts what fits the pattern.
-    shards = {slot.name for slot in ledger.slots()} | ledger.retired_files()
-    return [
-        Extra.recalled(name, published)
-        for name, listed in published.listed().items()
-        if listed.digest
-        and name in published.stamps
-        and name not in shards
-        and not (ledger.is_new and settings.names.parse_shard(name))
-        and published.kind_of(name) in ("urlset", "text")
-        and not published.is_shard(name)
-    ]
+    places = json.loads(ledger.fact("extra_sitemaps") or "[]")
+    return [Extra.recalled(place, published) for place in places]
 
 
 def remember_settings(
     settings: WriteSettings, base_url: str, extras: Sequence[Extra], ledger: Ledger
 ) -> bool:
     """Store what the next run takes from this one, and say whether any of it has changed."""
-    values = {name: getattr(settings, name) for name in _ALWAYS_STORED} | {"base_url": base_url}
-    values |= {name: value for name in _STORED_IF_SET if (value := getattr(settings, name))}
-    places = [extra.place for extra in extras]
-    facts = {"settings": json.dumps(values), "extra_sitemaps": json.dumps(places)}
-    changed = {name: value for name, value in facts.items() if ledger.fact(name) != value}
-    for name, value in changed.items():
-        ledger.note(name, value)
-    return bool(changed)
+    values = {name: getattr(settings, name) for name in _STORED} | {"base_url": base_url}
+    has_new_values = ledger.note("settings", json.dumps(values))
+    has_new_extras = ledger.note("extra_sitemaps", json.dumps([extra.place for extra in extras]))
+    return has_new_values or has_new_extras
 
 
 def _of_published_set(asked: SyncSettings, store: Store) -> dict[str, Any]:
