@@ -95,7 +95,7 @@ def write_dataframe(
             return frame
 
         with writing_to(store):
-            published = {file.digest: unquote(name) for name, file in publisher.listed().items()}
+            published = {file.digest: unquote(name) for name, file in publisher.listed.items()}
         bucket = store if isinstance(store, Bucket) else None
         task = _Task(settings, publisher.staging.resolve(), bucket, published)
         try:
@@ -121,14 +121,10 @@ def write_dataframe(
                 else new
                 for old, new in zip(shards, publisher.numbered(shards), strict=True)
             ]
-            result = publisher.publish(
-                named,
-                settings.base_url,
-                skipped=tally[EntryError.__name__],
-                duplicates=tally[None] - sum(shard.urls for shard in shards),
-            )
+            skipped, accepted = tally[EntryError.__name__], tally[None]
+            result = publisher.publish(named, settings.base_url, skipped=skipped, accepted=accepted)
     dropped = tally[PartError.__name__] + tally[FalseDate.__name__] + dropped_in_merging
-    return replace(result, dropped=dropped)
+    return replace(result, duplicates=accepted - result.urls, dropped=dropped)
 
 
 def _fields(df: DataFrame, mapping: Mapping[str, str | Column]) -> DataFrame:

@@ -4,7 +4,7 @@ import pytest
 
 from sitemapsmith import ConfigError
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.publishing.publisher import publishing
+from sitemapsmith.publishing.publisher import SiteFiles, publishing
 from sitemapsmith.storage.stores import Folder
 from sitemapsmith.writing.shards import ShardWriter
 from tests.support import BASE, dates, pages, parse
@@ -14,12 +14,10 @@ DOCS = BASE + "docs/"
 
 def publish(folder, urls=2, flat_name="", settings=None, **keywords):
     settings = WriteSettings(base_url=DOCS, **(settings or {}))
-    with publishing(Folder(folder), settings) as publisher:
+    with publishing(Folder(folder), settings, flat_name) as publisher:
         writer = ShardWriter(publisher.staging, settings, flat_name=flat_name)
         writer.add([settings.cleaner().clean((url,)) for url in pages(urls, "docs")])
-        if flat_name:
-            return publisher.publish_flat(writer.close(), DOCS, **keywords)
-        return publisher.publish(publisher.numbered(writer.close()), DOCS, **keywords)
+        return publisher.publish(writer.close(), DOCS, site=SiteFiles(**keywords))
 
 
 def test_other_sitemaps_follow_the_shards_once_each_and_without_a_date(tmp_path):

@@ -1,7 +1,7 @@
 """The published set that a run replaces, ours or another tool's, and the files that go with it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.publishing.published import PublishedSet
@@ -10,30 +10,22 @@ from sitemapsmith.publishing.published import PublishedSet
 class Predecessor:
     """Starts from the published index or flat file, and follows what it lists.
 
-    `planned` names the new set's files, each with whether it is published already. `adopted` files
-    are the set's though they lack our marker, and `hand_kept` ones are the user's to edit. If the
-    run `takes_over`, all that another tool's index lists goes too, as it would never be updated.
+    `planned` names the new set's files, each with whether it is published already. If the run
+    `takes_over`, all that another tool's index lists goes too, as it would never be updated.
     """
 
     def __init__(
-        self,
-        published: PublishedSet,
-        planned: Mapping[str, bool],
-        *,
-        takes_over: bool,
-        flat_name: str = "",
-        adopted: Collection[str] = (),
-        hand_kept: Collection[str] = (),
+        self, published: PublishedSet, planned: Mapping[str, bool], *, takes_over: bool
     ) -> None:
-        stamps = published.stamps
+        stamps, flat_name = published.stamps, published.flat_name
         self.published = published
         self.kept = {name for name in planned if planned[name]}
         self.indexes: list[str] = []
         self.folders: set[str] = set()  # the URLs that the indexes name their shards under
         self.elsewhere: list[str] = []  # URLs in another tool's index whose files are not here
         self.abandoned: list[str] = []  # other tools' indexes whose names the new set gives up
-        self._planned, self._adopted, self._hand_kept = planned, adopted, hand_kept
-        self._takes_over, self._is_flat = takes_over, bool(flat_name)
+        self._planned = planned
+        self._takes_over = takes_over
         self._roots = list(stamps.keys() & {flat_name}) if flat_name else published.indexes
         self._overwritten = [name for name in planned if name in stamps and not planned[name]]
         self._listed: set[str] = set()  # the sitemaps that were reached from the roots
@@ -48,7 +40,7 @@ class Predecessor:
                 if not self._roots:
                     self.abandoned.append(name)
 
-        going = {*adopted, *(self._inherited if takes_over else ())}
+        going = published.adopted | self._inherited if takes_over else published.adopted
         unplanned = sorted({*(self._listed if flat_name else stamps)} - planned.keys())
         stale = [name for name in unplanned if name in going or published.is_ours(name)]
         self.stale = sorted(stale, key=self.is_index, reverse=True)  # an index before its shards
@@ -72,7 +64,8 @@ class Predecessor:
 
         A shard of ours that a whole index does not list is left over from a killed run.
         """
-        published, names = self.published, self._listed.difference(self._hand_kept)
+        published = self.published
+        names = self._listed - published.hand_kept
         has_whole_index = bool(self.indexes) and not published.index_errors
         for name in {*self._overwritten, *self.stale} - self._listed if self._takes_over else ():
             is_left_over = has_whole_index and published.is_ours(name)
@@ -83,7 +76,7 @@ class Predecessor:
     def other_sets(self) -> dict[str, list[str]]:
         """If this set is new to the store: the other indexes there, each with its sitemaps."""
         published = self.published
-        if self._roots or self.indexes or self._is_flat:
+        if self._roots or self.indexes or published.flat_name:
             return {}
         others = {}
         for name in sorted(published.stamps.keys() - set(self.stale)):
@@ -103,8 +96,8 @@ class Predecessor:
             return False
         if published.names.is_index(name):
             return any(map(published.is_ours, published.stamps))
-        entry = published.listed().get(name)
-        return name in self._adopted or bool(entry and entry.digest)
+        entry = published.listed.get(name)
+        return name in published.adopted or bool(entry and entry.digest)
 
     def _follow(self, name: str) -> None:
         published = self.published
@@ -130,7 +123,7 @@ class Predecessor:
         """Another tool's files that stand for this set: the index's gzip, or its shards' index."""
         published = self.published
         twin = published.names.index_name.removesuffix(".gz")
-        touched = published.stamps.keys() & {*self._overwritten, *self._adopted}
+        touched = published.stamps.keys() & {*self._overwritten, *published.adopted}
         shards = {name for name in touched.difference(self._roots) if not published.marker_in(name)}
         for name in sorted(published.stamps.keys() - self._planned.keys() - set(self.indexes)):
             is_twin = name.removesuffix(".gz") == twin

@@ -26,23 +26,26 @@ _URL_LINE = re.compile(rb"\W*https?://", re.IGNORECASE)
 
 
 class PublishedSet:
-    """The files of a store, as the set with these `names` sees them."""
+    """The files of a store, as the set with these `names` sees them.
 
-    def __init__(self, store: Store, names: Names) -> None:
+    A set with a `flat_name` is that one file, and has no index.
+    """
+
+    def __init__(self, store: Store, names: Names, flat_name: str = "") -> None:
         self.store = store
         self.names = names
+        self.flat_name = flat_name
+        self.adopted: set[str] = set()  # files that are the set's, though they lack our marker
+        self.hand_kept: set[str] = set()  # files that the index lists, and the user edits
         self.stamps = store.stamps()
         self.indexes = sorted(filter(names.is_index, self.stamps))
         self.index_errors: list[InputError] = []
         self._heads: dict[str, tuple[str, str]] = {}
         self._listings: dict[str, dict[str, IndexEntry]] = {}
 
+    @cached_property
     def listed(self) -> dict[str, IndexEntry]:
         """What the set's published indexes say, by file name."""
-        return self._listed
-
-    @cached_property
-    def _listed(self) -> dict[str, IndexEntry]:
         return dict(chain.from_iterable(self.listing(name).items() for name in self.indexes))
 
     def listing(self, name: str) -> dict[str, IndexEntry]:
@@ -64,7 +67,7 @@ class PublishedSet:
             return False
         if self.store.has_copy(file.name, file.staged):
             return True
-        before = self.listed().get(file.name)
+        before = self.listed.get(file.name)
         if before and before.digest not in ("", file.digest):  # this saves reading the file
             return False
         with suppress(InputError), self.store.open(file.name) as stored, reading(file.name):
@@ -88,7 +91,7 @@ class PublishedSet:
         """Whether a published file has the marker of this set, and a name that the set uses."""
         if self.names.is_index(name):
             return self.marker_in(name) == INDEX_MARKER
-        fits = self.names.parse_shard(name) or name in self.listed()
+        fits = self.names.parse_shard(name) or name in self.listed
         return bool(fits) and self.marker_in(name) == marker(self.names)
 
     def is_anothers(self, name: str) -> bool:
@@ -124,7 +127,7 @@ class PublishedSet:
 
     @cached_property
     def _lowest_number(self) -> int:
-        places = filter(None, map(self.names.parse_shard, self.listed()))
+        places = filter(None, map(self.names.parse_shard, self.listed))
         lowest = min((number for _, number in places), default=0)
         return lowest if lowest <= 1 else 0
 

@@ -5,11 +5,11 @@ guarantee: changed shards go in, the index last, and only then are stale files d
 kill the index names only whole files that exist.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -31,8 +31,17 @@ from sitemapsmith.storage.streams import unzipped
 from sitemapsmith.writing.shards import Shard, stage
 
 
+class SiteFiles(NamedTuple):
+    """What a built site publishes besides its shards."""
+
+    closing_comment: str = ""  # follows the end tag of the index, or of a flat destination
+    extra_sitemaps: Sequence[str] = ()  # the URLs of other sitemaps for the index to list
+    flat_name: str = ""  # of the flat file beside the index, which does not list it
+    flat: Sequence[Shard] = ()  # that file and its gzip, unless the site is too big for them
+
+
 @contextmanager
-def publishing(store: Store, settings: WriteSettings) -> Iterator["Publisher"]:
+def publishing(store: Store, settings: WriteSettings, flat_name: str = "") -> Iterator["Publisher"]:
     """Claim a store for one run. Whatever is not published when the block ends is discarded.
 
     A dry run writes nothing to the store, not even a lock.
@@ -41,15 +50,17 @@ def publishing(store: Store, settings: WriteSettings) -> Iterator["Publisher"]:
         with writing_to(store):
             claim = store.claim(settings.wait, must_lock=settings.wait > 0)
             staging = stack.enter_context(temporary_folder() if settings.dry_run else claim)
-            publisher = Publisher(store, staging, settings)
+            publisher = Publisher(store, staging, settings, flat_name)
         yield publisher
 
 
 class Publisher(PublishedSet):
     """Replaces a published set by the files that wait in `staging`."""
 
-    def __init__(self, store: Store, staging: Path, settings: WriteSettings) -> None:
-        super().__init__(store, settings.names)
+    def __init__(
+        self, store: Store, staging: Path, settings: WriteSettings, flat_name: str
+    ) -> None:
+        super().__init__(store, settings.names, flat_name)
         self.staging = staging
         self._settings = settings
         self._plan: list[tuple[Shard, PublishedFile]] = []  # in the order in which they go in
@@ -60,86 +71,45 @@ class Publisher(PublishedSet):
         base_url: str,
         *,
         skipped: int = 0,
-        duplicates: int = 0,
-        accepted: int | None = None,
-        hand_kept: Collection[str] = (),
-        adopted: Collection[str] = (),
-        beside: Sequence[Shard] = (),
-        index_copy: str = "",
-        extra_sitemaps: Sequence[str] = (),
-        closing_comment: str = "",
+        accepted: int = 0,
+        site: SiteFiles = SiteFiles(),  # noqa: B008
         is_approved: bool = False,
         commit: Callable[[], None] = lambda: None,
     ) -> WriteResult:
-        """Publish named shards under an index.
+        """Publish shards under an index, or the one file of a flat destination.
 
-        `skipped` counts the bad rows, and `accepted` the others if they are not the shards' URLs
-        and their `duplicates`. `Predecessor` explains `hand_kept` and `adopted`. The index doesn't
-        list the files `beside` it. `index_copy` is a second name for it, `extra_sitemaps` are other
-        sitemaps' URLs for it to list, and `closing_comment` follows its end tag. A set that
-        `is_approved` has passed the gate before. `commit` is called just before the first change.
+        `skipped` counts the bad rows, and `accepted` the others. A set that `is_approved` has
+        passed the gate before. `commit` is called just before the first change.
         """
-        settings, public_url = self._settings, self._begin(shards, base_url, is_flat=False)
-        dated = self._add_shards(shards)
-        for file in beside:
-            self._add(file, "sitemap", self.has(file))
-        extra_urls = [extra_url(given, base_url) for given in extra_sitemaps]
-        closing = _comment(closing_comment)
-        indexes = stage_indexes(dated, public_url, settings, self.staging, extra_urls, closing)
-        if index_copy:
-            data, first = Path(str(indexes[0].staged)).read_bytes(), indexes[0]
-            copy = stage(data, self.staging, index_copy, urls=first.urls, lastmod=first.newest)
-            self._add(copy, "index", self.has(copy))
-        for index in reversed(indexes):
-            self._add(index, "index", self.has(index))
-
-        old = self._predecessor(adopted=adopted, hand_kept=hand_kept)
-        urls = sum(shard.urls for shard in shards)
-        if not is_approved:
-            accepted = urls + duplicates if accepted is None else accepted
-            stop_for(
-                reasons_against(old, shards, settings, public_url, skipped, accepted), settings
-            )
-        submit = tuple(public_url + path_reference(index.name) for index in indexes)
-        files = self._apply(old, submit, commit)
-        return WriteResult(
-            urls=urls, files=files, submit=submit, skipped=skipped, duplicates=duplicates
-        )
-
-    def publish_flat(
-        self,
-        files: Sequence[Shard],
-        base_url: str,
-        *,
-        skipped: int = 0,
-        duplicates: int = 0,
-        closing_comment: str = "",
-    ) -> WriteResult:
-        """Publish the one file, if any, of a flat destination."""
-        settings, public_url = self._settings, self._begin(files, base_url, is_flat=True)
-        flat = self._followed_by(files[0], _comment(closing_comment))
-        self._add(flat, "sitemap", self.has(flat))
-        old, accepted = self._predecessor(flat_name=flat.name), flat.urls + duplicates
-        stop_for(reasons_against(old, [flat], settings, public_url, skipped, accepted), settings)
-        submit = (public_url + path_reference(flat.name),)
-        published = self._apply(old, submit, commit=lambda: None)
-        return WriteResult(
-            urls=flat.urls, files=published, submit=submit, skipped=skipped, duplicates=duplicates
-        )
-
-    def _begin(self, shards: Sequence[Shard], base_url: str, *, is_flat: bool) -> str:
-        """Plan what comes before the sitemaps, and return the URL that they are served under."""
         if not (shards and base_url):
             problem = "there are no URLs to write, so the published files were kept"
             raise InputError(problem, code="no-urls")
-        warn_of_unused_options(self.store, self._settings, is_flat=is_flat)
-        if self._settings.styled:  # never deleted, since every styled set in the folder uses it
+        settings, public_url = self._settings, self._settings.public_url or base_url
+        warn_of_unused_options(self.store, settings, is_flat=bool(self.flat_name))
+        if settings.styled:  # never deleted, since every styled set in the folder uses it
             css = Path(__file__).with_name(STYLESHEET_NAME).read_bytes()
-            file = stage(css, self.staging, STYLESHEET_NAME)
-            self._add(file, "stylesheet", self.has(file))
-        return self._settings.public_url or base_url
+            self._add(stage(css, self.staging, STYLESHEET_NAME), "stylesheet")
+        if self.flat_name:
+            roots = shards = [self._followed_by(shards[0], _comment(site.closing_comment))]
+            self._add(shards[0], "sitemap")
+        else:
+            shards = self._add_shards(shards if shards[0].name else self.numbered(shards))
+            roots = self._add_indexes(shards, base_url, public_url, site)
 
-    def _add(self, file: Shard, kind: FileKind, is_kept: bool) -> None:
+        planned = {f.name: f.status == "kept" for _, f in self._plan if f.kind != "stylesheet"}
+        old = Predecessor(self, planned, takes_over=not settings.is_built_site)
+        old.refuse_taken_names()
+        if not is_approved:
+            reasons = reasons_against(old, shards, settings, public_url, skipped, accepted)
+            stop_for(reasons, settings)
+
+        submit = tuple(public_url + path_reference(root.name) for root in roots)
+        files = self._apply(old, submit, commit)
+        urls = sum(shard.urls for shard in shards)
+        return WriteResult(urls=urls, files=files, submit=submit, skipped=skipped)
+
+    def _add(self, file: Shard, kind: FileKind, is_kept: bool | None = None) -> None:
+        is_kept = self.has(file) if is_kept is None else is_kept
         published = PublishedFile(
             name=file.name,
             kind=kind,
@@ -154,7 +124,7 @@ class Publisher(PublishedSet):
     def _add_shards(self, shards: Sequence[Shard]) -> list[Shard]:
         """Give each shard its date in the index. A site's build never depends on the one before."""
         remembers = not self._settings.is_built_site
-        now, before, dated = dates.now(), self.listed(), []
+        now, before, dated = dates.now(), self.listed, []
         for error in self.index_errors if remembers else ():
             warn("index-damaged", f"the published index cannot be read, so its dates go: {error}")
         for shard in shards:
@@ -166,6 +136,24 @@ class Publisher(PublishedSet):
             self._add(dated[-1], "sitemap", kept)
         return dated
 
+    def _add_indexes(
+        self, shards: Sequence[Shard], base_url: str, public_url: str, site: SiteFiles
+    ) -> list[Shard]:
+        extra_urls = [extra_url(given, base_url) for given in site.extra_sitemaps]
+        end = _comment(site.closing_comment)
+        indexes = stage_indexes(shards, public_url, self._settings, self.staging, extra_urls, end)
+        if site.flat_name:  # a flat file that this run does not replace is out of date
+            self.adopted |= {site.flat_name, f"{site.flat_name}.gz"}
+        for file in site.flat:
+            self._add(file, "sitemap")
+        if not site.flat and site.flat_name.endswith(".xml"):  # the index stands in for it
+            data, first = Path(str(indexes[0].staged)).read_bytes(), indexes[0]
+            copy = stage(data, self.staging, site.flat_name, urls=first.urls, lastmod=first.newest)
+            self._add(copy, "index")
+        for index in reversed(indexes):
+            self._add(index, "index")
+        return indexes
+
     def _followed_by(self, flat: Shard, comment: bytes) -> Shard:
         """A flat file with a comment at its end, if it is XML and has the room."""
         fits = flat.uncompressed_size + len(comment) <= self._settings.max_bytes
@@ -174,12 +162,6 @@ class Publisher(PublishedSet):
         with Path(str(flat.staged)).open("rb") as file:
             data = unzipped(file)[1].read() + comment
         return stage(data, self.staging, flat.name, urls=flat.urls, lastmod=flat.newest)
-
-    def _predecessor(self, **details: Any) -> Predecessor:
-        planned = {f.name: f.status == "kept" for _, f in self._plan if f.kind != "stylesheet"}
-        old = Predecessor(self, planned, takes_over=not self._settings.is_built_site, **details)
-        old.refuse_taken_names()
-        return old
 
     def _apply(
         self, old: Predecessor, submit: Sequence[str], commit: Callable[[], None]

@@ -66,7 +66,9 @@ class SitemapWriter(Transaction[WriteResult]):
             self._staging.feed(entries)
 
     def _open(self, resources: ExitStack) -> Intake:
-        self._publisher = resources.enter_context(publishing(self._store, self._settings))
+        self._publisher = resources.enter_context(
+            publishing(self._store, self._settings, self._flat_name)
+        )
         self._staging = Staging(
             self._publisher.staging,
             self._settings,
@@ -81,12 +83,11 @@ class SitemapWriter(Transaction[WriteResult]):
         publisher, base_url = self._publisher, self._intake.cleaner.scope.base_url
         shards = self._staging.finish()
         skipped, duplicates = self._triage.skipped, self._staging.duplicates
+        accepted = sum(shard.urls for shard in shards) + duplicates
         with writing_to(self._store):
-            publish = publisher.publish_flat if self._flat_name else publisher.publish
-            files = shards if self._flat_name else publisher.numbered(shards)
-            result = publish(files, base_url, skipped=skipped, duplicates=duplicates)
+            result = publisher.publish(shards, base_url, skipped=skipped, accepted=accepted)
         submit = () if isinstance(self._store, Stream) else result.submit
-        return replace(result, dropped=self._triage.dropped, submit=submit)
+        return replace(result, duplicates=duplicates, dropped=self._triage.dropped, submit=submit)
 
 
 def write_sitemaps(

@@ -20,7 +20,7 @@ from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Build, Page, View
 from sitemapsmith.pages.rules import Globs, Inclusion, Omission, by_cause
 from sitemapsmith.publishing.destination import Destination, find_target
-from sitemapsmith.publishing.publisher import publishing
+from sitemapsmith.publishing.publisher import SiteFiles, publishing
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.site.entries import EntryMaker
 from sitemapsmith.site.flat import FlatFile
@@ -134,23 +134,15 @@ class Site:
         robots = None if settings.robots_file else self.folder.robots(None)
         record = left_out_record(self.folder, self.listed, robots)
 
-        with publishing(store, settings) as publisher, writing_to(store):
+        with publishing(store, settings, only_file) as publisher, writing_to(store):
             shards = stage_entries(entries, publisher.staging, settings, only_file)
-            if only_file:
-                return publisher.publish_flat(shards, settings.base_url, closing_comment=record)
-            for_theme = self._flat.pages_for_theme(self.listed, self.left_out)
-            in_flat = list(map(self._maker.entry, for_theme)) or entries
-            flat = self._flat.stage(in_flat, publisher.staging, flat_name) if flat_name else []
-            return publisher.publish(
-                publisher.numbered(shards),
-                settings.base_url,
-                beside=flat,
-                # A flat file that this run does not replace is out of date.
-                adopted=(flat_name, f"{flat_name}.gz") if flat_name else (),
-                extra_sitemaps=settings.extra_sitemaps,
-                closing_comment=record,
-                index_copy=flat_name if not flat and flat_name.endswith(".xml") else "",
-            )
+            flat = []
+            if flat_name and not only_file:
+                for_theme = self._flat.pages_for_theme(self.listed, self.left_out)
+                in_flat = list(map(self._maker.entry, for_theme)) or entries
+                flat = self._flat.stage(in_flat, publisher.staging, flat_name)
+            site = SiteFiles(record, settings.extra_sitemaps, flat_name, flat)
+            return publisher.publish(shards, settings.base_url, site=site)
 
     def log_left_out(self) -> None:
         """Log a line for each reason that pages were left out for, with an example."""

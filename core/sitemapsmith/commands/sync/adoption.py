@@ -1,6 +1,6 @@
 """Builds a new ledger from the published shards, so that every URL stays where it is."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, cast
 
@@ -28,11 +28,11 @@ class Adoption:
         self._cleaner = cleaner
         self._triage = triage
 
-    def adopt(self, hand_kept: Collection[str], *, has_all_rows: bool) -> None:
+    def adopt(self, *, has_all_rows: bool) -> None:
         """Fill the ledger. A run that `has_all_rows` can do without a damaged shard of ours."""
         incoming = Incoming(self._ledger.db, into_ledger=True)
         slots: list[Slot] = []
-        for section, number, name in sorted(self._shard_files(hand_kept)):
+        for section, number, name in sorted(self._shard_files()):
             if slots and (slots[-1].section, slots[-1].number) == (section, number):
                 self._ledger.retire(name)  # the same shard twice, gzipped and not, feeds one slot
             else:
@@ -41,7 +41,7 @@ class Adoption:
                 for batch in self._batches(name, section):
                     incoming.add(stored_rows(self._records(batch)))
             except FileError:
-                listed = self._published.listed().get(name)
+                listed = self._published.listed.get(name)
                 if not (has_all_rows and listed and listed.digest):
                     raise
             slots[-1].urls = incoming.position + 1 - slots[-1].first_position
@@ -51,9 +51,9 @@ class Adoption:
         incoming.merge_repeats(merged)
         self._ledger.save_slots(slots)
 
-    def _shard_files(self, hand_kept: Collection[str]) -> Iterator[tuple[str, int, str]]:
+    def _shard_files(self) -> Iterator[tuple[str, int, str]]:
         published = self._published
-        for name in published.stamps.keys() - hand_kept:
+        for name in published.stamps.keys() - published.hand_kept:
             place = published.names.parse_shard(name)
             if place and (published.is_ours(name) or not published.is_shard(name)):
                 yield clean_section(place[0]), place[1], name

@@ -106,12 +106,12 @@ class _Run(Transaction[SyncResult]):
                 settings, self._add, self._report, check=self._check, remove=self._remove
             )
             self._extras = remembered.recall_extras(settings, ledger, publisher)
-            self._hand_kept = {extra.name for extra in self._extras}
-            if len(self._hand_kept - {settings.index_name}) < len(self._extras):
+            publisher.hand_kept = {extra.name for extra in self._extras}
+            if len(publisher.hand_kept - {settings.index_name}) < len(self._extras):
                 raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
             if ledger.is_new:
                 adoption = Adoption(ledger, publisher, intake.cleaner, self._triage)
-                adoption.adopt(self._hand_kept, has_all_rows=not settings.relies_on_ledger)
+                adoption.adopt(has_all_rows=not settings.relies_on_ledger)
             if settings.relies_on_ledger:
                 stop_for(self._unknown_to_ledger(), settings)
             # This comes first, so that an article that only grew old is not listed as a change.
@@ -136,8 +136,8 @@ class _Run(Transaction[SyncResult]):
                 f"to keep them, rename it {settings.names.shard(str(settings.section), 0)}"
             )
         slots = {slot.name: slot for slot in ledger.slots()}
-        known = self._hand_kept | ledger.retired_files()
-        for name, listed in published.listed().items():
+        known = published.hand_kept | ledger.retired_files()
+        for name, listed in published.listed.items():
             if name in known or name not in published.stamps:
                 continue
             if slot := slots.get(name):
@@ -202,7 +202,7 @@ class _Run(Transaction[SyncResult]):
             urls=result.urls,
             files=result.files,
             submit=result.submit,
-            skipped=self._triage.skipped,
+            skipped=result.skipped,
             dropped=self._triage.dropped,
             duplicates=difference.duplicates,
             added=difference.added,
@@ -234,7 +234,8 @@ class _Run(Transaction[SyncResult]):
         known = {slot.name for slot in ledger.slots()}
         if not known <= publisher.stamps.keys():
             stop_for(self._lost_from_ledger(difference.removed), settings)
-        shards = Packer(ledger, publisher, settings, self._hand_kept).pack(compact=settings.compact)
+        shards = Packer(ledger, publisher, settings).pack(compact=settings.compact)
+        publisher.adopted = known | ledger.retired_files()
         has_new_settings = remembered.remember_settings(settings, base_url, self._extras, ledger)
         could_lose = has_new_settings or difference.changed or difference.removed
         try:
@@ -243,8 +244,6 @@ class _Run(Transaction[SyncResult]):
                 base_url,
                 skipped=self._triage.skipped,
                 accepted=self._comparison.rows,
-                hand_kept=self._hand_kept,
-                adopted=known | ledger.retired_files(),
                 # The run that was cut short may have been forced, and this one only finishes it.
                 is_approved=self._was_unsettled and not (could_lose or self._triage.skipped),
                 commit=ledger.commit,

@@ -1,7 +1,7 @@
 """Divides the ledger's URLs into shards, and stages only those that are due."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain
@@ -16,19 +16,12 @@ from sitemapsmith.writing.shards import Shard, ShardWriter
 
 
 class Packer:
-    """Packs one run's shards. No shard takes one of the `reserved` names."""
+    """Packs one run's shards."""
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        publisher: Publisher,
-        settings: WriteSettings,
-        reserved: Collection[str],
-    ) -> None:
+    def __init__(self, ledger: Ledger, publisher: Publisher, settings: WriteSettings) -> None:
         self._ledger = ledger
         self._publisher = publisher
         self._settings = settings
-        self._reserved = reserved
         self._retired = ledger.retired_files()
         self._writer = ShardWriter(publisher.staging, settings)
         self._staged: dict[str, str | None] = {}
@@ -69,7 +62,7 @@ class Packer:
                     taken = [other.number for other in slots if other.section == slot.section]
                     slot.number = next(self._free_numbers(slot.section, taken))
                 slot.name, slot.stamp = names.shard(slot.section, slot.number), None
-            if slot.name in self._reserved:
+            if slot.name in self._publisher.hand_kept:
                 raise ConfigError(
                     f"`extra_sitemaps='{slot.name}'` is a shard in the ledger; rename the file, "
                     "or delete the ledger, which is then rebuilt without it",
@@ -170,4 +163,4 @@ class Packer:
     def _must_keep(self, name: str) -> bool:
         """Whether a shard of this name would overwrite a file of the user's."""
         exists = name in self._publisher.stamps and name not in self._retired
-        return name in self._reserved or (exists and not self._publisher.is_ours(name))
+        return name in self._publisher.hand_kept or (exists and not self._publisher.is_ours(name))

@@ -76,7 +76,7 @@ def _of_published_set(asked: SyncSettings, store: Store) -> dict[str, Any]:
     published = PublishedSet(store, asked.names)
     shards = {
         name: listed
-        for name, listed in published.listed().items()
+        for name, listed in published.listed.items()
         if asked.names.parse_shard(name) and name in published.stamps
     }
     if not shards:
