@@ -54,7 +54,8 @@ class Bucket(Store):
         no_overlap: bool = False,
     ) -> None:
         self._url = url.rstrip("/")
-        self._key = key
+        self._lock_name = hidden_name(key, "lock")
+        self._shared_folder = hidden_name(key, "staging")
         self._index_name = index_name
         self._cloud, self._root = connect(self._url)
         self.is_cloud = type(self._cloud) is not Cloud
@@ -87,7 +88,7 @@ class Bucket(Store):
     @contextmanager
     def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
         """Lock the prefix and stage locally. Afterwards, clear what any run's executors staged."""
-        self._lease = Lease(self._cloud, self._path(hidden_name(self._key, "lock")), str(self))
+        self._lease = Lease(self._cloud, self._path(self._lock_name), str(self))
         with self._lease.held(wait) as obstacle, super().claim() as folder:
             if obstacle and not self._no_overlap:
                 self._report_no_lock(obstacle, must_lock=must_lock)
@@ -203,10 +204,6 @@ class Bucket(Store):
             self._lease.confirm()
         with talking_to(f"{self}/{name}"):
             self._cloud.fs.rm_file(self._path(name))
-
-    @property
-    def _shared_folder(self) -> str:
-        return hidden_name(self._key, "staging")
 
     def _path(self, name: str) -> str:
         return f"{self._root}/{name}"

@@ -114,19 +114,16 @@ class Lease:
         """A failure here costs the next run a short wait, which is no reason to fail this one."""
         with suppress(PublishError):
             self.confirm()  # else another run might take over just before we delete
-            self._delete()
+            with self._in_use, talking_to(self._place):
+                if self._written_at and (lock := self._read()) and lock.holder == self._holder:
+                    try:
+                        self._cloud.fs.rm_file(self._path)
+                    except Exception:  # credentials that may not delete can still let it expire
+                        self._write(lock.version, 0)
+                self._written_at = None
         if self._written_at:
             _ended_holders.add(self._holder)
         self._written_at = None
-
-    def _delete(self) -> None:
-        with self._in_use, talking_to(self._place):
-            if self._written_at and (lock := self._read()) and lock.holder == self._holder:
-                try:
-                    self._cloud.fs.rm_file(self._path)
-                except Exception:  # credentials that may not delete can still let it expire
-                    self._write(lock.version, 0)
-            self._written_at = None
 
     def _read(self) -> _Lock | None:
         try:

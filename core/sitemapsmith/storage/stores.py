@@ -103,8 +103,23 @@ class Folder(Store):
     @contextmanager
     def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
         """Lock the folder, making it if need be, and stage inside it."""
-        with self._made(), _locked(self._lock, self, wait), self.staging() as folder:
-            yield folder
+        import filelock
+
+        with self._made():
+            lock = filelock.FileLock(self._lock, thread_local=False)  # which a kill releases
+            try:
+                lock.acquire(timeout=wait)
+            except filelock.Timeout:
+                raise busy(self) from None
+            try:
+                with self.staging() as folder:
+                    yield folder
+            finally:
+                # Delete before releasing, or we might delete the next holder's. Windows refuses,
+                # and there filelock deletes it.
+                with suppress(OSError):
+                    self._lock.unlink()
+                lock.release()
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
@@ -221,26 +236,6 @@ def writing_to(place: Store | Path | str) -> Iterator[None]:
                 f"{error.strerror}; set TMPDIR to a larger disk"
             )
         raise PublishError(problem, code="write-failed") from error
-
-
-@contextmanager
-def _locked(path: Path, place: Store, wait: float) -> Iterator[None]:
-    """Hold a lock file that a kill releases and that a normal end deletes."""
-    import filelock
-
-    lock = filelock.FileLock(path, thread_local=False)
-    try:
-        lock.acquire(timeout=wait)
-    except filelock.Timeout:
-        raise busy(place) from None
-    try:
-        yield
-    finally:
-        # Delete before releasing, or we might delete the next holder's. Windows refuses, and
-        # there filelock deletes it.
-        with suppress(OSError):
-            path.unlink()
-        lock.release()
 
 
 def _copy_permissions(old: Path, new: str) -> None:

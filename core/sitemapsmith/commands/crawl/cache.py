@@ -23,7 +23,7 @@ from sitemapsmith.cleaning.urls import folder_of
 from sitemapsmith.commands.crawl.answers import Answer, Fetcher, HtmlFacts
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.masking import holds_secret, masked
-from sitemapsmith.messages import counted, warn
+from sitemapsmith.messages import warn
 from sitemapsmith.options.crawl import CrawlSettings
 from sitemapsmith.pages.html import says_nofollow, says_noindex
 from sitemapsmith.web.models import Response
@@ -72,10 +72,12 @@ class Cache:
             return Answer(_confirmed(kept.response, response), kept.facts)
         return Answer(response)
 
-    def load(self, url: str) -> Answer | None:
-        """The answer that this crawl got from a URL, if it was kept."""
+    def add_text_hash(self, url: str, text_hash: int | None) -> None:
+        """Add it to a page's facts, so that no later crawl need request the page for it."""
         crawl, kept = self._row(url)
-        return kept if crawl == self._crawl else None
+        if kept and kept.facts and crawl == self._crawl:
+            kept.facts.text_hash = text_hash
+            self.keep([kept])
 
     def keep(self, answers: Iterable[Answer]) -> None:
         """Save answers, except those that may be different at the next try or hold a secret."""
@@ -155,13 +157,12 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _begin_crawl(db: sqlite3.Connection, path: Path, options: str, *, resume: bool) -> None:
-    crawl, finished, kept_options = db.execute("SELECT * FROM present").fetchone()
+    finished, kept_options = db.execute("SELECT finished, options FROM present").fetchone()
     if kept_options not in (None, options):
         log.info("%s was made by another version or with other options, so it is emptied", path)
         db.execute("DELETE FROM answers")
     elif resume and not finished:
-        (count,) = db.execute("SELECT count(*) FROM answers WHERE crawl = ?", (crawl,)).fetchone()
-        log.info("resuming the crawl in %s, which has %s", path, counted(count, "answer"))
+        log.info("resuming the crawl in %s", path)
         return
     db.execute("UPDATE present SET crawl = crawl + 1, finished = FALSE, options = ?", (options,))
 

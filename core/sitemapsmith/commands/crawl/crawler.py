@@ -235,9 +235,8 @@ class Crawler:
         response = await self._fetcher(found.url, {})
         if response.body:
             found.text_hash = answers.text_hash(self.reader.html(response))
-        if self._cache and (kept := self._cache.load(found.url)) and kept.facts:
-            kept.facts.text_hash = found.text_hash
-            self._cache.keep([kept])
+        if self._cache:
+            self._cache.add_text_hash(found.url, found.text_hash)
 
     def close(self, *, interrupted: bool = False) -> None:
         """Classify the URLs that were not reached, and cut the shortlist to its size."""
