@@ -67,10 +67,11 @@ class Predecessor:
         published = self.published
         names = self._listed - published.hand_kept
         has_whole_index = bool(self.indexes) and not published.index_errors
-        for name in {*self._overwritten, *self.stale} - self._listed if self._takes_over else ():
-            is_left_over = has_whole_index and published.is_ours(name)
-            if published.kind_of(name) != "sitemapindex" and not is_left_over:
-                names.add(name)
+        if self._takes_over:
+            for name in {*self._overwritten, *self.stale} - self._listed:
+                is_left_over = has_whole_index and published.is_ours(name)
+                if published.kind_of(name) != "sitemapindex" and not is_left_over:
+                    names.add(name)
         return sorted(name for name in names - self.kept if not self._is_damaged(name))
 
     def other_sets(self) -> dict[str, list[str]]:
@@ -100,24 +101,30 @@ class Predecessor:
         return name in published.adopted or bool(entry and entry.digest)
 
     def _follow(self, name: str) -> None:
+        """Take note of a sitemap, or of an index and all that it lists."""
         published = self.published
         if published.kind_of(name) != "sitemapindex":
             self._listed.add(name)
-        elif name not in self.indexes:
-            self.indexes.append(name)
-            listing = published.listing(name)
-            own = dict(Counter(entry.folder for entry in listing.values()).most_common(1))
-            self.folders.update(own)
-            for child, entry in listing.items():
-                is_here = child in published.stamps and entry.folder in own and child != name
-                if published.marker_in(name):
-                    self._listed.update([child] if is_here else [])
-                elif is_here:
-                    self._follow(child)
-                    if not published.marker_in(child) and published.kind_of(child) != "other":
-                        self._inherited.add(child)
-                elif child not in self._planned or child in published.stamps:
-                    self.elsewhere.append(entry.folder + child)
+            return
+        if name in self.indexes:
+            return
+        self.indexes.append(name)
+        listing = published.listing(name)
+        # The folder that most of the entries name is taken for the one that the store serves.
+        entries_by_folder = Counter(entry.folder for entry in listing.values())
+        folders = [folder for folder, _ in entries_by_folder.most_common(1)]
+        self.folders.update(folders)
+        for child, entry in listing.items():
+            is_here = child in published.stamps and entry.folder in folders and child != name
+            if published.marker_in(name):
+                if is_here:
+                    self._listed.add(child)
+            elif is_here:
+                self._follow(child)
+                if not published.marker_in(child) and published.kind_of(child) != "other":
+                    self._inherited.add(child)
+            elif child not in self._planned or child in published.stamps:
+                self.elsewhere.append(entry.folder + child)
 
     def _indexes_under_other_names(self) -> Iterator[str]:
         """Another tool's files that stand for this set: the index's gzip, or its shards' index."""
