@@ -6,7 +6,9 @@ import markdown
 import pytest
 
 from sitemapsmith.dating.includes import Markup
+from sitemapsmith.dating.origin import lines_not_in
 from sitemapsmith.dating.sources import SourceReader
+from sitemapsmith.dating.views import words
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from tests.projects import html, write
@@ -253,3 +255,24 @@ def test_an_installed_copy_counts_only_as_the_same_file_in_the_project(tmp_path,
     monkeypatch.syspath_prepend(installed)
     text = "::: same.x\n\n::: stale.x"
     assert follow(tmp_path, text, Markup(python=[tmp_path])) == ["src/same.py"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_leaving_out_the_lines_of_a_source_loses_no_foreign_word(seed):
+    draw = random.Random(seed)
+    lines = [" ".join(f"w{draw.randrange(9_000):04}" for _ in range(9)) for _ in range(200)]
+    source = "\n\n".join(f"- {line}" for line in lines if draw.random() < 0.9)
+    shown = [line for line in lines if draw.random() < seed / 20]
+    text = "\n".join(shown + draw.sample(lines, 5))
+
+    assert words(lines_not_in(source, text)) - words(source) == words(text) - words(source)
+    assert not lines_not_in("\n\n".join(lines), "\n".join(lines[::2]))
+
+
+def test_odd_code_logs_no_warning_that_would_fail_a_strict_build(tmp_path, caplog):
+    pytest.importorskip("mkdocstrings_handlers.python")  # which renames griffe's logger
+    odd = "from odd import plain\n__all__ = ['x', *plain.__all__]\nx = 1"
+    write(tmp_path, {"odd/__init__.py": odd, "odd/plain.py": ""})
+
+    assert follow(tmp_path, "::: odd.x", Markup(python=[tmp_path])) == ["odd/__init__.py"]
+    assert not caplog.records

@@ -160,13 +160,16 @@ class Packages:
     def _load(self, name: str) -> "Object | None":
         from griffe import GriffeError
 
-        # Warnings about the user's code would fail a strict build.
-        griffe_log = logging.getLogger("griffe")
-        was_disabled, griffe_log.disabled = griffe_log.disabled, True
+        # Warnings about the user's code would fail a strict build, and mkdocstrings hides which
+        # logger griffe gives them to.
+        was_disabled = logging.root.manager.disable
+        logging.disable()
         errors = (ImportError, GriffeError, OSError, RecursionError)
-        with suppress(*errors), warnings.catch_warnings(action="ignore"):
-            self._loader.load(name, try_relative_path=False)
-        griffe_log.disabled = was_disabled
+        try:
+            with suppress(*errors), warnings.catch_warnings(action="ignore"):
+                self._loader.load(name, try_relative_path=False)
+        finally:
+            logging.disable(was_disabled)
         # The package is there even if its stubs named something that could not be found.
         package: Object | None = self._loader.modules_collection.members.get(name)
         return package

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from sitemapsmith.cleaning.dates import now, w3c, zone
-from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment
+from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment, newest_of
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import note_sweeping_commit, read_history, report_problem
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
@@ -52,7 +52,7 @@ class Dating:
         gaps: dict[Page, list[Undated]] = {}  # of the pages that the tracker cannot date either
         for page in self._pages:
             findings = self._findings(page)
-            newest = _newest(findings)
+            newest = newest_of(findings)
             page.lastmod = newest.when if newest else None
             if page not in wanted:
                 continue
@@ -89,22 +89,22 @@ class Dating:
         of_generator = []
         if page.generator_date and not self._is_future(page.generator_date):
             of_generator.append(Dated(page.generator_date, "the date in its generator's sitemap"))
-        if self._uses_files and not self._origins.comes_from(page, [source, *included]):
+        if self._uses_files and not self._origins.comes_from(page, included):
             # The generator's date is of use only if it knows more than the sources do.
-            newest = _newest([*findings, *of_generator])
+            newest = newest_of([*findings, *of_generator])
             return [newest] if newest and newest in of_generator else [_NOT_FROM_SOURCES]
         history = self._files.histories.get(source) if source else None
         source_knows = (own and own.is_mtime) or (history and history.changed)
         if page.is_listing or not source_knows:
             findings += of_generator
         if arrival := self._arrivals.get(page):
-            shown.append(Dated(arrival.when, f"{arrival.item.url} arrived on it or ahead of it"))
+            shown.append(arrival)
         return findings + shown
 
     def _as_listed(self, listing: Page, item: Page) -> date | None:
         """When what a listing shows of an item last changed."""
         teaser = self._teasers.get((listing, item))
-        found = teaser and _newest(self._search(teaser, item, skip_creation=bool(item.published)))
+        found = teaser and newest_of(self._search(teaser, item, skip_creation=bool(item.published)))
         return found.when if found else item.lastmod
 
     def _included(self, page: Page, own: Dated | None) -> list[View]:
@@ -119,7 +119,7 @@ class Dating:
         """The findings for a page's `sources`, which a rule may give to thousands of pages."""
         if views not in self._named:
             findings = [found for view in views for found in self._search(view)]
-            newest = _newest(findings)
+            newest = newest_of(findings)
             problems = {f.problem: f for f in findings if isinstance(f, Undated) and f.problem}
             self._named[views] = [newest, *problems.values()] if newest else findings
         return self._named[views]
@@ -211,12 +211,6 @@ class Dating:
                 f"lastmod, which still counts; update it or remove it in {', '.join(names[:10])}"
                 f"{' and others' if names[10:] else ''}"
             )
-
-
-def _newest(findings: Iterable[Dated | Undated]) -> Dated | None:
-    """The newest date. Of several that are as new, it is the first."""
-    dates = (found for found in findings if isinstance(found, Dated))
-    return max(dates, key=lambda dated: moment(dated.when), default=None)
 
 
 def _all_reasons(findings: Iterable[Dated | Undated]) -> str:

@@ -35,6 +35,12 @@ def moment(when: date) -> datetime:
     return instant(w3c(when))
 
 
+def newest_of(findings: Iterable[Dated | Undated | None]) -> Dated | None:
+    """The newest date. Of several that are as new, it is the first."""
+    dates = [found for found in findings if isinstance(found, Dated)]
+    return dates[0] if len(dates) == 1 else max(dates, key=lambda d: moment(d.when), default=None)
+
+
 def copy_times(timestamps: Iterable[float]) -> set[float]:
     """The times that are only those of a copy or an upload.
 

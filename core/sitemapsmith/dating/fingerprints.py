@@ -8,6 +8,7 @@ import io
 import logging
 import os
 import re
+from contextlib import suppress
 from datetime import date
 from http import HTTPStatus
 from pathlib import Path, PurePath
@@ -25,6 +26,7 @@ from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page
 from sitemapsmith.storage.side_files import check_side_file, replacing
 from sitemapsmith.storage.stores import writing_to
+from sitemapsmith.storage.streams import reading
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +88,8 @@ class Tracker:
         data = None
         if not self.url:
             self._path = project / track
-            data = _read_file(self._path)
+            with reading(str(self._path)), suppress(FileNotFoundError):
+                data = self._path.read_bytes()
         elif offline:  # a preview has another address, and saves nothing
             self._path = Path(os.devnull)
         else:
@@ -152,16 +155,6 @@ class Tracker:
 
 def _is_newer(when: date, than: date | None) -> bool:
     return than is None or moment(when) > moment(than)
-
-
-def _read_file(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        problem = f"{path}: cannot be read: {error.strerror or error}"
-        raise InputError(problem, code="file-unreadable") from None
 
 
 def _parse(data: bytes, name: str) -> dict[str, _Tracked]:

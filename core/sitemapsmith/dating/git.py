@@ -8,7 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, Self
@@ -58,8 +58,9 @@ class Commit(NamedTuple):
     def time(self) -> datetime | None:
         """Its committer date, if that can be read."""
         if found := _STAMP.match(self.stamp):
+            zone = time.fromisoformat(f"00:00{found[2] or 'Z'}").tzinfo
             with suppress(ValueError, OverflowError, OSError):
-                return datetime.fromtimestamp(int(found[1]), _zone(found[2] or "+0000").tzinfo)
+                return datetime.fromtimestamp(int(found[1]), zone)
         return None
 
 
@@ -317,11 +318,6 @@ def _blob(name: str) -> str:
 def _composed(name: str) -> str:
     """A name in one spelling, since macOS and git may compose its accents differently."""
     return unicodedata.normalize("NFC", name)
-
-
-@cache
-def _zone(offset: str) -> datetime:
-    return datetime.strptime(offset, "%z")
 
 
 def _one_line(errors: bytes) -> str:

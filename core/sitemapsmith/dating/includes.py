@@ -18,9 +18,6 @@ from sitemapsmith.dating.views import Between, Cut, Dialect, Lines
 
 PAGE_FOLDER = Path()  # among the folders of a `Markup`, the folder of the page itself
 
-_BRACE_EXTENSIONS = ("mdx_include", "markdown_include")
-_COLON_EXTENSIONS = ("mkautodoc", "mkdocs-click", "mkdocs_click", "mkdocs-typer")
-
 _FENCE = re.compile(r"[ \t>]*(`{3,}|~{3,})([^`]*)")
 _MYST_DIRECTIVE = re.compile(r"\{(?!code|sourcecode)[\w:-]+\}")
 _SNIPPET = re.compile(r"""-+8<-+(?:[ \t]+(["'])(.+)\1)?""")
@@ -81,8 +78,8 @@ class Markup:
         return cls(
             # A snippet's base path may be the file itself.
             snippets=[p.parent if p.is_file() else p for p in base_paths("pymdownx.snippets")],
-            braces=base_paths(*_BRACE_EXTENSIONS),
-            python=base_paths(*_COLON_EXTENSIONS),
+            braces=base_paths("mdx_include", "markdown_include"),
+            python=base_paths("mkautodoc"),
             markdown_dialect=views.PYTHON_MARKDOWN,
             rst_dialect=views.PELICAN_RST,  # no other generator reads both
         )

@@ -6,24 +6,16 @@ which it pushes another post.
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
-from typing import NamedTuple
 
-from sitemapsmith.dating.file_dates import moment
+from sitemapsmith.dating.file_dates import Dated, moment, newest_of
 from sitemapsmith.dating.history import Histories
 from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs, words
 from sitemapsmith.pages.page import Page
 
 _OPENING = 200  # characters of a paragraph, which tell whether a listing shows it
 _MOST_PASSED_OVER = 3  # paragraphs in a row, such as images, before a teaser is taken to have ended
-
-
-class Arrival(NamedTuple):
-    """When an item joined its listings."""
-
-    when: date
-    item: Page
 
 
 def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Page, Page], Teaser]:
@@ -73,7 +65,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 def last_arrivals(
     pages: Collection[Page], histories: Histories, now: datetime, *, by_date: bool
-) -> dict[Page, Arrival]:
+) -> dict[Page, Dated]:
     """For each listing, the last arrival on it or on a page before it.
 
     An item arrives with the commit that added it, or at its publication date if that is later
@@ -81,12 +73,13 @@ def last_arrivals(
     """
     items = {item for page in pages for item in page.shows}
     added = _added_after_import(items, histories)
-    arrivals: dict[Page, Arrival | None] = {}
+    arrivals = {}
     for item in items:
         times = (added.get(item), item.published if by_date else None)
-        arrivals[item] = _latest(*(Arrival(t, item) for t in times if t and moment(t) <= now))
+        reason = f"{item.url} arrived on it or ahead of it"
+        arrivals[item] = newest_of(Dated(t, reason) for t in times if t and moment(t) <= now)
 
-    last: dict[Page, Arrival | None] = {}
+    last: dict[Page, Dated | None] = {}
     for page in pages:
         unsettled: list[Page] = []
         earlier: Page | None = page
@@ -95,7 +88,7 @@ def last_arrivals(
             earlier = earlier.previous
         latest = last[earlier] if earlier else None
         for each in reversed(unsettled):
-            last[each] = latest = _latest(latest, *(arrivals.get(item) for item in each.shows))
+            last[each] = latest = newest_of([latest, *map(arrivals.get, each.shows)])
     return {page: arrival for page, arrival in last.items() if arrival}
 
 
@@ -115,7 +108,3 @@ def _added_after_import(items: Collection[Page], histories: Histories) -> dict[P
             imports.add(day)
         known += count
     return {item: when for item, when in created.items() if when.date() not in imports}
-
-
-def _latest(*arrivals: Arrival | None) -> Arrival | None:
-    return max(filter(None, arrivals), key=lambda arrival: moment(arrival.when), default=None)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from sitemapsmith.dating import includes, views
 from sitemapsmith.dating.api import STANDARD_LIBRARY, Packages
 from sitemapsmith.dating.includes import Include, Markup, Source
-from sitemapsmith.dating.origin import is_plainly_from
+from sitemapsmith.dating.origin import lines_not_in
 from sitemapsmith.dating.views import Part, Prose
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
@@ -68,7 +68,7 @@ class SourceReader:
         page.views = own
         if (own or page.shows) and not (page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
-            page.is_from_source = bool(page.source) and is_plainly_from(page.text, written)
+        page.not_in_source = lines_not_in(written if page.source else "", page.text)
 
     def _own_view(self, source: Path, suffix: str) -> View:
         for suffixes, dialect in (

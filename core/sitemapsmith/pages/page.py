@@ -99,7 +99,7 @@ class Page:
     views: Sequence[View] = ()  # what it shows of files; `Site.add` puts its source's first
     named_sources: tuple[View, ...] = ()  # the files that its author gave as `sources`
     text: str = ""  # of its main content, to tell whether that comes from its views
-    is_from_source: bool = False  # its source alone plainly has that text
+    not_in_source: str = ""  # the lines of that text which were not found in its source
     generator_date: date | None = None  # the date in its generator's own sitemap
     shows: Sequence["Page"] = ()  # the items of a listing
     previous: "Page | None" = None  # the page before it, in a listing that has several
