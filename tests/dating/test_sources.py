@@ -6,8 +6,7 @@ import markdown
 import pytest
 
 from sitemapsmith.dating.includes import Markup
-from sitemapsmith.dating.origin import lines_not_in
-from sitemapsmith.dating.sources import SourceReader
+from sitemapsmith.dating.sources import SourceReader, lines_not_in
 from sitemapsmith.dating.views import words
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page

@@ -11,7 +11,7 @@ from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import note_sweeping_commit, read_history, report_problem
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
-from sitemapsmith.dating.origin import Origins
+from sitemapsmith.dating.sources import Origins
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.page import Build, Page, View
@@ -64,7 +64,10 @@ class Dating:
             if page.lastmod and self._is_future(page.lastmod):
                 page.lastmod, reason = None, "its stored date is in the future"
             if log.isEnabledFor(logging.DEBUG):
-                reason = reason or (newest and newest.reason) or _all_reasons(findings)
+                reasons = dict.fromkeys(
+                    found.reason for found in ([newest] if newest else findings)
+                )
+                reason = reason or "; ".join(reasons) or "no source is allowed"
                 when = w3c(page.lastmod) if page.lastmod else "no date"
                 log.debug("%s: %s (%s)", page.url, when, reason)
 
@@ -211,7 +214,3 @@ class Dating:
                 f"lastmod, which still counts; update it or remove it in {', '.join(names[:10])}"
                 f"{' and others' if names[10:] else ''}"
             )
-
-
-def _all_reasons(findings: Iterable[Dated | Undated]) -> str:
-    return "; ".join(dict.fromkeys(found.reason for found in findings)) or "no source is allowed"

@@ -37,8 +37,8 @@ def moment(when: date) -> datetime:
 
 def newest_of(findings: Iterable[Dated | Undated | None]) -> Dated | None:
     """The newest date. Of several that are as new, it is the first."""
-    dates = [found for found in findings if isinstance(found, Dated)]
-    return dates[0] if len(dates) == 1 else max(dates, key=lambda d: moment(d.when), default=None)
+    dates = (found for found in findings if isinstance(found, Dated))
+    return max(dates, key=lambda dated: moment(dated.when), default=None)
 
 
 def copy_times(timestamps: Iterable[float]) -> set[float]:
