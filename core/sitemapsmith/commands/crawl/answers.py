@@ -100,6 +100,7 @@ class HtmlFacts:
     images: list[str]
     fingerprint: str
     body_hash: int
+    title_hash: int
     text_hash: int | None  # only for a page that is likely to have a twin, or has one
 
 
@@ -119,6 +120,7 @@ class PageReader:
         self._boundary = boundary
         self._settings = settings
         self._dates = settings.cleaner().dates
+        self._titles: set[int] = set()
 
     def facts(self, response: Response) -> HtmlFacts:
         """Parse a page."""
@@ -128,6 +130,9 @@ class PageReader:
         links = [*html.links(), *((url, False) for url in alternates.values())]
         if html.nofollow:
             links = [(reference, True) for reference, _ in links]
+        title_hash = _stable_hash(ascii(html.title).encode())
+        is_likely_twin = "?" in response.url and title_hash in self._titles
+        self._titles.add(title_hash)
         return HtmlFacts(
             base=html.base,
             links=[reference for reference, nofollow in links if not nofollow],
@@ -144,7 +149,8 @@ class PageReader:
             images=html.images if self._settings.images else [],
             fingerprint=fingerprint(html, self._boundary.folder) if self._settings.track else "",
             body_hash=_stable_hash(response.body),
-            text_hash=text_hash(html) if "?" in response.url else None,
+            title_hash=title_hash,
+            text_hash=text_hash(html) if is_likely_twin else None,
         )
 
     def document(self, response: Response) -> Page:

@@ -30,7 +30,7 @@ from sitemapsmith.web.models import Response
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 
 _APPLICATION_ID = int.from_bytes(b"SmCc")
 _SCHEMA = f"""

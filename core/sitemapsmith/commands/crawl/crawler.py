@@ -193,7 +193,7 @@ class Crawler:
     def _record_page(self, found: Found, response: Response, facts: HtmlFacts) -> None:
         links, nofollow_links = facts.links, facts.nofollow_links
         found.body_hash, found.links_hash = facts.body_hash, hash((*links, *nofollow_links))
-        found.text_hash = facts.text_hash
+        found.title_hash, found.text_hash = facts.title_hash, facts.text_hash
         self._apply_rules(found, self.reader.page(response, facts), "page")
 
         if says_nofollow(response.robots_tags):

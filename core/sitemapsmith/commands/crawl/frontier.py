@@ -48,6 +48,7 @@ class Found:
     same_as: "Found | None" = None  # another URL that showed the same page
     page: Page | None = None  # what would be listed
     body_hash: int = 0
+    title_hash: int = 0
     text_hash: int | None = None
     links_hash: int = 0
 

@@ -50,7 +50,7 @@ class Shortlist:
         return surplus
 
     async def _drop_twins(self, batch: Sequence[Found]) -> None:
-        pairs = list(self._pairs(batch))
+        pairs = [pair for pair in self._pairs(batch) if pair[0].title_hash == pair[1].title_hash]
         unclear = [pair for pair in pairs if pair[0].body_hash != pair[1].body_hash]
         unread = {found for pair in unclear for found in pair if found.text_hash is None}
         await for_each(unread, self._read_text, min(len(unread), self._at_once))
