@@ -43,9 +43,13 @@ class Incoming:
 
     def add(self, rows: Sequence[StoredRow]) -> None:
         """Take URLs that should be listed."""
+        is_plain = not any(map(itemgetter(5), rows))
         for at in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[at : at + _ROWS_A_STATEMENT]
-            self._db.execute(_insert(self._table, len(some)), [self.position, *chain(*some)])
+            values = list(chain.from_iterable(some))
+            if is_plain:  # to bind None would take a third of the time
+                del values[5::6]
+            self._db.execute(_insert(self._table, len(some), is_plain), [self.position, *values])
             self.position += len(some)
 
     def remove(self, loc: str) -> None:
@@ -91,7 +95,8 @@ class Incoming:
 
 
 @lru_cache
-def _insert(table: str, rows: int) -> str:
+def _insert(table: str, rows: int, is_plain: bool) -> str:
     """A statement that takes the position before the first row, and then the rows' values."""
-    each = ", ".join(f"(?1 + {number}, ?, ?, ?, ?, ?, ?)" for number in range(1, rows + 1))
+    values = "?, ?, ?, ?, ?, NULL" if is_plain else "?, ?, ?, ?, ?, ?"
+    each = ", ".join(f"(?1 + {number}, {values})" for number in range(1, rows + 1))
     return f"INSERT INTO {table} (position, {RECORD}) VALUES {each}"
