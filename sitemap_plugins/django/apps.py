@@ -14,7 +14,7 @@ from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.cleaning.urls import rejoined
 from sitemapsmith.errors import ConfigError, SitemapError, as_config_error
 from sitemapsmith.messages import did_you_mean, quoted
-from sitemapsmith.options.sync import SyncSettings
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.write import WriterSettings
 
 _EXAMPLES = {

@@ -22,7 +22,7 @@ from sitemapsmith.entry import Change
 from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.masking import masked
 from sitemapsmith.messages import quoted, warn
-from sitemapsmith.options.diff import DiffSettings
+from sitemapsmith.options.commands import DiffSettings
 from sitemapsmith.options.keywords import DiffOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.protocol import MAX_BYTES

@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Unpack
 
+from sitemapsmith.options.commands import ListSettings
 from sitemapsmith.options.keywords import ListOptions
-from sitemapsmith.options.list import ListSettings
 from sitemapsmith.sitemaps.entries import Selection
 from sitemapsmith.sitemaps.lists import FORMATS
 from sitemapsmith.storage.side_files import side_file

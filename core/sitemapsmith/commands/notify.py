@@ -14,8 +14,8 @@ from sitemapsmith.cleaning.urls import Scope, normalise
 from sitemapsmith.entry import Change
 from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted
+from sitemapsmith.options.commands import NotifySettings
 from sitemapsmith.options.keywords import NotifyOptions
-from sitemapsmith.options.notify import NotifySettings
 from sitemapsmith.options.web import RetrySettings
 from sitemapsmith.sitemaps.changes import LIST_START, read_changes
 from sitemapsmith.storage.side_files import replacing, side_file

@@ -11,16 +11,18 @@ from sitemapsmith.commands import summaries
 from sitemapsmith.errors import ConfigError, Failure
 from sitemapsmith.masking import note_url
 from sitemapsmith.options.base import Option, Settings
-from sitemapsmith.options.check import CheckSettings
-from sitemapsmith.options.crawl import CrawlSettings
-from sitemapsmith.options.diff import DiffSettings
+from sitemapsmith.options.commands import (
+    CheckSettings,
+    CrawlSettings,
+    DiffSettings,
+    ListSettings,
+    NotifySettings,
+    ScanSettings,
+    SyncSettings,
+)
 from sitemapsmith.options.input import FileSettings, QuerySettings
 from sitemapsmith.options.kinds import FILE, FILES, FOLDER, URL
-from sitemapsmith.options.list import ListSettings
-from sitemapsmith.options.notify import NotifySettings
 from sitemapsmith.options.refresh import RefreshSettings
-from sitemapsmith.options.scan import ScanSettings
-from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.options.write import WriterSettings
 
 if TYPE_CHECKING:

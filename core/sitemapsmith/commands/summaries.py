@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitemapsmith.messages import counted, file_size
-from sitemapsmith.options.check import CheckSettings
-from sitemapsmith.options.crawl import CrawlSettings
-from sitemapsmith.options.diff import DiffSettings
-from sitemapsmith.options.list import ListSettings
-from sitemapsmith.options.notify import NotifySettings
+from sitemapsmith.options.commands import (
+    CheckSettings,
+    CrawlSettings,
+    DiffSettings,
+    ListSettings,
+    NotifySettings,
+    ScanSettings,
+    SyncSettings,
+)
 from sitemapsmith.options.refresh import RefreshSettings
-from sitemapsmith.options.scan import ScanSettings
-from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.options.write import WriteSettings
 
 if TYPE_CHECKING:

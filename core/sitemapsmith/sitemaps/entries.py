@@ -21,8 +21,8 @@ from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import ReadEntry, ReadNews, ReadVideo
 from sitemapsmith.errors import EntryError, FileError, InputError
 from sitemapsmith.messages import quoted, warn
+from sitemapsmith.options.commands import ReadSettings
 from sitemapsmith.options.keywords import ReadOptions
-from sitemapsmith.options.list import ReadSettings
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.place import Member
 from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url, normalised_locs

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sitemapsmith import EntryError
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl.boundary import Boundary
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.web.client import Client
 from tests.support import BASE, dates, locs
 from tests.web.server import answer, page, redirect, website

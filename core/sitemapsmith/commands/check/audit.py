@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.commands.check.findings import CheckedFile, DateTally, Findings
-from sitemapsmith.options.check import CheckSettings
+from sitemapsmith.options.commands import CheckSettings
 from sitemapsmith.sitemaps.place import Place
 
 # `urls` has the columns of a `Listing`. It holds one set at a time, as `faults` and `served` do.

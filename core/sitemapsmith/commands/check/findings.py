@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from sitemapsmith.commands.check.codes import CODES, Severity
 from sitemapsmith.masking import masked
 from sitemapsmith.messages import counted, did_you_mean, printable, quoted
-from sitemapsmith.options.check import CheckSettings
+from sitemapsmith.options.commands import CheckSettings
 from sitemapsmith.protocol import MAX_LOC_LENGTH
 from sitemapsmith.storage.side_files import side_file
 from sitemapsmith.storage.spreadsheet import csv_lines

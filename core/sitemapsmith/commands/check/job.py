@@ -11,7 +11,7 @@ from sitemapsmith.commands.check.pages import check_folder
 from sitemapsmith.commands.check.report import REPORT_START, count_by_folder, write_report
 from sitemapsmith.commands.check.whole import check_hreflang, check_whole
 from sitemapsmith.errors import InputError
-from sitemapsmith.options.check import CheckSettings
+from sitemapsmith.options.commands import CheckSettings
 from sitemapsmith.options.keywords import CheckOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.local import Disk

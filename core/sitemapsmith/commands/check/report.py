@@ -161,7 +161,7 @@ def _finding(finding: Finding, audit: Audit) -> etree._Element:
         E.ol(*map(_example, examples)),
     )
     if len(examples) == MOST_IN_REPORT < finding.count:
-        where = "A check with --findings FILE.csv lists them all"
+        where = "A check that is given a findings file lists them all there"
         if audit.settings.findings:
             where = f"{printable(Path(audit.settings.findings).name)} lists them all"
         details.append(E.p(f"There are {finding.count - len(examples):,} more. {where}."))
@@ -215,9 +215,7 @@ def _files(checked: Sequence[CheckedFile]) -> Iterator[etree._Element]:
     rows = (_file(file, file.name[start:] or file.name) for file in shown)
     yield E.table({"class": "files"}, E.thead(heads), E.tbody(*rows))
     if len(checked) > MOST_FILES:
-        yield _faint(
-            f"There are {len(checked) - MOST_FILES:,} more. A check with --json lists them."
-        )
+        yield _faint(f"There are {len(checked) - MOST_FILES:,} more. The JSON result has them all.")
 
 
 def _file(file: CheckedFile, name: str) -> etree._Element:

@@ -12,7 +12,7 @@ from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.dating.fingerprints import fingerprint
 from sitemapsmith.masking import holds_secret
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.html import Html, says_noindex
 from sitemapsmith.pages.page import Page

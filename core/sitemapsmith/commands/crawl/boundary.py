@@ -9,7 +9,7 @@ from sitemapsmith.cleaning.urls import folder_of, normalise, origin
 from sitemapsmith.commands.crawl.frontier import Found, Kind
 from sitemapsmith.errors import EntryError, InputError
 from sitemapsmith.masking import masked
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.protocol import MAX_LOC_LENGTH
 from sitemapsmith.web.client import MAX_REDIRECTS, Client, same_site

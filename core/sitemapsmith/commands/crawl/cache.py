@@ -24,7 +24,7 @@ from sitemapsmith.commands.crawl.answers import Answer, Fetcher, HtmlFacts
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.masking import holds_secret, masked
 from sitemapsmith.messages import warn
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.html import says_nofollow, says_noindex
 from sitemapsmith.web.models import Response
 

@@ -11,7 +11,7 @@ from sitemapsmith.commands.crawl.frontier import Found, Frontier, Kind, Route, b
 from sitemapsmith.commands.crawl.shortlist import Shortlist
 from sitemapsmith.commands.crawl.traps import Traps
 from sitemapsmith.masking import masked
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.html import says_nofollow
 from sitemapsmith.pages.page import Page
 from sitemapsmith.web.client import MAX_REDIRECTS, Client, for_each

@@ -24,7 +24,7 @@ from sitemapsmith.errors import (
     as_config_error,
     needs_extra,
 )
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.options.keywords import CrawlOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.options.write import WriteSettings

@@ -25,7 +25,7 @@ from sitemapsmith.commands.crawl.answers import Fetcher
 from sitemapsmith.commands.crawl.shortlist import twin_key
 from sitemapsmith.errors import EntryError, SitemapError
 from sitemapsmith.masking import masked
-from sitemapsmith.options.crawl import CrawlSettings
+from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.html import Html
 from sitemapsmith.web.client import Client
 from sitemapsmith.web.models import MAX_PAGE_BYTES, Request, Response

@@ -15,9 +15,9 @@ from sitemapsmith.commands.registry import Command, Refresh, Sync, Write
 from sitemapsmith.commands.run.file import JobsFile
 from sitemapsmith.errors import Failure, SitemapError, collected_warnings
 from sitemapsmith.options.base import Option
+from sitemapsmith.options.commands import RunSettings
 from sitemapsmith.options.keywords import RunOptions
 from sitemapsmith.options.kinds import TEXTS
-from sitemapsmith.options.run import RunSettings
 from sitemapsmith.storage import signals
 
 # A dry run skips the others, which would send requests or read what a dry job did not write.

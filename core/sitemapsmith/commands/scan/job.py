@@ -14,8 +14,8 @@ from sitemapsmith.commands.scan.replacing import FLAT_NAME, Replacement
 from sitemapsmith.commands.scan.sitemaps import NOWHERE, Survey
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.messages import counted
+from sitemapsmith.options.commands import ScanSettings
 from sitemapsmith.options.keywords import ScanOptions
-from sitemapsmith.options.scan import ScanSettings
 from sitemapsmith.options.site import SiteSettings
 from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html, mended
 from sitemapsmith.pages.rules import LeftOut, by_cause

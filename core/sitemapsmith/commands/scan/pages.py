@@ -13,7 +13,7 @@ from sitemapsmith.commands.scan.sources import Sources, is_listing
 from sitemapsmith.dating.git import checkouts
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.messages import counted, warn
-from sitemapsmith.options.scan import ScanSettings
+from sitemapsmith.options.commands import ScanSettings
 from sitemapsmith.pages.folder import is_html, mended
 from sitemapsmith.pages.page import Page
 from sitemapsmith.site.build import Site

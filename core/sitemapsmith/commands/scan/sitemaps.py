@@ -21,7 +21,7 @@ from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.messages import counted, quoted
-from sitemapsmith.options.scan import ScanSettings
+from sitemapsmith.options.commands import ScanSettings
 from sitemapsmith.pages.folder import BuiltFolder, mended
 from sitemapsmith.pages.rules import Inclusion
 from sitemapsmith.sitemaps.local import Disk, likely_addresses

@@ -25,8 +25,8 @@ from sitemapsmith.errors import ConfigError, EntryError, PublishError
 from sitemapsmith.inputs.objects import Entries, batches_of
 from sitemapsmith.inputs.source import OmittedRow, Removal, Row
 from sitemapsmith.messages import quoted, warn
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.keywords import SyncOptions
-from sitemapsmith.options.sync import SyncSettings
 from sitemapsmith.publishing.destination import find_target
 from sitemapsmith.publishing.gate import Reason, is_too_much, stop_for
 from sitemapsmith.publishing.publisher import publishing

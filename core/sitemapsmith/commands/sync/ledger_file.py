@@ -11,7 +11,7 @@ from pathlib import Path
 from sitemapsmith.commands.sync.ledger import Ledger
 from sitemapsmith.errors import ConfigError, InputError, PublishError
 from sitemapsmith.masking import masked
-from sitemapsmith.options.sync import SyncSettings
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.publishing.destination import is_url
 from sitemapsmith.storage.stores import Folder, Store, busy, temporary_folder, writing_to
 

@@ -13,7 +13,7 @@ from sitemapsmith.commands.sync.hand_kept import Extra
 from sitemapsmith.commands.sync.ledger import Ledger
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.messages import quoted
-from sitemapsmith.options.sync import SyncSettings
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.sitemaps.reader import SitemapReader

@@ -13,7 +13,7 @@ from sitemap_plugins.messages import relayed, summary
 from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.errors import ConfigError, SitemapError
 from sitemapsmith.messages import quoted
-from sitemapsmith.options.sync import SyncSettings
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.storage import signals
 
 _LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG, logging.DEBUG)  # by --verbosity
