@@ -17,12 +17,12 @@ from sitemapsmith.options.commands import (
     DiffSettings,
     ListSettings,
     NotifySettings,
+    RefreshSettings,
     ScanSettings,
     SyncSettings,
 )
 from sitemapsmith.options.input import FileSettings, QuerySettings
 from sitemapsmith.options.kinds import FILE, FILES, FOLDER, URL
-from sitemapsmith.options.refresh import RefreshSettings
 from sitemapsmith.options.write import WriterSettings
 
 if TYPE_CHECKING:

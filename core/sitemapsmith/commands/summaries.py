@@ -11,10 +11,10 @@ from sitemapsmith.options.commands import (
     DiffSettings,
     ListSettings,
     NotifySettings,
+    RefreshSettings,
     ScanSettings,
     SyncSettings,
 )
-from sitemapsmith.options.refresh import RefreshSettings
 from sitemapsmith.options.write import WriteSettings
 
 if TYPE_CHECKING:

@@ -16,12 +16,13 @@ from sitemapsmith.options.kinds import (
     TEXT,
     URL,
     WORDS,
+    ZONE,
     Kind,
     checked_later,
     one_of,
     whole_number,
 )
-from sitemapsmith.options.site import PageSettings, SiteSettings
+from sitemapsmith.options.site import HistorySettings, PageSettings, SiteSettings
 from sitemapsmith.options.web import RetrySettings, WebSettings
 from sitemapsmith.options.write import RowSettings
 
@@ -268,3 +269,14 @@ class RunSettings(Settings):
     keep_going = Option(SWITCH, "Run the remaining jobs after one has failed.", False)
     dry_run = Option(SWITCH, "Report what would be published, and change and send nothing.", False)
     force = Option(SWITCH, "Publish even what would lose URLs, in every job of this run.", False)
+
+
+class RefreshSettings(HistorySettings):
+    """Of `refresh`."""
+
+    pattern = Option(TEXT, "The file names to look for in a folder.", "*.html", placeholder="GLOB")
+    timestamps = Option(SWITCH, "Write times as well as days.", False)
+    timezone = Option(ZONE, "The zone to write dates in, if not the local one.")
+    git = Option(SWITCH, "Date committed files by their last commit.", True, negatable=True)
+    encoding = Option(TEXT, "The encoding of the INI file.", "utf-8", placeholder="NAME")
+    dry_run = Option(SWITCH, "Report what would happen, and change nothing.", False)

@@ -16,8 +16,8 @@ from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
 from sitemapsmith.dating.history import report_problem
 from sitemapsmith.errors import InputError
 from sitemapsmith.messages import counted, quoted, warn
+from sitemapsmith.options.commands import RefreshSettings
 from sitemapsmith.options.keywords import RefreshOptions
-from sitemapsmith.options.refresh import RefreshSettings
 from sitemapsmith.pages.page import Build, View
 from sitemapsmith.sitemaps.editor import HandKeptSitemap, url_key
 from sitemapsmith.sitemaps.local import listed_files
