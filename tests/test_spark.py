@@ -113,7 +113,8 @@ def test_both_kinds_of_session_give_the_files_that_write_gives(cluster, tmp_path
     write_sitemaps(entries, tmp_path / "write")
     shards = {contents(folder)["sitemap-0.xml"] for folder in tmp_path.iterdir()}
     assert len(shards) == 1
-    assert caplog.text.count("left out 1 row whose status") == 2
+    assert caplog.text.count('left out 1 row that the column "status_code" marks') == 2
+    assert caplog.text.count("left out 1 row marked as deleted") == 2
 
 
 def test_rows_with_one_url_are_merged(spark, tmp_path):

@@ -171,9 +171,10 @@ def _wrong_columns(problem: str) -> ConfigError:
 def _tally(checked: DataFrame, skip_invalid: bool) -> Counter[str | None]:
     """Count the rows by their issue, which is None for good ones, and deal with the issues."""
     tally: Counter[str | None] = Counter()
-    totals = checked.groupBy("issue").agg(sql.count("*"), sql.min("details")).orderBy("issue")
-    for issue, rows, details in totals.collect():
-        tally[issue] = rows
+    reason = sql.when(sql.col("issue") == OmittedRow.__name__, sql.col("details")).alias("reason")
+    totals = checked.groupBy("issue", reason).agg(sql.count("*"), sql.min("details"))
+    for issue, _, rows, details in totals.orderBy("issue", "reason").collect():
+        tally[issue] += rows
         if issue in (EntryError.__name__, PartError.__name__):
             error = EntryError(*json.loads(details))
             if not skip_invalid:
