@@ -193,7 +193,7 @@ class HoldingHandler(SimpleHTTPRequestHandler):
 
 
 @pytest.mark.service
-@pytest.mark.parametrize(("flat", "result"), [("auto", "instant Off"), ("listed", "loaded Off")])
+@pytest.mark.parametrize(("flat", "result"), [("all", "instant Off"), ("auto", "loaded Off")])
 def test_instant_navigation_reaches_an_excluded_page_in_chromium(tmp_path, flat, result):
     files = {
         "docs/index.md": "# Home\n[Go](off.md) ![Chart](chart.svg)",

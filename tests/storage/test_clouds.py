@@ -149,12 +149,14 @@ def test_an_acl_is_kept_where_objects_have_one(prefix):
     assert [(grant["entity"], grant["role"]) for grant in acl] == [("allUsers", "READER")]
 
 
+# Only Google's storage sets an ACL in a request of its own.
+on_google = pytest.mark.parametrize("cloud", ["gs"], indirect=True)
+
+
 @pytest.fixture
 def acl_requests(prefix, monkeypatch):
     """Google's answers about ACLs, which the emulator lacks. A test sets their statuses."""
-    fs, url = prefix
-    if not url.startswith("gs"):
-        pytest.skip("only Google's storage sets an ACL in a request of its own")
+    fs, _ = prefix
     from fsspec.asyn import sync
     from gcsfs.retry import retry_request, validate_response
 
@@ -180,6 +182,7 @@ def acl_requests(prefix, monkeypatch):
     return state
 
 
+@on_google
 @pytest.mark.parametrize("status", [403, 503])
 @pytest.mark.parametrize("count", [1, 2], ids=["unchanged", "replaced"])
 def test_the_next_run_sets_an_acl_that_could_not_be_set(prefix, acl_requests, status, count):
@@ -195,6 +198,7 @@ def test_the_next_run_sets_an_acl_that_could_not_be_set(prefix, acl_requests, st
     assert not acl_requests.public
 
 
+@on_google
 @pytest.mark.parametrize(("status", "is_said"), [(403, True), (400, False)])
 def test_a_run_says_that_it_cannot_read_acls_unless_there_are_none(
     prefix, acl_requests, status, is_said
@@ -206,6 +210,7 @@ def test_a_run_says_that_it_cannot_read_acls_unless_there_are_none(
     assert ("cannot be read" in said) == is_said
 
 
+@on_google
 def test_uniform_access_gives_one_warning(prefix, acl_requests):
     _, url = prefix
     acl_requests.setting = acl_requests.reading = 400
