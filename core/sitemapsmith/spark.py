@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Unpack
@@ -26,7 +26,7 @@ from sitemapsmith.entry import FIELDS, Record
 from sitemapsmith.errors import ConfigError, EntryError, PublishError, needs_extra
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
 from sitemapsmith.inputs.frames import arrow_batches
-from sitemapsmith.inputs.source import BATCH_ROWS, OmittedRow, Row
+from sitemapsmith.inputs.source import OmittedRow, Row, batched
 from sitemapsmith.messages import counted, quoted, warn
 from sitemapsmith.options.keywords import WriteOptions
 from sitemapsmith.options.write import WriteSettings
@@ -263,7 +263,7 @@ class _Task:
         with tempfile.TemporaryDirectory(prefix="sitemapsmith-") as local:
             writer = ShardWriter(Path(local) if self.bucket else self.staging, self.settings)
             for key, run in groupby(rows, _section_and_run):
-                while some := list(islice(run, BATCH_ROWS)):
+                for some in batched(run):
                     writer.add(list(map(from_stored, some)))
                 shards = [self._shared(shard) for shard in writer.close()]
                 yield pa.record_batch({"run": [pickle.dumps((key, shards))]})

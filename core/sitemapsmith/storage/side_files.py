@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
+from sitemapsmith.entry import PathName
 from sitemapsmith.errors import ConfigError, PublishError
 from sitemapsmith.storage import signals
 from sitemapsmith.storage.stores import Folder, refuse_link_loop, writing_to
 
-PathName: TypeAlias = str | os.PathLike[str]
 # Another file of the same run: its path, "-" for standard input, or a test for its path.
 OtherFile: TypeAlias = PathName | Callable[[Path], bool] | None
 

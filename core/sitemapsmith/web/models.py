@@ -10,6 +10,7 @@ from functools import lru_cache
 from http import HTTPStatus
 
 MAX_PAGE_BYTES = 15 * 2**20
+_LAST_PLACEHOLDER_YEAR = 1980  # reproducible builds and ZIP files give all files such a time
 
 # In X-Robots-Tag, a word before a colon names a crawler, unless it is a directive with a value.
 _CRAWLER = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)([a-z][\w-]*)\s*:")
@@ -86,6 +87,12 @@ class Response:
     def time(self, name: str) -> datetime | None:
         """A header's value as a time, if it is one."""
         return _time(self.header(name))
+
+    @property
+    def modified(self) -> datetime | None:
+        """`Last-Modified`, unless it is a placeholder."""
+        time = self.time("last-modified")
+        return time if time and time.year > _LAST_PLACEHOLDER_YEAR else None
 
 
 @dataclass(slots=True)

@@ -29,6 +29,12 @@ class Clock:
         cutoff = self._news_cutoff if "T" in published else self._news_cutoff - _DAY
         return instant(published) < cutoff
 
+    def has_expired(self, video: Mapping[str, Any]) -> bool:
+        """Whether a video's checked expiry has passed. One with only a day lasts to its end."""
+        if not (expiry := video.get("expiration_date")):
+            return False
+        return instant(expiry if "T" in expiry else f"{expiry}T23:59:59Z") < self._now
+
     def up_to_date(self, records: list[Record], undated: Callable[[Record], None]) -> list[Record]:
         """The records without false dates and expired parts. `undated` hears of each false date."""
         lastmods = list(filter(None, map(_lastmod, records)))
@@ -42,15 +48,10 @@ class Clock:
         """Extensions without a stale article or expired videos. The same object if all stay."""
         if extensions.news and self._expire_news and self.is_stale(extensions.news):
             extensions = extensions._replace(news=None)
-        if extensions.videos and any(map(self._has_expired, extensions.videos)):
-            videos = [video for video in extensions.videos if not self._has_expired(video)]
+        if extensions.videos and any(map(self.has_expired, extensions.videos)):
+            videos = [video for video in extensions.videos if not self.has_expired(video)]
             extensions = extensions._replace(videos=videos)
         return extensions if any(extensions) else None
-
-    def _has_expired(self, video: Mapping[str, Any]) -> bool:
-        if not (expiry := video.get("expiration_date")):
-            return False
-        return instant(expiry if "T" in expiry else f"{expiry}T23:59:59Z") < self._now
 
     def _with_true_date(self, record: Record, undated: Callable[[Record], None]) -> Record:
         lastmod = record[1]

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from typing import IO, Any, Self
 
 from sitemapsmith.cleaning.urls import without_signatures
-from sitemapsmith.entry import FIELDS
+from sitemapsmith.entry import FIELDS, PathName
 from sitemapsmith.errors import EntryError, InputError, PublishError
 from sitemapsmith.inputs.source import Remark, Remarks, Row
 from sitemapsmith.messages import counted, warn
-from sitemapsmith.storage.side_files import OtherFile, PathName, check_side_file, side_file
+from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 
 _MOST_SKIPS_LOGGED = 5
 _REJECTS_START = b'{"where":'

@@ -12,13 +12,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import chain, cycle, islice, zip_longest
+from itertools import chain, cycle, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import PublishError
-from sitemapsmith.inputs.source import Batch, Row
+from sitemapsmith.inputs.source import Batch, Row, batched
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.merging import Packed, Spooled, pack
@@ -62,9 +62,9 @@ class Workers:
 
     def write(self, batches: Iterable[Spooled]) -> list[Shard]:
         """Have the batches written, and list the shards roughly in their order."""
-        batches, turns, busy = iter(batches), cycle(self._pools), {}
+        turns, busy = cycle(self._pools), {}
         with _watching():
-            while task := list(islice(batches, _BATCHES_IN_A_TASK)):
+            for task in batched(batches, _BATCHES_IN_A_TASK):
                 pool = next(turns)
                 busy[pool] = True
                 self._submit(pool, _write, task)

@@ -34,7 +34,6 @@ _FORMAT = 1
 _TOLERANCE = timedelta(days=1)
 _LATEST_ZONE = timedelta(hours=12)  # behind UTC
 _FORGET_AFTER = timedelta(days=366)
-_LAST_PLACEHOLDER_YEAR = 1980  # reproducible builds and ZIP files give all files such a time
 _MAX_LINE_BYTES = 65_536
 
 # `visits` holds one set at a time. `agrees` is NULL where the page gave no date to compare with,
@@ -263,8 +262,8 @@ def _mismatch(lastmod: str, stated: date | None, response: Response) -> str:
     listed = _Period.of(lastmod)
     if stated and listed.distance(_Period.of(w3c(stated))) > _TOLERANCE:
         return f"lastmod is {lastmod}, but the page says that it changed on {w3c(stated)}"
-    served = response.time("last-modified")
-    if served and served.year > _LAST_PLACEHOLDER_YEAR and listed.start - served > _TOLERANCE:
+    served = response.modified
+    if served and listed.start - served > _TOLERANCE:
         return f"lastmod is {lastmod}, but the server's Last-Modified is {w3c(served)}"
     return ""
 

@@ -167,9 +167,8 @@ class ValueRules:
         dates = {f: self.date(video[f], f"video {f}") for f in _VIDEO_DATES if f in video}
         if _WATCH_PAGE(content := video.get("content_loc", "")):
             self._report("video-location", f"content_loc {quoted(content)} seems to be a page")
-        expires = dates.get("expiration_date")
-        if expires and instant(expires if "T" in expires else expires + "T23:59:59Z") < self.now:
-            self._report("video-expired", f"the video expired on {expires}")
+        if self._clock.has_expired(dates):
+            self._report("video-expired", f"the video expired on {dates['expiration_date']}")
         if len(title := video.get("title", "")) > protocol.MAX_VIDEO_TITLE:
             self._report("video-title", f"the title {quoted(title)} has {len(title)} characters")
             video = {**video, "title": title[: protocol.MAX_VIDEO_TITLE]}

@@ -57,8 +57,8 @@ def is_document(response: Response) -> bool:
 
 def last_modified(response: Response) -> datetime | None:
     """`Last-Modified`, unless it is only the time of this request, or of a CDN's."""
-    modified = response.time("last-modified")
-    if modified is None or modified.year <= 1980:  # reproducible builds reset their files' times
+    modified = response.modified
+    if modified is None:
         return None
     since = (response.sent - modified).total_seconds()
     age = response.header("age")
