@@ -200,19 +200,6 @@ def test_an_ignored_column_is_named_once(write, content):
     assert write(content).stderr.count('"Word Count"') == 1
 
 
-@pytest.mark.parametrize(
-    ("content", "advice"),
-    [
-        (f"url,image\n{A},/a.png\n", '"image"; a table cannot hold images'),
-        (json.dumps({"url": A, "image_url": "/a.png"}), 'give their URLs the name "image"'),
-        (json.dumps({"url": A, "image": "/a.png", "image_alt": "A"}), '"image_alt"\n'),
-    ],
-    ids=["csv", "misnamed", "listed already"],
-)
-def test_an_ignored_column_of_images_is_named_with_how_to_list_them(write, content, advice):
-    assert advice in write(content).stderr
-
-
 def test_skipped_rows_are_counted_and_saved_but_never_over_another_file(write, tmp_path):
     content = f"url,priority\n{A},high\n{B},1\n,1\n"
     summary = json.loads(write(content, "--rejects", "bad.jsonl", "--json").stdout)

@@ -12,7 +12,7 @@ from lxml import etree
 from sitemapsmith import EntryError, Video
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.entry import Extensions
-from sitemapsmith.inputs.source import Removal, Rows
+from sitemapsmith.inputs.source import OmittedRow, Rows
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import CHANGEFREQS, MAX_LOC_LENGTH
 from sitemapsmith.writing.intake import Intake
@@ -219,7 +219,7 @@ def test_extensions_are_stored_as_the_first_release_stored_them():
 @given(st.lists(st.integers(0, 59), max_size=4), st.lists(st.integers(0, 59), max_size=2))
 def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(bad, removed):
     some = [(f"/{n}", "no date" if n in bad else None) for n in range(60)]
-    some = [Removal(row[0]) if n in removed else row for n, row in enumerate(some)]
+    some = [OmittedRow("gone", loc=row[0]) if n in removed else row for n, row in enumerate(some)]
 
     def taken(take):
         published, reported = [], []

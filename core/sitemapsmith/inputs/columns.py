@@ -10,7 +10,7 @@ from typing import Any
 from sitemapsmith.cleaning.labels import clean_flag, is_missing
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError
-from sitemapsmith.inputs.source import DELETED, OmittedRow, Remark, Removal, Row
+from sitemapsmith.inputs.source import OmittedRow, Remark, Row
 from sitemapsmith.messages import quoted
 
 SAMPLE_ROWS = 50
@@ -50,6 +50,7 @@ _MARKS_BY_NAMES = {
     "draft isdraft private isprivate hidden ishidden archived isarchived noindex": _TRUE,
 }
 _MARKS = {name: values for names, values in _MARKS_BY_NAMES.items() for name in names.split()}
+_DELETED = "marked as deleted"
 _DELETED_NAMES = ("deleted", "isdeleted", "deletedat")
 _KNOWN = {*" ".join((_PLAIN_NAMES | _EXTENSION_NAMES).values()).split(), *_MARKS, *_DELETED_NAMES}
 
@@ -125,16 +126,8 @@ class Columns:
             remarks.append(Remark(text, code="column-guessed"))
         if self.ignored:
             text = f"{source}: ignored the columns {', '.join(map(quoted, self.ignored))}"
-            remarks.append(Remark(text + self.image_advice(self.ignored), code="columns-ignored"))
+            remarks.append(Remark(text, code="columns-ignored"))
         return remarks
-
-    def image_advice(self, ignored: Iterable[str]) -> str:
-        """How to list images, if one of these ignored columns seems to hold them."""
-        if "images" in self.positions or not re.search(_IMAGE_NAME, " ".join(ignored).lower()):
-            return ""
-        if self._nested:
-            return '; to list images, give their URLs the name "image"'
-        return "; a table cannot hold images, but JSON, Parquet and queries can"
 
     def may_need(self, name: object) -> bool:
         """Whether a column with this name is worth reading, before any row has been seen."""
@@ -166,7 +159,7 @@ class Columns:
                 loc = cells[self.positions["loc"]]
                 if isinstance(verdict, EntryError):
                     return verdict
-                return Removal(loc) if verdict is DELETED else OmittedRow(verdict.text, loc=loc)
+                return OmittedRow(verdict, loc=loc)
         row: Row = self._pick((*cells, None))  # a field at -1 gets the None
         return row
 
@@ -214,18 +207,18 @@ class Columns:
 
 
 @lru_cache(maxsize=1_024)
-def _verdict(mark: str, column: str, value: str) -> OmittedRow | EntryError | None:
+def _verdict(mark: str, column: str, value: str) -> str | EntryError | None:
     """Why a row with this value in a column that marks rows is no entry, if it is none."""
     value = value.strip()
     if mark in _MARKS:
         reason = f"that the column {quoted(column)} marks as no public page"
-        return OmittedRow(reason) if re.fullmatch(_MARKS[mark], value, re.IGNORECASE) else None
+        return reason if re.fullmatch(_MARKS[mark], value, re.IGNORECASE) else None
     if is_missing(value):
         return None
     if mark == "deletedat":  # a column that cannot be null holds zeros
-        return None if re.fullmatch(r"(?i)[0:. TZ-]+|false|f|no", value) else DELETED
+        return None if re.fullmatch(r"(?i)[0:. TZ-]+|false|f|no", value) else _DELETED
     try:
-        return DELETED if clean_flag(value, "deleted", "row-invalid") else None
+        return _DELETED if clean_flag(value, "deleted", "row-invalid") else None
     except EntryError as error:
         return error
 

@@ -87,8 +87,7 @@ class _Objects(Batch):
     def remarks(self) -> Iterator[Remark]:
         for columns in self._layouts.values():
             for name in () if columns.problem else columns.ignored:
-                text = f"ignored the field {quoted(name)}{columns.image_advice([name])}"
-                yield Remark(text, code="columns-ignored")
+                yield Remark(f"ignored the field {quoted(name)}", code="columns-ignored")
 
     @cached_property
     def _items(self) -> dict[int, Unpacked]:

@@ -17,13 +17,6 @@ _Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
-class Removal:
-    """A row that marks its URL as deleted."""
-
-    loc: object
-
-
-@dataclass(frozen=True, slots=True)
 class Remark:
     """A warning about the input. It is given once, however many rows it is true of."""
 
@@ -33,16 +26,16 @@ class Remark:
 
 @dataclass(frozen=True, slots=True)
 class OmittedRow(Remark):
-    """A row that is left out on purpose, and counted. `text` completes "left out 3 rows"."""
+    """A row that is left out on purpose, or that takes its URL out in a partial sync.
+
+    `text` completes "left out 3 rows".
+    """
 
     loc: object = None
 
 
 class ZoneDoubt(Remark):
     """Times with no zone may not be in UTC, so a run stops unless it was given `timezone`."""
-
-
-DELETED = OmittedRow("marked as deleted")
 
 
 class Remarks:
@@ -68,7 +61,7 @@ class Remarks:
 
 # A tuple holds an entry's fields in the order of `FIELDS`, and may stop early. A row that
 # cannot be read is handed over as its error, so that the source can go on to the next.
-Row: TypeAlias = tuple[Any, ...] | Removal | Remark | EntryError
+Row: TypeAlias = tuple[Any, ...] | Remark | EntryError
 # A row's number, or a name for it such as "Product 17".
 Position: TypeAlias = int | str
 
@@ -123,7 +116,7 @@ class Source(ABC):
                 elif isinstance(row, EntryError):
                     raise EntryError(row.code, row.problem, f"{batch.place}{position}")
                 else:
-                    remarks.note(DELETED if isinstance(row, Removal) else row)
+                    remarks.note(row)
         remarks.finish()
 
 

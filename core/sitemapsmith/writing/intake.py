@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import groupby, zip_longest
 from typing import Any, TypeAlias
 
+from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.entry import Record
 from sitemapsmith.errors import EntryError, InputError
-from sitemapsmith.inputs.source import DELETED, Batch, Position, Remark, Removal, Row, ZoneDoubt
+from sitemapsmith.inputs.source import Batch, OmittedRow, Position, Remark, Row, ZoneDoubt
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.writing.clock import Clock
 from sitemapsmith.writing.limits import Limits
@@ -21,7 +22,7 @@ _ROWS_IN_A_GROUP = 16  # where a batch has a bad row, most groups of this size s
 
 
 class Intake:
-    """Passes good rows to `add` and deleted URLs to `remove`, in order, and the rest to `report`.
+    """Passes good rows to `add` and omitted URLs to `remove`, in order, and the rest to `report`.
 
     `check` raises `EntryError` for records that cannot be taken. It defaults to that of `Limits`.
     """
@@ -54,7 +55,7 @@ class Intake:
         if not self._take_columns(batch.columns()):
             rows = []
             for position, row in batch.rows():
-                if isinstance(row, Remark):
+                if isinstance(row, Remark) and not self._remove:  # a removal keeps its turn
                     self._take_other(row, "")
                 else:
                     rows.append((position, row))
@@ -128,21 +129,19 @@ class Intake:
             for position, row in rows:
                 self.take(row, f"{place}{position}")
 
-    def _take_other(self, row: Removal | Issue, place: str) -> None:
+    def _take_other(self, row: Issue, place: str) -> None:
         if isinstance(row, EntryError):
             self._report(EntryError(row.code, row.problem, place), row)
         elif isinstance(row, ZoneDoubt):
             if not self._has_timezone:
                 raise InputError(row.text, code=row.code)
-        elif isinstance(row, Remark):
-            self._report(row, row)
-        elif self._remove is None:
-            self._report(DELETED, row)
-        else:
+        elif self._remove and isinstance(row, OmittedRow) and not is_missing(row.loc):
             try:
                 self._held.append(self.cleaner.scope.page(row.loc))
             except EntryError as error:
                 self._report(EntryError(error.code, error.problem, place), row)
+        else:
+            self._report(row, row)
 
     def _report_false_date(self, record: Record) -> None:
         remark = FalseDate(f"{record[1]} for {record[0]}")

@@ -42,8 +42,15 @@ def test_a_removal_cancels_the_rows_before_it(is_first):
         sync([BASE + "gone"])
     gone, back = {"loc": BASE + "gone"}, {"loc": BASE}
     rows = [gone, gone | {"deleted": True}, back | {"images": ["/1.png"]}, back | {"deleted": True}]
-    assert sync([*rows, back | {"images": ["/2.png"]}]).urls == 1
+    assert sync([*rows, back | {"images": ["/2.png"]}], partial=True).urls == 1
     assert images() == [BASE + "2.png"]
+
+
+@pytest.mark.parametrize("mark", ["deleted", "draft"])
+def test_a_marked_row_removes_its_url_only_in_a_partial_sync(mark):
+    rows = [BASE, {"loc": BASE + "a"}, {"loc": BASE + "a", mark: True}]
+    assert sync(rows).urls == 2
+    assert sync(rows, partial=True).urls == 1
 
 
 def test_unchanged_rows_are_not_stored_again(monkeypatch):

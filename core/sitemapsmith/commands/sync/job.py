@@ -13,7 +13,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, Unpack
 
-from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.commands.sync import remembered
 from sitemapsmith.commands.sync.adoption import Adoption
 from sitemapsmith.commands.sync.comparison import Comparison, Difference
@@ -23,7 +22,7 @@ from sitemapsmith.commands.sync.packing import Packer
 from sitemapsmith.entry import Entry, Location, Record, entry_fields
 from sitemapsmith.errors import ConfigError, EntryError, PublishError
 from sitemapsmith.inputs.objects import Entries, batches_of
-from sitemapsmith.inputs.source import OmittedRow, Removal, Row
+from sitemapsmith.inputs.source import OmittedRow
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.keywords import SyncOptions
@@ -34,7 +33,7 @@ from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.sitemaps.changes import LIST_START
 from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 from sitemapsmith.storage.stores import writing_to
-from sitemapsmith.writing.intake import Intake, Issue
+from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
@@ -102,8 +101,9 @@ class _Run(Transaction[SyncResult]):
             publisher = self._publisher = resources.enter_context(publishing(store, settings))
             resources.enter_context(self._triage)
             self._limits = Limits(settings)
+            remove = self._remove if settings.partial else None
             intake = Intake(
-                settings, self._add, self._report, check=self._check, remove=self._remove
+                settings, self._add, self._triage.report, check=self._check, remove=remove
             )
             self._extras = remembered.recall_extras(settings, ledger, publisher)
             publisher.hand_kept = {extra.name for extra in self._extras}
@@ -171,12 +171,6 @@ class _Run(Transaction[SyncResult]):
             records = [(*record[:4], section, record[5]) for record in records]
         with using_ledger(self._ledger.name):
             self._comparison.add(records)
-
-    def _report(self, issue: Issue, row: Row) -> None:
-        """In a partial sync, a row that is now a draft or private takes its URL out."""
-        self._triage.report(issue, row)
-        if self._settings.partial and isinstance(issue, OmittedRow) and not is_missing(issue.loc):
-            self._intake.take(Removal(issue.loc))
 
     def _remove(self, loc: str) -> None:
         with using_ledger(self._ledger.name):
@@ -285,4 +279,4 @@ class SitemapUpdater(_Run):
 
     def remove(self, loc: Location) -> None:
         """Take a URL out, if it is listed."""
-        self._take(Removal(loc))
+        self._take(OmittedRow("marked as deleted", loc=loc))
