@@ -1,5 +1,6 @@
 """A folder of built HTML: which file a URL serves, and which URL a file has."""
 
+import io
 import json
 import logging
 import os
@@ -191,7 +192,7 @@ def _read(path: Path | None, url: str, selector: Selector | None) -> Html:
     data = b""
     try:
         if path:
-            with path.open("rb", buffering=0) as file:
+            with io.FileIO(path) as file:
                 data = file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
     except OSError as error:
         if os.path.isfile(str(path)):  # noqa: PTH113 - MkDocs writes no file for an empty page

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser
 
 from sitemapsmith.cleaning.urls import normalise, without_signatures
 from sitemapsmith.errors import EntryError
@@ -26,11 +25,20 @@ _MOST_REFRESHES = 10  # each may need a search of all the scripts
 _ROBOTS_DIRECTIVE = re.compile(r"[\w-]+(?:\s*:\s*[\w-]+)?")
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
+_SCHEMA_DATE = re.compile(rb"date(?:modified|published)")
 # Things on or around a page that have dates of their own.
 _OTHER_TYPES = ("WebSite", "Comment", "UserComments", "Review", "ImageObject")
 _THEME_SETTINGS = re.compile(rb"__config[^<>]*>\s*\{")
 _READS_SITEMAP = re.compile(rb'"navigation\.instant|"version": ?(?!null)\S')
 _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
+
+
+class References(NamedTuple):
+    """What a page refers to, as it is written. Frames count as links."""
+
+    links: list[str]
+    nofollow: list[str]  # the links that have this `rel`
+    assets: list[str]  # images, scripts, styles and media
 
 
 class Html:
@@ -80,8 +88,7 @@ class Html:
     @property
     def canonical(self) -> str | None:
         """The URL that the page names as its canonical one."""
-        links = self._links_of("canonical")
-        return self.resolve(links[0]["href"]) if links else None
+        return next((self.resolve(link["href"]) for link in self._links_of("canonical")), None)
 
     @property
     def redirect(self) -> str | None:
@@ -111,12 +118,12 @@ class Html:
     @property
     def modified(self) -> str | None:
         """When the page says that it last changed, as it is written."""
-        return self._date(_MODIFIED, "dateModified")
+        return self._date(_MODIFIED, "datemodified")
 
     @property
     def published(self) -> str | None:
         """When the page says that it was published, as it is written."""
-        return self._date(_PUBLISHED, "datePublished")
+        return self._date(_PUBLISHED, "datepublished")
 
     @property
     def title(self) -> str:
@@ -136,13 +143,20 @@ class Html:
         """The language that the page says it is in, in lower case, or ""."""
         return root.attrs.sget("lang").lower() if (root := self._head.root) else ""
 
-    def links(self) -> list[tuple[str, bool]]:
-        """Each link's and frame's reference as it is written, and whether it is nofollow."""
-        return self._references[0]
-
-    def assets(self) -> list[str]:
-        """The references to images, scripts, styles and media, as they are written."""
-        return self._references[1]
+    def references(self) -> References:
+        """Links and assets together, since each selector costs a pass over the tree."""
+        links, nofollow, assets = found = References([], [], [])
+        for node in self._tree.css("[href]"):
+            attributes = node.attributes
+            href = attributes.get("href") or ""
+            rel = (attributes["rel"] or "").lower() if "rel" in attributes else ""
+            if node.tag in ("a", "area"):
+                (nofollow if "nofollow" in rel else links).append(href)
+            elif node.tag == "link" and ("stylesheet" in rel or "icon" in rel):
+                assets.append(href)
+        for node in self._tree.css("[src]"):
+            (links if node.tag in ("iframe", "frame") else assets).append(node.attrs.sget("src"))
+        return found
 
     @property
     def has_scripts(self) -> bool:
@@ -214,55 +228,29 @@ class Html:
         return LexborHTMLParser(data, encoding=True)
 
     @cached_property
-    def _references(self) -> tuple[list[tuple[str, bool]], list[str]]:
-        """Links and assets together, since each selector costs a pass over the tree."""
-        links, assets = [], []
-        for node in self._tree.css("[href]"):
-            tag, attributes = node.tag, node.attributes
-            href, rel = attributes.get("href") or "", (attributes.get("rel") or "").lower()
-            if tag in ("a", "area"):
-                links.append((href, "nofollow" in rel))
-            elif tag == "link" and ("stylesheet" in rel or "icon" in rel):
-                assets.append(href)
-        for node in self._tree.css("[src]"):
-            if node.tag in ("iframe", "frame"):
-                links.append((node.attrs.sget("src"), False))
-            else:
-                assets.append(node.attrs.sget("src"))
-        return links, assets
-
-    @cached_property
     def _metas(self) -> dict[str, list[str]]:
         metas: dict[str, list[str]] = {}
-        for meta in map(_filled, self._head.tags("meta")):
-            for key in ("name", "property", "http-equiv"):
-                if key in meta and "content" in meta:
-                    metas.setdefault(meta[key].lower(), []).append(meta["content"])
+        for node in self._head.tags("meta"):
+            meta = node.attributes
+            if content := meta.get("content"):
+                for key in ("name", "property", "http-equiv"):
+                    if name := meta.get(key):
+                        metas.setdefault(name.strip().lower(), []).append(content.strip())
         return metas
 
     @cached_property
-    def _link_tags(self) -> list[tuple[LexborNode, list[str]]]:
-        """Each link element with its rels. A selector would take longer than this to set up."""
-        return [(link, link.attrs.sget("rel").lower().split()) for link in self._head.tags("link")]
+    def _link_tags(self) -> list[dict[str, str | None]]:
+        return [link.attributes for link in self._head.tags("link")]
+
+    def _links_of(self, rel: str) -> Iterator[dict[str, str]]:
+        """The attributes that have a value, of each link element with this `rel`."""
+        for link in self._link_tags:
+            if link.get("href") and rel in (link.get("rel") or "").lower().split():
+                yield {key: text.strip() for key, text in link.items() if text}
 
     @property
     def _robots_tags(self) -> list[str]:
         return self._metas.get("robots", []) + self._metas.get("googlebot", [])
-
-    @cached_property
-    def _json_ld(self) -> list[dict[str, Any]]:
-        """The JSON-LD objects that describe the page, and not its comments or its site."""
-        things: list[Any] = []
-        for script in self._select(b"application/ld", "script"):
-            if script.attrs.sget("type").lower() == "application/ld+json":
-                with suppress(ValueError, RecursionError):
-                    things.append(json.loads(script.text(), strict=False))
-        for thing in things:  # which grows as it is read
-            if isinstance(thing, list):
-                things.extend(thing)
-            elif isinstance(thing, dict):
-                things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
-        return [t for t in things if isinstance(t, dict) and t.get("@type") not in _OTHER_TYPES]
 
     def _refreshes(self) -> Iterator[tuple[str, bool]]:
         """The reference in each meta refresh, and whether that stands in a noscript element."""
@@ -271,46 +259,54 @@ class Html:
                 if found := _REFRESH.match(meta.attrs.sget("content")):
                     yield found[1], meta.parent is not None and meta.parent.tag == "noscript"
 
-    @cached_property
-    def _item_properties(self) -> list[LexborNode]:
-        """The meta and time elements that are microdata."""
-        nodes = self._select(b"itemprop", "[itemprop]")
-        return [node for node in nodes if node.tag in ("meta", "time")]
-
-    def _select(self, word: bytes, css: str) -> list[LexborNode]:
-        """Elements that have a word in their markup. The body is parsed only if it has it."""
-        if (last := self._lower_case.rfind(word)) < 0:
-            return []
-        body = _BODY_TAG.search(self._lower_case)
-        return (self._head if body and last < body.start() else self._tree).css(css)
-
-    @cached_property
-    def _lower_case(self) -> bytes:
-        return self.data.lower().replace(b"\0", b"")  # UTF-16 has zeros between the letters
-
-    def _links_of(self, rel: str) -> list[dict[str, str]]:
-        links = [_filled(link) for link, rels in self._link_tags if rel in rels]
-        return [link for link in links if "href" in link]
-
     def _date(self, names: Iterable[str], schema_name: str) -> str | None:
-        for name in (*names, schema_name.lower()):
+        for name in (*names, schema_name):
             if name in self._metas:
                 return self._metas[name][0]
-        dates = chain(self._microdata(schema_name), (t.get(schema_name) for t in self._json_ld))
-        return next((date for date in dates if date and isinstance(date, str)), None)
+        return self._schema.get(schema_name)
 
-    def _microdata(self, name: str) -> Iterator[str]:
-        """The values that meta and time elements give one property of the page itself."""
-        for node in self._item_properties:
-            if name.lower() not in node.attrs.sget("itemprop").lower().split():
-                continue
+    @cached_property
+    def _schema(self) -> dict[str, str]:
+        """By its name in lower case, each property's first text in microdata or else JSON-LD."""
+        tree = self._tree if self._whole else self._tree_with_dates()
+        texts: dict[str, str] = {}
+        for name, value in (*_microdata(tree), *_json_ld(tree)):
+            if value and isinstance(value, str):
+                texts.setdefault(name.lower(), value)
+        return texts
+
+    def _tree_with_dates(self) -> LexborHTMLParser:
+        """The body is parsed only if it names a date of schema.org."""
+        body = self.data.lower().partition(b"<body")[2]
+        return self._head if body and not _SCHEMA_DATE.search(body) else self._tree
+
+
+def _microdata(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
+    """The dates in meta and time elements, less those of other things on the page."""
+    for node in tree.css("[itemprop*=date i]"):
+        item = node.parent
+        while item and "itemtype" not in item.attributes:
+            item = item.parent
+        kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
+        if node.tag in ("meta", "time") and kind not in _OTHER_TYPES:
             value = node.attrs.sget("content" if node.tag == "meta" else "datetime").strip()
-            item = node.parent
-            while item and "itemtype" not in item.attributes:
-                item = item.parent
-            kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
-            if value and kind not in _OTHER_TYPES:
-                yield value
+            yield from ((name, value) for name in node.attrs.sget("itemprop").split())
+
+
+def _json_ld(tree: LexborHTMLParser) -> Iterator[tuple[str, object]]:
+    """The properties of the objects that describe the page, and not its comments or its site."""
+    things: list[Any] = []
+    for script in tree.tags("script"):
+        if script.attrs.sget("type").lower() == "application/ld+json":
+            with suppress(ValueError, RecursionError):
+                things.append(json.loads(script.text(), strict=False))
+    for thing in things:  # which grows as it is read
+        if isinstance(thing, list):
+            things.extend(thing)
+        elif isinstance(thing, dict):
+            things.extend(thing[key] for key in ("@graph", "mainEntity") if key in thing)
+            if thing.get("@type") not in _OTHER_TYPES:
+                yield from thing.items()
 
 
 def says_noindex(tags: Iterable[str]) -> bool:
@@ -325,11 +321,6 @@ def says_nofollow(tags: Iterable[str]) -> bool:
 
 def _robots_directives(tags: Iterable[str]) -> set[str]:
     return set(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
-
-
-def _filled(node: LexborNode) -> dict[str, str]:
-    """The attributes that have a value."""
-    return {key: text.strip() for key, text in node.attributes.items() if text}
 
 
 def _absolute(reference: str, base: str) -> str | None:

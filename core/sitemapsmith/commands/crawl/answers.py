@@ -127,17 +127,18 @@ class PageReader:
         html, dated = self.html(response), Page(response.url)
         dated.read_dates(html, self._dates)
         alternates = html.alternates
-        links = [*html.links(), *((url, False) for url in alternates.values())]
+        links, nofollow_links, assets = html.references()
+        links += alternates.values()
         if html.nofollow:
-            links = [(reference, True) for reference, _ in links]
+            links, nofollow_links = [], links + nofollow_links
         title_hash = _stable_hash(ascii(html.title).encode())
         is_likely_twin = "?" in response.url and title_hash in self._titles
         self._titles.add(title_hash)
         return HtmlFacts(
             base=html.base,
-            links=[reference for reference, nofollow in links if not nofollow],
-            nofollow_links=[reference for reference, nofollow in links if nofollow],
-            assets=html.assets(),
+            links=links,
+            nofollow_links=nofollow_links,
+            assets=assets,
             has_scripts=html.has_scripts,
             is_empty=not response.body or response.body.isspace(),
             noindex=html.noindex,
