@@ -1,6 +1,5 @@
 """The index: what it says of each shard, and how that date follows from the published one."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,8 +8,7 @@ from urllib.parse import unquote
 
 from sitemapsmith.cleaning.dates import instant, newest, not_after, readable, w3c
 from sitemapsmith.cleaning.urls import Scope, path_reference
-from sitemapsmith.errors import ConfigError, EntryError, as_config_error
-from sitemapsmith.messages import quoted
+from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
 from sitemapsmith.sitemaps.reader import SitemapReader
@@ -20,7 +18,6 @@ from sitemapsmith.writing.shards import Shard, stage
 INDEX_MARKER = "sitemapsmith index, format 1"
 _DIGEST = "sha256:"
 _EXTRA = "extra"  # the comment on a sitemap that is not of the set
-_HOST_FIRST = re.compile(r"[\w.-]+\.[a-z]{2,}/")
 _CLOCK_SLACK = timedelta(days=1)
 
 
@@ -107,6 +104,4 @@ def stage_indexes(
 def extra_url(given: str, base_url: str) -> str:
     """The URL of another sitemap for the index to list. A path starts from the base URL."""
     with as_config_error("`extra_sitemaps`"):
-        if _HOST_FIRST.match(given):
-            raise EntryError("url-invalid", f"{quoted(given)} must start with https:// or ./")
         return Scope(base_url).link(given)

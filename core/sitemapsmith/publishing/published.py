@@ -3,12 +3,10 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
-from itertools import chain, count, groupby
-from operator import attrgetter
+from itertools import chain, count
 from typing import Any
 
 from sitemapsmith.errors import InputError
@@ -67,13 +65,16 @@ class PublishedSet:
             return False
         if self.store.has_copy(file.name, file.staged):
             return True
-        before = self.listed.get(file.name)
-        if before and before.digest not in ("", file.digest):  # this saves reading the file
+        if self.digest_of(file.name) not in ("", file.digest):  # this saves reading the file
             return False
         with suppress(InputError), self.store.open(file.name) as stored, reading(file.name):
             content: Any = unzipped(stored)[1] if file.name.endswith(".gz") else stored
             return hashlib.file_digest(content, "sha256").hexdigest() == file.digest
         return False
+
+    def digest_of(self, name: str) -> str:
+        """The digest that our published index gives for a file, or ""."""
+        return self.listed[name].digest if name in self.listed else ""
 
     def marker_in(self, name: str) -> str:
         """The comment by which Sitemapsmith marked a published file, or ""."""
@@ -94,42 +95,29 @@ class PublishedSet:
         fits = self.names.parse_shard(name) or name in self.listed
         return bool(fits) and self.marker_in(name) == marker(self.names)
 
+    def is_the_sets(self, name: str) -> bool:
+        """Whether a published file is ours or adopted, so that the set may replace or delete it."""
+        return name in self.adopted or self.is_ours(name)
+
     def is_anothers(self, name: str) -> bool:
         """Whether a published file has the marker of another set that shares the store."""
         return name in self.stamps and bool(self.marker_in(name)) and not self.is_ours(name)
 
-    def free_numbers(
-        self,
-        section: str,
-        start: int = UNNUMBERED,
-        keep: Callable[[str], bool] = lambda name: False,
-    ) -> Iterator[int]:
-        """Numbers for a section's shards that replace no other set's file, and none to `keep`.
+    def free_names(self, section: str) -> Iterator[tuple[int, str]]:
+        """Numbers and names for a section's shards that replace no other set's file.
 
         A set that was taken over goes on counting as it did: from 0, from 1, or as Yoast does.
         """
-        numbers: Iterable[int] = count(0 if self._lowest_number == 0 else 1)
-        if self._lowest_number == UNNUMBERED and section:
-            numbers = chain([UNNUMBERED], count(2))
-        for number in numbers:
-            name = self.names.shard(section, number)
-            if number >= start and not (keep(name) or self.is_anothers(name)):
-                yield number
-
-    def numbered(self, shards: Iterable[Shard]) -> list[Shard]:
-        """Sort shards by section, and name each section's in the order given."""
-        by_section = attrgetter("section")
-        return [
-            replace(shard, name=self.names.shard(section, number))
-            for section, its_shards in groupby(sorted(shards, key=by_section), by_section)
-            for shard, number in zip(its_shards, self.free_numbers(section), strict=False)
-        ]
+        numbers: Iterable[int] = count(1 if self._lowest_number == 1 else 0)
+        if self._lowest_number == UNNUMBERED:
+            numbers = chain([UNNUMBERED if section else 1], count(2))
+        named = ((number, self.names.shard(section, number)) for number in numbers)
+        return ((number, name) for number, name in named if not self.is_anothers(name))
 
     @cached_property
     def _lowest_number(self) -> int:
         places = filter(None, map(self.names.parse_shard, self.listed))
-        lowest = min((number for _, number in places), default=0)
-        return lowest if lowest <= 1 else 0
+        return min((number for _, number in places), default=0)
 
     def _head(self, name: str) -> tuple[str, str]:
         if name not in self._heads:

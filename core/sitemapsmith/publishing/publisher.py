@@ -121,6 +121,12 @@ class Publisher(PublishedSet):
         )
         self._plan.append((file, published))
 
+    def numbered(self, shards: Sequence[Shard]) -> list[Shard]:
+        """Sort shards by section, and name each section's in the order given."""
+        free = {shard.section: self.free_names(shard.section) for shard in shards}
+        in_order = sorted(shards, key=lambda shard: shard.section)
+        return [replace(shard, name=next(free[shard.section])[1]) for shard in in_order]
+
     def _add_shards(self, shards: Sequence[Shard]) -> list[Shard]:
         """Give each shard its date in the index. A site's build never depends on the one before."""
         remembers = not self._settings.is_built_site

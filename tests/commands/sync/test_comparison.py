@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from sitemapsmith import Entry, sync_sitemaps, write_sitemaps
-from sitemapsmith.commands.sync import comparison, incoming
+from sitemapsmith.commands.sync import comparison
 from tests.support import BASE, contents, pages, parse
 
 
@@ -56,8 +56,8 @@ def test_a_marked_row_removes_its_url_only_in_a_partial_sync(mark):
 def test_unchanged_rows_are_not_stored_again(monkeypatch):
     rows = [Entry(url, section="ab"[at % 2]) for at, url in enumerate(pages(3_000))]
     sync(rows)
-    stored, add = [], incoming.Incoming.add
-    monkeypatch.setattr(incoming.Incoming, "add", lambda *a: stored.extend(a[1]) or add(*a))
+    stored, add = [], comparison.Comparison._insert
+    monkeypatch.setattr(comparison.Comparison, "_insert", lambda *a: stored.extend(a[1]) or add(*a))
     rows[1_234].priority = 1
     result = sync(rows[300:])
     assert (result.changed, result.removed, len(stored)) == (1, 300, 1)

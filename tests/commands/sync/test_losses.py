@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -22,7 +22,6 @@ from sitemapsmith import (
     write_sitemaps,
 )
 from sitemapsmith.commands.sync.comparison import Comparison
-from sitemapsmith.commands.sync.ledger import ARTICLES
 from sitemapsmith.storage.stores import Folder
 from tests.support import BASE, contents, dates, locs, pages, parse, run, shard_dates
 
@@ -308,11 +307,3 @@ def test_news_can_be_kept(set_now):
     sync([article(1)], partial=True, expire_news=False)
 
     assert len(with_news()) == 2
-
-
-def test_articles_are_found_without_reading_every_row():
-    sync([*pages(5), article(1)])
-
-    with closing(sqlite3.connect("ledger.db")) as db:
-        [(*_, plan)] = db.execute(f"EXPLAIN QUERY PLAN {ARTICLES}")
-    assert "USING INDEX articles" in plan

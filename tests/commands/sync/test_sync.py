@@ -411,7 +411,7 @@ class TestTakingOver:
         )
         result = run(*arguments, stdin=self.ROWS)
         assert "1 added, 0 changed, 0 removed" in result.stdout
-        assert "dropped the values that are bad (date-invalid)" in result.stderr
+        assert "lose their bad values (date-invalid)" in result.stderr
         assert list(dates("public/s_posts_0.xml")) == [BASE + "posts/2", BASE + "posts/1"]
         assert list(dates("public/s_posts_1.xml")) == [BASE + "posts/3", BASE + "posts/4"]
         assert b"</loc><changefreq>weekly<" in contents("public")["s_posts_0.xml"]

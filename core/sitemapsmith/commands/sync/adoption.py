@@ -2,87 +2,85 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, cast
+from itertools import groupby
+from typing import Any
 
-from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.labels import clean_section
-from sitemapsmith.commands.sync.incoming import Incoming, stored_rows
+from sitemapsmith.cleaning.urls import normalise, origin
+from sitemapsmith.commands.sync.comparison import Comparison
 from sitemapsmith.commands.sync.ledger import Ledger, Slot
-from sitemapsmith.entry import Record
-from sitemapsmith.errors import EntryError, FileError, PublishError
-from sitemapsmith.inputs.source import Batch, Remark, in_batches
+from sitemapsmith.errors import FileError, InputError, PublishError
+from sitemapsmith.inputs.source import Batch, Remark, Row, in_batches
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.storage.stores import Store
+from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.merging import merged
-from sitemapsmith.writing.triage import Triage
+from sitemapsmith.writing.triage import PartError, Triage
 
 
-class Adoption:
-    """Enters each file that fits the shard pattern as a shard that is due to be written again."""
+def published_options(asked: SyncSettings, store: Store) -> dict[str, Any]:
+    """The compression and the address of the shards that a new ledger takes over."""
+    published = PublishedSet(store, asked.names)
+    names = sorted(filter(asked.names.parse_shard, published.listed.keys() & published.stamps))
+    if not names:
+        return {}
+    found: dict[str, Any] = {"gzip": all(name.endswith(".gz") for name in names)}
+    folders = {published.listed[name].folder for name in names}
+    with suppress(InputError), store.open(names[0]) as file:
+        page = normalise(next((entry.loc for entry in SitemapReader(file, names[0])), ""))
+        base_url, address = asked.base_url or origin(page), normalise(folders.pop())
+        # A site that moves to another base URL does not leave its sitemaps at the old one.
+        if not folders and address != base_url and page.startswith(base_url):
+            found["public_url"] = address
+    return found
 
-    def __init__(
-        self, ledger: Ledger, published: PublishedSet, cleaner: Cleaner, triage: Triage
-    ) -> None:
-        self._ledger = ledger
-        self._published = published
-        self._cleaner = cleaner
-        self._triage = triage
 
-    def adopt(self, *, has_all_rows: bool) -> None:
-        """Fill the ledger. A run that `has_all_rows` can do without a damaged shard of ours."""
-        incoming = Incoming(self._ledger.db, into_ledger=True)
-        slots: list[Slot] = []
-        for section, number, name in sorted(self._shard_files()):
-            if slots and (slots[-1].section, slots[-1].number) == (section, number):
-                self._ledger.retire(name)  # the same shard twice, gzipped and not, feeds one slot
-            else:
-                slots.append(Slot(section, incoming.position + 1, number, name))
+def adopt(ledger: Ledger, published: PublishedSet, settings: SyncSettings, triage: Triage) -> str:
+    """Enter each file that fits `shard_name` as a shard that is due, and return the base URL."""
+
+    def report(issue: Issue, row: Row) -> None:
+        if isinstance(issue, PartError):  # its URL stays, with or without `skip_invalid`
+            issue = Remark(f"the published files lose their bad values ({issue.code})")
+        triage.report(issue, row)
+
+    urls, slots = Comparison(ledger, merged), []
+    intake = Intake(settings, urls.add, report)
+    # The same shard twice, gzipped and not, feeds one slot.
+    for (section, number), files in groupby(sorted(_shard_files(published)), lambda f: f[:2]):
+        start, names = urls.position + 1, [name for _, _, name in files]
+        for name in names:
             try:
-                for batch in self._batches(name, section):
-                    incoming.add(stored_rows(self._records(batch)))
-            except FileError:
-                listed = self._published.listed.get(name)
-                if not (has_all_rows and listed and listed.digest):
+                for batch in _batches(published, name, section):
+                    intake.feed(batch)
+            except FileError:  # a run with all the rows can do without a damaged shard of ours
+                if settings.relies_on_ledger or not published.digest_of(name):
                     raise
-            slots[-1].urls = incoming.position + 1 - slots[-1].first_position
-            if not slots[-1].urls:
-                self._ledger.retire(slots.pop().name)
-        incoming.index()
-        incoming.merge_repeats(merged)
-        self._ledger.save_slots(slots)
+        ledger.retire(*names)  # those that end up holding no shard are deleted
+        if size := urls.position + 1 - start:
+            slots.append(
+                Slot(section=section, number=number, name=names[0], first_position=start, urls=size)
+            )
+    urls.apply()
+    ledger.save_slots(slots)
+    return intake.cleaner.scope.base_url
 
-    def _shard_files(self) -> Iterator[tuple[str, int, str]]:
-        published = self._published
-        for name in published.stamps.keys() - published.hand_kept:
-            place = published.names.parse_shard(name)
-            if place and (published.is_ours(name) or not published.is_shard(name)):
-                yield clean_section(place[0]), place[1], name
 
-    def _batches(self, name: str, section: str) -> Iterator[Batch]:
-        with self._published.store.open(name) as file:
-            reader = SitemapReader(file, name)
-            if reader.is_index:
-                problem = f"{name} fits `shard_name` but is an index; move it away"
-                raise PublishError(problem, code="name-taken")
-            if self._published.kind_of(name) == "other":
-                problem = "it fits `shard_name` but is not a sitemap; move it away"
-                raise FileError("not-a-sitemap", problem, name)
-            yield from in_batches(f"{name}:", ((url.line, url.fields(section)) for url in reader))
+def _shard_files(published: PublishedSet) -> Iterator[tuple[str, int, str]]:
+    for name in published.stamps.keys() - published.hand_kept:
+        place = published.names.parse_shard(name)
+        if place and (published.is_ours(name) or not published.is_shard(name)):
+            yield clean_section(place[0]), place[1], name
 
-    def _records(self, batch: Batch) -> list[Record]:
-        """A bad value in a published entry is dropped, and its URL stays."""
-        with suppress(EntryError):
-            return self._cleaner.clean_columns(batch.columns() or [])
 
-        def drop(error: EntryError) -> None:
-            remark = Remark(f"{batch.place} dropped the values that are bad ({error.code})")
-            self._triage.report(remark, remark)
-
-        records = []
-        for line, row in batch.rows():
-            try:
-                records.append(self._cleaner.clean(cast(tuple[Any, ...], row), drop))
-            except EntryError as error:
-                where = f"{batch.place}{line}"
-                self._triage.report(EntryError(error.code, error.problem, where), row)
-        return records
+def _batches(published: PublishedSet, name: str, section: str) -> Iterator[Batch]:
+    if published.kind_of(name) == "sitemapindex":
+        problem = f"{name} fits `shard_name` but is an index; move it away"
+        raise PublishError(problem, code="name-taken")
+    if published.kind_of(name) == "other":
+        problem = "it fits `shard_name` but is not a sitemap; move it away"
+        raise FileError("not-a-sitemap", problem, name)
+    with published.store.open(name) as file:
+        urls = SitemapReader(file, name)
+        yield from in_batches(f"{name}:", ((url.line, url.fields(section)) for url in urls))

@@ -1,24 +1,31 @@
 """Compares a run's rows with the ledger, and applies the difference.
 
-Most rows of a full sync are unchanged, and come in the order that the ledger has. So each batch is
-first held against the stretch of the ledger between its first and its last URL. Only the rows that
-are not found there go into the `incoming` table, to be sorted and joined with the ledger.
+The rows go into the table `incoming`, which SQLite sorts and joins with the ledger in flat memory.
+There are two shortcuts. An empty ledger takes the rows itself. And since most rows of a full sync
+are unchanged and come in the ledger's order, each batch is first held against the stretch of the
+ledger between its first and its last URL. The rows that match there need not be stored.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, filterfalse, groupby
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 from sitemapsmith.cleaning.dates import newest
-from sitemapsmith.commands.sync.incoming import RECORD, Incoming, Merge, StoredRow, stored_rows
-from sitemapsmith.commands.sync.ledger import CREATE_URL_INDEX, VALUES, Ledger
+from sitemapsmith.commands.sync.ledger import CREATE_URL_INDEX, RECORD, VALUES, Ledger
 from sitemapsmith.entry import Record
+from sitemapsmith.writing.stored import from_stored, to_stored
+
+_Row: TypeAlias = Sequence[Any]  # a record as `to_stored` gives it. A removal has a null date
 
 _FEWEST_ROWS_A_STRETCH = 16
-_loc = itemgetter(0)
+_ROWS_A_STATEMENT = 100  # one statement for many rows takes half the time of `executemany`
+_loc, _section, _extensions = itemgetter(0), itemgetter(4), itemgetter(5)
 
 _SCHEMA = (
+    f"CREATE TEMP TABLE incoming AS SELECT position, {RECORD} FROM urls LIMIT 0",
     """CREATE TEMP TABLE stretches (
         section TEXT, first INTEGER, last INTEGER, arrival INTEGER, PRIMARY KEY (section, first)
     ) WITHOUT ROWID""",
@@ -36,20 +43,19 @@ _RECALL_MATCHED_REPEATS = f"""
     WHERE loc IN (SELECT loc FROM incoming) AND arrival IS NOT NULL
 """
 _KEEP_FOLLOWERS_DATES = """
-    UPDATE incoming SET lastmod = later(lastmod, (
-        SELECT lastmod FROM followers WHERE followers.loc = incoming.loc
-    ))
-    WHERE loc IN (SELECT loc FROM followers) AND lastmod IS NOT NULL
+    UPDATE incoming SET lastmod = later(incoming.lastmod, followers.lastmod) FROM followers
+    WHERE incoming.loc = followers.loc AND incoming.lastmod IS NOT NULL
 """
 # A row that names no section leaves its URL where it is.
 _FIND_DIFFERENCES = """
     CREATE TEMP TABLE delta AS
     SELECT
         iif(new.lastmod IS NULL, 'removed', iif(old.loc IS NULL, 'added', 'changed')) AS change,
-        new.loc AS loc, new.position AS arrival,
-        old.section AS old_section, old.position AS position,
+        new.loc AS loc, old.section AS old_section, old.position AS old_position,
         iif(new.lastmod IS NULL, NULL, coalesce(nullif(new.section, ''), old.section, ''))
             AS section,
+        coalesce(iif(new.section IN ('', old.section), old.position, NULL), new.position)
+            AS position,
         coalesce(new.lastmod, old.lastmod) AS lastmod,
         new.changefreq AS changefreq, new.priority AS priority, new.extensions AS extensions,
         (old.lastmod, old.changefreq, old.priority, old.extensions)
@@ -61,137 +67,125 @@ _FIND_DIFFERENCES = """
     ORDER BY new.loc
 """
 _FIND_MISSING = f"""
-    INSERT INTO delta (change, loc, old_section, position, lastmod)
+    INSERT INTO delta (change, loc, old_section, old_position, lastmod)
     SELECT 'removed', loc, section, position, lastmod FROM urls INDEXED BY urls_by_loc
     WHERE section = coalesce(?, section)
-        AND NOT EXISTS (SELECT 1 FROM incoming WHERE incoming.loc = urls.loc)
         AND {_MATCHED_AT} IS NULL
+        AND NOT EXISTS (SELECT 1 FROM incoming WHERE incoming.loc = urls.loc)
+"""
+_OLD_PLACES = "SELECT old_section AS section, old_position AS position FROM delta"
+_INSERT_NEW = f"""
+    INSERT INTO urls SELECT section, position, loc, {VALUES} FROM delta
+    WHERE change != 'removed' ORDER BY section, position
 """
 # A URL that only moves to another section is the same page as before.
 _REPORT = """
     INSERT INTO unreported SELECT change, loc, lastmod FROM delta
     WHERE change != 'changed' OR is_edited
 """
-_MARK_SHARDS_DUE = """
-    UPDATE shards SET stamp = NULL WHERE (section, first_position) IN (
-        SELECT old_section, (
-            SELECT max(first_position) FROM shards AS candidate
-            WHERE candidate.section = old_section AND first_position <= position
-        ) FROM delta WHERE position IS NOT NULL
-    )
-"""
-_DELETE_OLD = """
-    DELETE FROM urls WHERE (section, position) IN (
-        SELECT old_section, position FROM delta WHERE position IS NOT NULL
-    )
-"""
-_INSERT_NEW = f"""
-    INSERT INTO urls
-    SELECT section, iif(section = old_section, position, last + arrival), loc, {VALUES}
-    FROM delta LEFT JOIN ends USING (section) WHERE change != 'removed' ORDER BY 1, 2
-"""
-
-
-class Difference(NamedTuple):
-    """How many URLs a comparison touched, and the sections that gained or lost any."""
-
-    added: int
-    changed: int
-    removed: int
-    duplicates: int  # rows that were merged into another
-    sections: frozenset[str]
 
 
 class Comparison:
-    """Collects rows, and then makes the ledger agree with them.
+    """Collects rows, and then makes the ledger agree with them. `merge` makes one of a URL's rows.
 
     Unless they are `partial`, URLs with no row are removed, in `section` or everywhere.
     """
 
-    def __init__(self, ledger: Ledger, *, partial: bool, section: str) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        merge: Callable[[Sequence[Record]], Record],
+        *,
+        partial: bool = False,
+        section: str = "",
+    ) -> None:
         self.rows = 0
+        self.duplicates = 0  # rows that were merged into another
+        self.changes: Counter[str] = Counter()  # how many URLs were added, changed and removed
+        self.sections: set[str] = set()  # those that gained or lost a URL
+        # Each row gets the next position, so a new URL lands at the end of its section.
+        self.position = max(map(ledger.last_position, ledger.sections()), default=0)
         self._ledger = ledger
-        self._db = ledger.db
+        self._run = ledger.db.execute
+        self._merge = merge
         self._partial = partial
         self._section = section
         self._matched = 0
-        self._was_empty = not ledger.sections()
-        self._incoming = Incoming(self._db, into_ledger=self._was_empty)
-        self._db.create_function("later", 2, lambda *dates: newest(dates))
-        for statement in _SCHEMA:
-            self._db.execute(statement)
+        self._table = "incoming" if ledger.count() else "urls"
+        ledger.db.create_function("later", 2, lambda *dates: newest(dates))
+        # Sorting once at the end beats millions of scattered insertions.
+        for statement in _SCHEMA if ledger.count() else ["DROP INDEX urls_by_loc"]:
+            self._run(statement)
 
     def add(self, records: Sequence[Record]) -> None:
-        """Take URLs that should be listed."""
+        """Take URLs that should be listed. Repeats in a batch, as a JOIN gives, merge at once."""
         self.rows += len(records)
-        rows = stored_rows(records)
-        self._incoming.add(rows if self._partial or self._was_empty else self._unmatched(rows))
+        if len(set(map(_loc, records))) < len(records):
+            records = list(map(self._merged, _grouped(records, _loc).values()))
+        rows: Sequence[_Row] = records
+        if any(map(_extensions, records)):
+            rows = list(map(to_stored, records))
+        if self._table == "incoming" and not self._partial:
+            self.position += 1  # the matched rows' place among the others
+            rows = [row for its in _grouped(rows, _section).items() for row in self._match(*its)]
+        self._insert(rows)
 
     def remove(self, loc: str) -> None:
         """Take a URL that should not be listed."""
         self.rows += 1
-        self._incoming.remove(loc)
+        self._insert([(loc, None, "", "", "", None)])
 
-    def apply(self, merge: Merge, *, report: bool) -> Difference:
-        """Update the ledger, and mark the shards that must be written again.
-
-        With `report` the changes are kept for a change list.
-        """
-        run = self._db.execute
-        self._incoming.index()
+    def apply(self, *, report: bool = False) -> None:
+        """Update the ledger. With `report`, the changes are kept for a change list."""
+        if self._table == "urls":
+            self._finish_filling(report)
+            return
+        run = self._run
+        # The index holds every column, so that the comparison reads nothing else.
+        run(f"CREATE INDEX incoming_by_loc ON incoming (loc, {VALUES}, section, position)")
         if self._matched:
             run(_RECALL_MATCHED_REPEATS)
-        self._incoming.merge_repeats(merge)
-        repeats = self._incoming.repeats
-        if self._was_empty:
-            if report:
-                run("INSERT INTO unreported SELECT 'added', loc, lastmod FROM urls ORDER BY loc")
-            added = self._ledger.one("SELECT count(*) FROM urls")
-            return Difference(added, 0, 0, repeats, frozenset(self._ledger.sections()))
-
+        self._merge_repeats()
         run(_KEEP_FOLLOWERS_DATES)
         run(_FIND_DIFFERENCES)
         if not self._partial and self._matched < self._ledger.count():
             run(_FIND_MISSING, (self._section or None,))
         run("DROP TABLE incoming")
-        counts = dict.fromkeys(("added", "changed", "removed"), 0)
-        gained, lost = set(), set()
-        for change, old, new, count in run(
+        for change, old, new, urls in run(
             "SELECT change, old_section, section, count(*) FROM delta GROUP BY 1, 2, 3"
-        ).fetchall():
-            counts[change] += count
-            if old != new:
-                gained.add(new)
-                lost.add(old)
-        if touched := sum(counts.values()):
-            self._store(gained - {None}, bulk=2 * touched > self._ledger.count())
+        ):
+            self.changes[change] += urls
+            self.sections |= ({old} ^ {new}) - {None}
+        if self.changes:
+            self._store_delta()
         if report:
             run(_REPORT)
-        run("DROP TABLE delta")
-        return Difference(**counts, duplicates=repeats, sections=frozenset(gained | lost) - {None})
 
-    def _unmatched(self, rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
-        """Those rows of a batch that are not found as they are in a stretch of the ledger."""
-        candidates = rows
-        if len(set(map(_loc, rows))) < len(rows):  # their order matters, and a stretch forgets it
-            counts = Counter(map(_loc, rows))
-            candidates = [row for row in rows if counts[_loc(row)] == 1]
-        sections: dict[str, list[StoredRow]] = defaultdict(list)
-        for row in candidates:
-            sections[row[4]].append(row)
-        self._incoming.position += 1  # the matched rows' place among the others
-        matched = [row for section, its in sections.items() for row in self._match(section, its)]
-        self._matched += len(matched)
-        if len(matched) == len(rows):
-            return []
-        locs = set(map(_loc, matched))
-        return [row for row in rows if row[0] not in locs]
+    def _finish_filling(self, report: bool) -> None:
+        run = self._run
+        run(CREATE_URL_INDEX)
+        self._merge_repeats()
+        if self._partial:
+            run("DELETE FROM urls WHERE lastmod IS NULL")
+        for section, urls in run("SELECT section, count(*) FROM urls GROUP BY section"):
+            self.changes["added"] += urls
+            self.sections.add(section)
+        if report:
+            run("INSERT INTO unreported SELECT 'added', loc, lastmod FROM urls ORDER BY loc")
 
-    def _match(self, section: str, rows: list[StoredRow]) -> Sequence[StoredRow]:
-        """Find and record the stretch that a section's rows cover, and return those that it has."""
+    def _store_delta(self) -> None:
+        self._ledger.mark_due(f"{_OLD_PLACES} UNION ALL SELECT section, position FROM delta")
+        if 2 * self.changes.total() > self._ledger.count():  # then one sort is faster
+            self._run("DROP INDEX urls_by_loc")
+        self._run(f"DELETE FROM urls WHERE (section, position) IN ({_OLD_PLACES})")
+        self._run(_INSERT_NEW)
+        self._run(CREATE_URL_INDEX)
+
+    def _match(self, section: str, rows: Sequence[_Row]) -> Sequence[_Row]:
+        """Record the stretch that a section's rows cover, and return those that it lacks."""
         if len(rows) < _FEWEST_ROWS_A_STRETCH:
-            return []
-        one, run = self._ledger.one, self._db.execute
+            return rows
+        one = self._ledger.one
         find = "SELECT position FROM urls INDEXED BY urls_by_loc WHERE loc = ? AND section = ?"
         first, last = one(find, rows[0][0], section), one(find, rows[-1][0], section)
         stretch = "FROM urls WHERE section = ? AND position BETWEEN ? AND ? ORDER BY position"
@@ -201,26 +195,62 @@ class Comparison:
             or one(f"{earlier} LIMIT 1", section, last) >= first  # no row may be matched twice
             or one(f"SELECT 1 {stretch} LIMIT 1 OFFSET ?", section, first, last, 2 * len(rows))
         ):
-            return []
-        stored = run(f"SELECT {RECORD} {stretch}", (section, first, last)).fetchall()
-        arrival = self._incoming.position
-        run("INSERT INTO stretches VALUES (?, ?, ?, ?)", (section, first, last, arrival))
-        if stored == rows:
             return rows
-        unmatched = set(stored).difference(rows)
-        self._db.executemany("INSERT INTO unmatched VALUES (?)", zip(map(_loc, unmatched)))
-        return [row for row in stored if row not in unmatched]
+        stored = self._run(f"SELECT {RECORD} {stretch}", (section, first, last)).fetchall()
+        self._run("INSERT INTO stretches VALUES (?,?,?,?)", (section, first, last, self.position))
+        rest: list[_Row] = []
+        if stored != rows:
+            unmatched = zip(map(_loc, set(stored).difference(rows)))
+            self._ledger.db.executemany("INSERT INTO unmatched VALUES (?)", unmatched)
+            rest = list(filterfalse(set(stored).__contains__, rows))
+        self._matched += len(rows) - len(rest)
+        return rest
 
-    def _store(self, growing: set[str], *, bulk: bool) -> None:
-        run = self._db.execute
-        run("CREATE TEMP TABLE ends (section TEXT PRIMARY KEY, last INTEGER)")
-        for section in growing:
-            run("INSERT INTO ends VALUES (?, ?)", (section, self._ledger.last_position(section)))
-            self._ledger.mark_due(section)
-        run(_MARK_SHARDS_DUE)
-        if bulk:  # sorting once beats millions of scattered insertions
-            run("DROP INDEX urls_by_loc")
-        run(_DELETE_OLD)
-        run(_INSERT_NEW)
-        run(CREATE_URL_INDEX)
-        run("DROP TABLE ends")
+    def _insert(self, rows: Sequence[_Row]) -> None:
+        is_plain = not any(map(_extensions, rows))
+        for at in range(0, len(rows), _ROWS_A_STATEMENT):
+            some = rows[at : at + _ROWS_A_STATEMENT]
+            values = list(chain.from_iterable(some))
+            if is_plain:  # to bind None would take a third of the time
+                del values[5::6]
+            self._run(_insertion(self._table, len(some), is_plain), [self.position, *values])
+            self.position += len(some)
+
+    def _merge_repeats(self) -> None:
+        """Replace the rows of each URL that several batches had by one."""
+        table = self._table
+        self._run(
+            f"""CREATE TEMP TABLE repeated AS SELECT {RECORD}, position FROM {table}
+            WHERE loc IN (SELECT loc FROM {table} GROUP BY loc HAVING count(*) > 1)
+            ORDER BY loc, position"""
+        )
+        self._run(f"DELETE FROM {table} WHERE loc IN (SELECT loc FROM repeated)")
+        insert = f"INSERT INTO {table} ({RECORD}, position) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        self._ledger.db.executemany(insert, self._merged_repeats())
+        self._run("DROP TABLE repeated")
+
+    def _merged_repeats(self) -> Iterator[_Row]:
+        for _, group in groupby(self._run("SELECT * FROM repeated ORDER BY rowid"), _loc):
+            rows = list(group)
+            record = self._merged(list(map(from_stored, rows)))
+            yield *to_stored(record), next(row[6] for row in rows if row[4] == record[4])
+
+    def _merged(self, records: Sequence[Record]) -> Record:
+        """The rows of a partial sync are events, so there the last one counts."""
+        self.duplicates += len(records) - 1
+        return records[-1] if self._partial or len(records) == 1 else self._merge(records)
+
+
+def _grouped(rows: Sequence[Any], key: Callable[[Any], str]) -> dict[str, list[Any]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+@lru_cache
+def _insertion(table: str, rows: int, is_plain: bool) -> str:
+    """A statement that takes the position before the first row, and then the rows' values."""
+    values = "?, ?, ?, ?, ?, NULL" if is_plain else "?, ?, ?, ?, ?, ?"
+    each = ", ".join(f"(?1 + {number}, {values})" for number in range(1, rows + 1))
+    return f"INSERT INTO {table} (position, {RECORD}) VALUES {each}"

@@ -1,10 +1,9 @@
 """Hand-kept sitemaps that the index lists beside the shards, and pages that follow a section."""
 
-import os
+import json
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
 from sitemapsmith.cleaning import dates
 from sitemapsmith.cleaning.labels import clean_section
@@ -12,54 +11,34 @@ from sitemapsmith.cleaning.urls import Scope, normalise
 from sitemapsmith.commands.sync.ledger import Ledger
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import warn
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.sitemaps.editor import HandKeptSitemap, url_key
 from sitemapsmith.storage.stores import Folder
 from sitemapsmith.writing.shards import Shard, stage
 
 
-@dataclass(frozen=True)
 class Extra:
-    """A file in the destination, or a copy of the one at `source`."""
+    """A file in the destination, or else one elsewhere that is published as a copy.
 
-    sitemap: HandKeptSitemap
-    name: str
-    source: Path | None
+    `place` is how the ledger remembers it: by its name in the destination, or by its own path.
+    """
 
-    @classmethod
-    def given(cls, file: str, published: PublishedSet) -> Self:
-        """Read the file that the user names. A bare name may be one in the destination."""
-        path, store = Path(file), published.store
-        beside = isinstance(store, Folder) and path.parent.resolve() == store.path.resolve()
-        in_place = beside or (file == path.name and not path.exists())
-        return cls._read(path, published, in_place=in_place)
-
-    @classmethod
-    def recalled(cls, place: str, published: PublishedSet) -> Self:
-        """Read the file that had this `place`. Another machine has only the published copy."""
-        path = Path(place)
-        return cls._read(path, published, in_place=not (path.is_absolute() and path.is_file()))
-
-    @classmethod
-    def _read(cls, path: Path, published: PublishedSet, *, in_place: bool) -> Self:
+    def __init__(self, path: Path, published: PublishedSet, *, in_place: bool) -> None:
         option = f"`extra_sitemaps='{path}'`"
         if not (path.name in published.stamps if in_place else path.is_file()):
             problem = f"{option} does not exist; correct the path, or give an empty one"
             raise ConfigError(f"{problem} to list no such file", code="option-invalid")
         with published.store.open(path.name) if in_place else path.open("rb") as stream:
-            sitemap = HandKeptSitemap(stream, str(path))
-        if sitemap.kind == "sitemapindex" or not sitemap.entries:
+            self.sitemap = HandKeptSitemap(stream, str(path))
+        if self.sitemap.kind == "sitemapindex" or not self.sitemap.entries:
             problem = f"{option} must list pages, since an index lists it"
             raise ConfigError(problem, code="option-invalid")
         with as_config_error(option):
-            for loc, _ in sitemap.entries:
+            for loc, _ in self.sitemap.entries:
                 normalise(loc)
-        return cls(sitemap, path.name, None if in_place else path.absolute())
-
-    @property
-    def place(self) -> str:
-        """How the ledger remembers it: by its name in the destination, or by its source's path."""
-        return os.fspath(self.source or self.name)
+        self.name = path.name
+        self.place = path.name if in_place else str(path.absolute())
 
     def advance(self, followers: dict[str, str]) -> None:
         """Raise the dates of its pages to those in `followers`, whose keys are `url_key`s."""
@@ -76,7 +55,24 @@ class Extra:
         shard = stage(
             sitemap.data, staging, self.name, urls=len(sitemap.entries), lastmod=sitemap.newest()
         )
-        return shard if self.source or sitemap.edited else replace(shard, staged=None)
+        return shard if sitemap.edited or self.place != self.name else replace(shard, staged=None)
+
+
+def find_extras(settings: SyncSettings, ledger: Ledger, published: PublishedSet) -> list[Extra]:
+    """The hand-kept files that this run names, or else those of the last run."""
+    extras, store = [], published.store
+    if "extra_sitemaps" not in settings.given:
+        for path in map(Path, json.loads(ledger.fact("extra_sitemaps") or "[]")):
+            is_here = path.is_absolute() and path.is_file()  # another machine has only the copy
+            extras.append(Extra(path, published, in_place=not is_here))
+    for file in filter(None, settings.extra_sitemaps):
+        path = Path(file)
+        is_inside = isinstance(store, Folder) and path.parent.resolve() == store.path.resolve()
+        is_bare_name = file == path.name and not path.exists()
+        extras.append(Extra(path, published, in_place=is_inside or is_bare_name))
+    if len({extra.name for extra in extras} - {settings.index_name}) < len(extras):
+        raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
+    return extras
 
 
 class Followers:
@@ -105,29 +101,19 @@ class Followers:
         for section in sorted(followed.difference(self._ledger.sections(), moved)):
             warn("follow-unknown", f"`follow` names the section {section}, which has no URLs")
         for loc, sections in self._sections.items():
-            listed = db.execute(
-                "SELECT section, position, lastmod FROM urls WHERE loc = ?", (loc,)
-            ).fetchone()
+            listed = db.execute("SELECT lastmod FROM urls WHERE loc = ?", (loc,)).fetchall()
             if not listed and url_key(loc) not in hand_kept:
                 warn("follow-unknown", f"`follow` names {loc}, which is in no row or extra sitemap")
             elif not sections.isdisjoint(moved):
+                lastmod = dates.newest([*(own for (own,) in listed), now])
                 db.execute("REPLACE INTO followers VALUES (?, ?)", (loc, now))
-                lastmod = self._redate(now, *listed) if listed else now
+                self._ledger.edit(loc, "lastmod", lastmod)
                 if report:
                     self._report(loc, lastmod)
         # Applying every stored date also finishes the work of a killed run.
         stored = {url_key(loc): lastmod for loc, lastmod in db.execute("SELECT * FROM followers")}
         for extra in extras:
             extra.advance(stored)
-
-    def _redate(self, now: str, section: str, position: int, own: str) -> str:
-        lastmod = dates.newest([own, now])
-        self._ledger.db.execute(
-            "UPDATE urls SET lastmod = ? WHERE section = ? AND position = ?",
-            (lastmod, section, position),
-        )
-        self._ledger.mark_due(section, position)
-        return lastmod
 
     def _report(self, loc: str, lastmod: str) -> None:
         run, change = self._ledger.db.execute, {"loc": loc, "lastmod": lastmod}

@@ -10,13 +10,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Unpack
 
 from sitemapsmith.commands.sync import remembered
-from sitemapsmith.commands.sync.adoption import Adoption
-from sitemapsmith.commands.sync.comparison import Comparison, Difference
-from sitemapsmith.commands.sync.hand_kept import Followers
+from sitemapsmith.commands.sync.adoption import adopt
+from sitemapsmith.commands.sync.comparison import Comparison
+from sitemapsmith.commands.sync.hand_kept import Followers, find_extras
 from sitemapsmith.commands.sync.ledger_file import open_ledger, using_ledger
 from sitemapsmith.commands.sync.packing import Packer
 from sitemapsmith.entry import Entry, Location, Record, entry_fields
@@ -100,24 +101,26 @@ class _Run(Transaction[SyncResult]):
             remembered.refuse_namesake(settings, ledger)
             publisher = self._publisher = resources.enter_context(publishing(store, settings))
             resources.enter_context(self._triage)
+            self._extras = find_extras(settings, ledger, publisher)
+            publisher.hand_kept = {extra.name for extra in self._extras}
+            if ledger.is_new and (base_url := adopt(ledger, publisher, settings, self._triage)):
+                settings = self._settings = SyncSettings(**settings.given | {"base_url": base_url})
+            publisher.adopted = {slot.name for slot in ledger.slots()} | ledger.retired_files()
+            if settings.relies_on_ledger:
+                stop_for(self._unknown_to_ledger(), settings)
+
             self._limits = Limits(settings)
             remove = self._remove if settings.partial else None
             intake = Intake(
                 settings, self._add, self._triage.report, check=self._check, remove=remove
             )
-            self._extras = remembered.recall_extras(settings, ledger, publisher)
-            publisher.hand_kept = {extra.name for extra in self._extras}
-            if len(publisher.hand_kept - {settings.index_name}) < len(self._extras):
-                raise SyncSettings.extra_sitemaps.error("has two files of one name; rename one")
-            if ledger.is_new:
-                adoption = Adoption(ledger, publisher, intake.cleaner, self._triage)
-                adoption.adopt(has_all_rows=not settings.relies_on_ledger)
-            if settings.relies_on_ledger:
-                stop_for(self._unknown_to_ledger(), settings)
             # This comes first, so that an article that only grew old is not listed as a change.
             self._articles = ledger.expire_news(intake.clock)
             self._comparison = Comparison(
-                ledger, partial=settings.partial, section=str(settings.section)
+                ledger,
+                partial(intake.merge, last_wins=True),
+                partial=settings.partial,
+                section=str(settings.section),
             )
         return intake
 
@@ -136,14 +139,11 @@ class _Run(Transaction[SyncResult]):
                 f"to keep them, rename it {settings.names.shard(str(settings.section), 0)}"
             )
         slots = {slot.name: slot for slot in ledger.slots()}
-        known = published.hand_kept | ledger.retired_files()
-        for name, listed in published.listed.items():
-            if name in known or name not in published.stamps:
-                continue
+        for name in sorted((published.listed.keys() & published.stamps) - published.hand_kept):
             if slot := slots.get(name):
-                is_unknown = slot.stamp is not None and listed.digest not in ("", slot.digest)
+                is_unknown = slot.stamp and published.digest_of(name) not in ("", slot.digest)
             else:
-                is_unknown = published.is_ours(name)
+                is_unknown = name not in published.adopted and published.is_ours(name)
             if is_unknown:
                 yield Reason(
                     f"{name} was published by a run that {ledger.name} knows nothing of; sync all "
@@ -151,11 +151,13 @@ class _Run(Transaction[SyncResult]):
                 )
                 return
 
-    def _lost_from_ledger(self, removed: int) -> Iterator[Reason]:
+    def _lost_from_ledger(self) -> Iterator[Reason]:
         """Where shards are missing, as in a new release's folder, only the ledger has the URLs."""
-        had = self._ledger.count()
-        if is_too_much(removed - self._articles, had - self._articles, self._settings):
-            text = f"{removed:,} of the {had:,} URLs in {self._ledger.name} would go"
+        ledger, articles = self._ledger, self._articles
+        had, removed = ledger.count(), self._comparison.changes["removed"]
+        lacks_shards = any(slot.name not in self._publisher.stamps for slot in ledger.slots())
+        if lacks_shards and is_too_much(removed - articles, had - articles, self._settings):
+            text = f"{removed:,} of the {had:,} URLs in {ledger.name} would go"
             yield Reason(text, is_shrinkage=True)
 
     def _check(self, records: Sequence[Record]) -> None:
@@ -176,17 +178,12 @@ class _Run(Transaction[SyncResult]):
         with using_ledger(self._ledger.name):
             self._comparison.remove(loc)
 
-    def _merge(self, records: Sequence[Record]) -> Record:
-        """The rows of a partial sync are events, so there the last one counts."""
-        partial = self._settings.partial
-        return records[-1] if partial else self._intake.merge(records, last_wins=True)
-
     def _publish(self) -> SyncResult:
-        ledger, store = self._ledger, self._target.store
+        ledger, store, changes = self._ledger, self._target.store, self._comparison.changes
         with using_ledger(ledger.name), writing_to(store):
-            difference = self._compare()
+            self._update_ledger()
             with self._change_list() as file:
-                result = self._publish_shards(difference)
+                result = self._publish_shards()
                 if file:
                     file.writelines(f"{c.to_json()}\n".encode() for c in ledger.unreported())
                     file.flush()
@@ -198,40 +195,36 @@ class _Run(Transaction[SyncResult]):
             submit=result.submit,
             skipped=result.skipped,
             dropped=self._triage.dropped,
-            duplicates=difference.duplicates,
-            added=difference.added,
-            changed=difference.changed,
-            removed=difference.removed,
+            duplicates=self._comparison.duplicates,
+            added=changes["added"],
+            changed=changes["changed"],
+            removed=changes["removed"],
         )
 
-    def _compare(self) -> Difference:
-        settings, ledger, cleaner = self._settings, self._ledger, self._intake.cleaner
-        followers = Followers(settings.follow, ledger, cleaner.scope)
+    def _update_ledger(self) -> None:
+        settings, ledger, comparison = self._settings, self._ledger, self._comparison
+        followers = Followers(settings.follow, ledger, self._intake.cleaner.scope)
         if ledger.is_new and ledger.count():
             followers.adopt()
-        elif ledger.is_new and settings.partial and self._comparison.rows:
+        elif ledger.is_new and settings.partial and comparison.rows:
             warn(
                 "partial-first-run",
                 f"{ledger.name} is new and {self._target.store} is empty, so only these rows are "
                 "published; sync all rows once, without `partial`",
             )
-        report = settings.changes is not None
-        difference = self._comparison.apply(self._merge, report=report)
-        followers.advance(difference.sections, self._extras, report=report)
-        if difference.added or difference.changed or difference.removed:
-            remembered.remember_section_names(settings, ledger, cleaner.section_spellings)
-        return difference
+        comparison.apply(report=bool(settings.changes))
+        followers.advance(comparison.sections, self._extras, report=bool(settings.changes))
+        stop_for(self._lost_from_ledger(), settings)
 
-    def _publish_shards(self, difference: Difference) -> WriteResult:
+    def _publish_shards(self) -> WriteResult:
         ledger, publisher, settings = self._ledger, self._publisher, self._settings
-        base_url = self._intake.cleaner.scope.base_url
-        known = {slot.name for slot in ledger.slots()}
-        if not known <= publisher.stamps.keys():
-            stop_for(self._lost_from_ledger(difference.removed), settings)
-        shards = Packer(ledger, publisher, settings).pack(compact=settings.compact)
-        publisher.adopted = known | ledger.retired_files()
+        changes, cleaner = self._comparison.changes, self._intake.cleaner
+        base_url = cleaner.scope.base_url
+        shards = Packer(ledger, publisher, settings).pack(self._comparison.sections)
+        if changes:
+            remembered.remember_section_names(settings, ledger, cleaner.section_spellings)
         has_new_settings = remembered.remember_settings(settings, base_url, self._extras, ledger)
-        could_lose = has_new_settings or difference.changed or difference.removed
+        could_lose = has_new_settings or changes["changed"] or changes["removed"]
         try:
             return publisher.publish(
                 [*shards, *(extra.shard(publisher.staging) for extra in self._extras)],

@@ -7,25 +7,27 @@ lands in the last shard by taking a higher position, and a shard is one range to
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import astuple, dataclass, replace
-from operator import itemgetter
+from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
 
 from sitemapsmith.entry import Change, Record
 from sitemapsmith.errors import InputError
 from sitemapsmith.inputs.source import BATCH_ROWS
 from sitemapsmith.writing.clock import Clock
+from sitemapsmith.writing.shards import Shard
 from sitemapsmith.writing.stored import from_json, from_stored, to_json
 
 FORMAT_VERSION = 1
 END = 2**62  # past every position
 _APPLICATION_ID = int.from_bytes(b"Smap")
 
+RECORD = "loc, lastmod, changefreq, priority, section, extensions"  # in the order of its fields
 VALUES = "lastmod, changefreq, priority, extensions"
 # It holds the values too, so that a full comparison reads this index in order and nothing else.
 CREATE_URL_INDEX = f"CREATE INDEX IF NOT EXISTS urls_by_loc ON urls (loc, {VALUES})"
 # No text in the JSON can look like this, since its quotes would be escaped.
 _HAS_NEWS = """instr(extensions, '"news": {')"""
-ARTICLES = f"SELECT section, position, extensions FROM urls WHERE {_HAS_NEWS}"
+_ARTICLES = f"SELECT loc, extensions FROM urls INDEXED BY articles WHERE {_HAS_NEWS}"
 _INDEX_ARTICLES = (
     f"CREATE INDEX IF NOT EXISTS articles ON urls (section, position) WHERE {_HAS_NEWS}"
 )
@@ -51,20 +53,17 @@ _SCHEMA = (
 )
 
 
-@dataclass(slots=True)
-class Slot:
-    """What the ledger knows of a shard. `stamp` is the file's as published; None if it is due."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Slot(Shard):
+    """A shard and its place in the ledger. One that was only adopted has no figures yet."""
 
-    section: str
     first_position: int
     number: int
-    name: str
-    urls: int = 0
+    stamp: str | None = None  # the file's as published; None if it is due
     size: int = 0
     uncompressed_size: int = 0
     digest: str = ""
     newest: str = ""
-    stamp: str | None = None
 
 
 class Ledger:
@@ -88,6 +87,7 @@ class Ledger:
                 code="format-too-new",
             )
         db.execute(_INDEX_ARTICLES)  # the first release's ledgers lack it
+        self._slot_columns = [column[1] for column in db.execute("PRAGMA table_info(shards)")]
 
     def one(self, query: str, *parameters: object) -> int:
         """The number that a query returns, or 0."""
@@ -114,27 +114,33 @@ class Ledger:
     def slots(self) -> list[Slot]:
         """All shards, by section and position."""
         rows = self.db.execute("SELECT * FROM shards ORDER BY section, first_position")
-        return [Slot(*row) for row in rows]
+        return [Slot(**dict(zip(self._slot_columns, row, strict=True))) for row in rows]
 
     def save_slots(self, slots: list[Slot]) -> None:
         """Replace all shards, and remember the files that no longer hold one."""
         old = self.slots()
-        if old != slots:
+        if set(old) != set(slots):
             self.retire(*{slot.name for slot in old} - {slot.name for slot in slots})
             self.db.execute("DELETE FROM shards")
-            self.db.executemany(
-                "INSERT INTO shards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", map(astuple, slots)
-            )
+            rows = map(attrgetter(*self._slot_columns), slots)
+            self.db.executemany("INSERT INTO shards VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def mark_due(self, section: str, position: int = END) -> None:
-        """Note that the shard at a position, by default the last, must be written again."""
+    def mark_due(self, places: str, *parameters: object) -> None:
+        """Have the shards written again in which a query's sections and positions lie."""
         self.db.execute(
-            """UPDATE shards SET stamp = NULL WHERE section = :section AND first_position = (
-                SELECT max(first_position) FROM shards
-                WHERE section = :section AND first_position <= :position
+            f"""UPDATE shards SET stamp = NULL WHERE (section, first_position) IN (
+                SELECT section, (
+                    SELECT max(first_position) FROM shards
+                    WHERE section = place.section AND first_position <= position
+                ) FROM ({places}) AS place
             )""",
-            {"section": section, "position": position},
+            parameters,
         )
+
+    def edit(self, loc: str, column: str, value: str | None) -> None:
+        """Change one value of a URL."""
+        self.db.execute(f"UPDATE urls SET {column} = ? WHERE loc = ?", (value, loc))
+        self.mark_due("SELECT section, position FROM urls WHERE loc = ?", loc)
 
     def settle(self, stamps: Mapping[str, str], *, reported: bool) -> None:
         """Commit that the files are published, and perhaps the changes reported."""
@@ -155,16 +161,9 @@ class Ledger:
         """How many URLs there are, without reading them."""
         return self.one("SELECT sum(urls) FROM shards")
 
-    def sections(self) -> list[str]:
-        """The sections that have URLs, found with one look-up each."""
-        rows = self.db.execute(
-            """WITH RECURSIVE found(name) AS (
-                SELECT min(section) FROM urls UNION ALL
-                SELECT (SELECT min(section) FROM urls WHERE section > name) FROM found
-                WHERE name IS NOT NULL
-            ) SELECT name FROM found WHERE name IS NOT NULL"""
-        )
-        return [name for (name,) in rows]
+    def sections(self) -> set[str]:
+        """The sections that have shards."""
+        return {name for (name,) in self.db.execute("SELECT section FROM shards")}
 
     def records(self, section: str, start: int, stop: int) -> Iterator[list[Record]]:
         """The records in a range of positions, in batches. They name no section."""
@@ -206,18 +205,12 @@ class Ledger:
 
     def expire_news(self, clock: Clock) -> int:
         """Take the news block from each article that is too old, and say how many had one."""
-        run = self.db.execute
-        run(f"CREATE TEMP TABLE found AS {ARTICLES}")  # the rows change while they are read
-        articles = self.one("SELECT count(*) FROM found")
-        for section, position, stored in run("SELECT * FROM found"):
+        self.db.execute(f"CREATE TEMP TABLE found AS {_ARTICLES}")  # they change while we read
+        for loc, stored in self.db.execute("SELECT * FROM found"):
             extensions = from_json(stored)
             if (rest := clock.unexpired(extensions)) is not extensions:
-                run(
-                    "UPDATE urls SET extensions = ? WHERE section = ? AND position = ?",
-                    (to_json(rest) if rest else None, section, position),
-                )
-                self.mark_due(section, position)
-        return articles
+                self.edit(loc, "extensions", to_json(rest) if rest else None)
+        return self.one("SELECT count(*) FROM found")
 
     def is_unsettled(self) -> bool:
         """Whether the last run committed a set, and was cut short while it published that."""

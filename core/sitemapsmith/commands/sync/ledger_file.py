@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sitemapsmith.commands.sync.ledger import Ledger
@@ -29,9 +29,12 @@ _LOCK = """
 @contextmanager
 def open_ledger(settings: SyncSettings, store: Store) -> Iterator[Ledger]:
     """Open or create the ledger of a store, locked and in a transaction."""
-    place = _in_bucket if is_url(settings.ledger) else _on_disk
-    with place(settings, store) as (path, name, save), _locked(path, name, settings.wait) as db:
+    with ExitStack() as stack:
+        place = _in_bucket if is_url(settings.ledger) else _on_disk
+        path, name, save = place(settings, store, stack)
         with using_ledger(name):
+            db = stack.enter_context(closing(_connect(path, time.monotonic() + settings.wait)))
+            stack.callback(_roll_back, db, path)
             ledger = Ledger(db, name, save)
             _bind(ledger, path, store)
         yield ledger
@@ -61,22 +64,18 @@ def using_ledger(name: str) -> Iterator[None]:
 _Place = tuple[Path, str, Callable[[], None]]
 
 
-@contextmanager
-def _on_disk(settings: SyncSettings, store: Store) -> Iterator[_Place]:
+def _on_disk(settings: SyncSettings, store: Store, stack: ExitStack) -> _Place:
     path = Path(settings.ledger)
     if isinstance(store, Folder) and _real(path).is_relative_to(_real(store.path)):
         raise _would_be_public(settings.ledger, store)
     if settings.dry_run and not path.exists():
-        with temporary_folder() as folder:
-            yield folder / path.name, settings.ledger, lambda: None
-        return
+        path = stack.enter_context(temporary_folder()) / path.name
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-    yield path, settings.ledger, lambda: None
+    return path, settings.ledger, lambda: None
 
 
-@contextmanager
-def _in_bucket(settings: SyncSettings, store: Store) -> Iterator[_Place]:
+def _in_bucket(settings: SyncSettings, store: Store, stack: ExitStack) -> _Place:
     """The run works on a copy, and a commit counts once that is uploaded."""
     from sitemapsmith.storage.bucket import Bucket
 
@@ -89,31 +88,24 @@ def _in_bucket(settings: SyncSettings, store: Store) -> Iterator[_Place]:
         raise _would_be_public(f"{bucket}/{name}", store)
 
     claim = bucket.claim(settings.wait, must_lock=True)
-    with temporary_folder() if settings.dry_run else claim as folder:
-        path = folder / "ledger.db"
-        uploaded = _digest(path) if bucket.get(name, path) else b""
+    path = stack.enter_context(temporary_folder() if settings.dry_run else claim) / "ledger.db"
+    uploaded = _digest(path) if bucket.get(name, path) else b""
 
-        def save() -> None:
-            nonlocal uploaded
-            if (present := _digest(path)) != uploaded:
-                bucket.put(str(path), name)
-                uploaded = present
+    def save() -> None:
+        nonlocal uploaded
+        if (present := _digest(path)) != uploaded:
+            bucket.put(str(path), name)
+            uploaded = present
 
-        yield path, f"{bucket}/{name}", save
+    return path, f"{bucket}/{name}", save
 
 
-@contextmanager
-def _locked(path: Path, name: str, wait: float) -> Iterator[sqlite3.Connection]:
-    with using_ledger(name):
-        db = _connect(path, deadline=time.monotonic() + wait)
-    with closing(db):
-        try:
-            yield db
-        finally:
-            with suppress(OSError, sqlite3.Error):  # a first run that failed leaves no file
-                db.rollback()
-                if not path.stat().st_size:
-                    path.unlink()
+def _roll_back(db: sqlite3.Connection, path: Path) -> None:
+    """A first run that failed leaves no file."""
+    with suppress(OSError, sqlite3.Error):
+        db.rollback()
+        if not path.stat().st_size:
+            path.unlink()
 
 
 def _connect(path: Path, deadline: float) -> sqlite3.Connection:

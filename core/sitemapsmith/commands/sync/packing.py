@@ -1,109 +1,92 @@
 """Divides the ledger's URLs into shards, and stages only those that are due."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, pairwise, repeat
 
 from sitemapsmith.cleaning.labels import clean_section
 from sitemapsmith.commands.sync.ledger import END, Ledger, Slot
 from sitemapsmith.errors import ConfigError
+from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.file_names import UNNUMBERED
-from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.publishing.publisher import Publisher
-from sitemapsmith.writing.shards import Shard, ShardWriter
+from sitemapsmith.writing.shards import ShardWriter
+
+_Names = Iterator[tuple[int, str]]  # each with its number
 
 
 class Packer:
     """Packs one run's shards."""
 
-    def __init__(self, ledger: Ledger, publisher: Publisher, settings: WriteSettings) -> None:
+    def __init__(self, ledger: Ledger, publisher: Publisher, settings: SyncSettings) -> None:
         self._ledger = ledger
         self._publisher = publisher
         self._settings = settings
-        self._retired = ledger.retired_files()
         self._writer = ShardWriter(publisher.staging, settings)
-        self._staged: dict[str, str | None] = {}
 
-    def pack(self, *, compact: bool) -> list[Shard]:
-        """Stage what is due, bring the ledger's shards up to date, and return the whole set."""
+    def pack(self, grown: Iterable[str]) -> list[Slot]:
+        """Stage what is due and return the whole set. The `grown` sections may be new."""
         sections: dict[str, list[Slot]] = defaultdict(list)
-        for slot in self._checked_slots():
+        for slot in self._ledger.slots():
             sections[slot.section].append(slot)
-        slots = [
-            slot
-            for section in self._ledger.sections()
-            for slot in self._pack_section(section, sections[section], compact)
-        ]
+        slots = []
+        for section in sorted({*sections, *grown}):
+            free = self._free_names(section, sections[section])
+            checked = [self._checked(slot, free) for slot in sections[section]]
+            packed = self._rewrite(section, checked, free)
+            if self._settings.compact and (sparse := self._sparse(packed)):
+                packed = self._repack(packed, sparse, free)
+            slots += sorted(packed, key=lambda slot: slot.number)
         self._ledger.save_slots(slots)
-        return [
-            Shard(
-                name=slot.name,
-                section=slot.section,
-                urls=slot.urls,
-                size=slot.size,
-                uncompressed_size=slot.uncompressed_size,
-                digest=slot.digest,
-                newest=slot.newest,
-                staged=self._staged.get(slot.name),
+        return slots
+
+    def _free_names(self, section: str, slots: list[Slot]) -> _Names:
+        """For further shards. None replaces a file of the user's."""
+        published = self._publisher
+        highest = max((slot.number for slot in slots), default=UNNUMBERED - 1)
+        for number, name in published.free_names(section):
+            is_users = name in published.stamps and not published.is_the_sets(name)
+            if number > highest and not (is_users or name in published.hand_kept):
+                yield number, name
+
+    def _checked(self, slot: Slot, free: _Names) -> Slot:
+        """The shard, named as the settings say, and due if its file was touched."""
+        names, publisher = self._settings.names, self._publisher
+        parsed = names.parse_shard(slot.name)
+        place = parsed and (clean_section(parsed[0]), parsed[1])
+        if place != (slot.section, slot.number) or slot.name.endswith(".gz") != names.gzip:
+            name = names.shard(slot.section, slot.number)
+            number, name = next(free) if publisher.is_anothers(name) else (slot.number, name)
+            slot = replace(slot, number=number, name=name, stamp=None)
+        if slot.name in publisher.hand_kept:
+            raise ConfigError(
+                f"`extra_sitemaps='{slot.name}'` is a shard in the ledger; rename the file, "
+                "or delete the ledger, which is then rebuilt without it",
+                code="ledger-mismatch",
             )
-            for slot in sorted(slots, key=lambda slot: (slot.section, slot.number))
-        ]
+        return slot if slot.stamp == publisher.stamps.get(slot.name) else replace(slot, stamp=None)
 
-    def _checked_slots(self) -> Iterator[Slot]:
-        """The shards, made due if their file was touched, and named as the settings say."""
-        names, slots = self._settings.names, self._ledger.slots()
-        for slot in slots:
-            parsed = names.parse_shard(slot.name)
-            place = parsed and (clean_section(parsed[0]), parsed[1])
-            if place != (slot.section, slot.number) or slot.name.endswith(".gz") != names.gzip:
-                if self._publisher.is_anothers(names.shard(slot.section, slot.number)):
-                    taken = [other.number for other in slots if other.section == slot.section]
-                    slot.number = next(self._free_numbers(slot.section, taken))
-                slot.name, slot.stamp = names.shard(slot.section, slot.number), None
-            if slot.name in self._publisher.hand_kept:
-                raise ConfigError(
-                    f"`extra_sitemaps='{slot.name}'` is a shard in the ledger; rename the file, "
-                    "or delete the ledger, which is then rebuilt without it",
-                    code="ledger-mismatch",
-                )
-            if slot.stamp != self._publisher.stamps.get(slot.name):
-                slot.stamp = None
-            yield slot
-
-    def _pack_section(self, section: str, slots: list[Slot], compact: bool) -> list[Slot]:
-        numbers = self._free_numbers(section, [slot.number for slot in slots])
-        if not slots:
-            slots = [self._slot(section, 0, next(numbers))]
-        packed = self._rewrite(slots, numbers)
-        if compact and (sparse := self._sparse(packed)):
-            packed = self._merge(packed, sparse, numbers)
-        return packed
-
-    def _rewrite(self, slots: list[Slot], numbers: Iterator[int]) -> list[Slot]:
+    def _rewrite(self, section: str, slots: list[Slot], free: _Names) -> list[Slot]:
         """Stage a section's due shards. The last goes last, since the others spill into it."""
-        *earlier, last = slots
-        packed = []
-        for slot, following in zip(earlier, slots[1:], strict=True):
+        if not slots:
+            return self._write(section, 0, END, free)
+        packed, last = [], slots[-1]
+        for slot, following in pairwise(slots):
             if slot.stamp is not None:
                 packed.append(slot)
-            elif shards := self._write(slot, following.first_position):
-                packed.append(self._filled(slot, shards[0]))
-                if shards[1:]:
-                    cut = self._position_after(packed[-1])
-                    self._ledger.move_to_end(slot.section, cut, following.first_position)
-                    last.stamp = None
-        return packed + (self._write_tail(last, numbers) if last.stamp is None else [last])
-
-    def _write_tail(self, slot: Slot, numbers: Iterator[int]) -> list[Slot]:
-        """Stage everything from a slot to the section's end, in as many shards as it takes."""
-        packed: list[Slot] = []
-        for shard in self._write(slot, END):
-            if packed:
-                slot = self._slot(slot.section, self._position_after(packed[-1]), next(numbers))
-            packed.append(self._filled(slot, shard))
-        return packed
+                continue
+            start, stop = slot.first_position, following.first_position
+            written = self._write(section, start, stop, repeat((slot.number, slot.name)))
+            packed += written[:1]
+            if len(written) > 1:
+                self._ledger.move_to_end(section, written[1].first_position, stop)
+                last = replace(last, stamp=None)
+        if last.stamp is not None:
+            return [*packed, last]
+        free = chain([(last.number, last.name)], free)
+        return packed + self._write(section, last.first_position, END, free)
 
     def _sparse(self, slots: list[Slot]) -> list[Slot]:
         """The fewest shards whose repacking saves as many files as repacking all would."""
@@ -112,55 +95,33 @@ class Packer:
             by_urls = Fraction(slot.urls, self._settings.max_urls)
             return 1 - max(by_urls, Fraction(slot.uncompressed_size, self._settings.max_bytes))
 
-        spare = int(sum(map(room, slots)))
-        chosen, freed = [slots[-1]], room(slots[-1])
+        spare, chosen = int(sum(map(room, slots))), slots[-1:]
+        freed = sum(map(room, chosen))
         for slot in sorted(slots[:-1], key=room, reverse=True):
             if freed < spare:
                 chosen.append(slot)
                 freed += room(slot)
         return chosen if spare else []
 
-    def _merge(self, slots: list[Slot], sparse: list[Slot], numbers: Iterator[int]) -> list[Slot]:
-        """Move the URLs of sparse shards to the end, and pack them under the same numbers."""
-        section, end = slots[0].section, self._ledger.last_position(slots[0].section) + 1
-        reused = sorted(slot.number for slot in sparse)
+    def _repack(self, slots: list[Slot], sparse: list[Slot], free: _Names) -> list[Slot]:
+        """Move the URLs of sparse shards to the end, and pack them under the same names."""
+        section = slots[0].section
+        end = self._ledger.last_position(section) + 1
         stops = [slot.first_position for slot in slots[1:]] + [end]
-        kept = []
+        names = {slot.number: slot.name for slot in sparse}
         for slot, stop in zip(slots, stops, strict=True):
-            if slot.number in reused:
+            if slot.number in names:
                 self._ledger.move_to_end(section, slot.first_position, stop, after=end)
-            else:
-                kept.append(slot)
-        numbers = chain(reused, numbers)
-        return kept + self._write_tail(self._slot(section, end, next(numbers)), numbers)
+        kept = [slot for slot in slots if slot.number not in names]
+        return kept + self._write(section, end, END, chain(sorted(names.items()), free))
 
-    def _write(self, slot: Slot, stop: int) -> list[Shard]:
-        for records in self._ledger.records(slot.section, slot.first_position, stop):
+    def _write(self, section: str, start: int, stop: int, names: _Names) -> list[Slot]:
+        """Stage a range of positions in as many shards as it takes, each with the next name."""
+        for records in self._ledger.records(section, start, stop):
             self._writer.add(records)
-        return self._writer.close()
-
-    def _filled(self, slot: Slot, shard: Shard) -> Slot:
-        self._staged[slot.name] = shard.staged
-        return replace(
-            slot,
-            urls=shard.urls,
-            size=shard.size,
-            uncompressed_size=shard.uncompressed_size,
-            digest=shard.digest,
-            newest=shard.newest,
-        )
-
-    def _slot(self, section: str, first_position: int, number: int) -> Slot:
-        return Slot(section, first_position, number, self._settings.names.shard(section, number))
-
-    def _position_after(self, slot: Slot) -> int:
-        return self._ledger.position_after(slot.section, slot.first_position, slot.urls)
-
-    def _free_numbers(self, section: str, taken: list[int]) -> Iterator[int]:
-        start = max(taken) + 1 if taken else UNNUMBERED
-        return self._publisher.free_numbers(section, start, self._must_keep)
-
-    def _must_keep(self, name: str) -> bool:
-        """Whether a shard of this name would overwrite a file of the user's."""
-        exists = name in self._publisher.stamps and name not in self._retired
-        return name in self._publisher.hand_kept or (exists and not self._publisher.is_ours(name))
+        slots = []
+        for shard, (number, name) in zip(self._writer.close(), names, strict=False):
+            figures = asdict(replace(shard, section=section, name=name))
+            slots.append(Slot(**figures, first_position=start, number=number))
+            start = self._ledger.position_after(section, start, shard.urls)
+        return slots
