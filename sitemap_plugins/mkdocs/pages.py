@@ -185,6 +185,7 @@ def _markup_of(config: MkDocsConfig) -> Markup:
         markup = replace(
             markup,
             jinja=[Path(settings.get("include_dir") or docs).absolute()],
+            settings=[Path(config.config_file_path or "").absolute()],  # `extra` has variables
             jinja_tags=(
                 settings.get("j2_block_start_string") or "{%",
                 settings.get("j2_block_end_string") or "%}",

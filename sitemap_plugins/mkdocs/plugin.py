@@ -21,7 +21,6 @@ from sitemap_plugins.messages import relayed, summary
 from sitemap_plugins.mkdocs.config import SitemapConfig
 from sitemap_plugins.mkdocs.pages import Collector
 from sitemapsmith.cleaning.urls import folder_url
-from sitemapsmith.dating.fingerprints import url_on_site
 from sitemapsmith.options.site import PluginSettings
 from sitemapsmith.site.build import Site
 from sitemapsmith.site.shown_dates import PLACEHOLDER
@@ -65,7 +64,9 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
             options["base_url"] = folder_url(config.site_url, "site_url")
             settings = PluginSettings(**options)
             site = Site(output, settings, project=project, started=self._started, preview=preview)
-            _refuse_track_in_output(settings, project, output)
+            track = site.tracker
+            if track and not track.url and track.path.resolve().is_relative_to(output.resolve()):
+                raise PluginSettings.track.error("is in site_dir, which builds empty; move it out")
         self._site = site
 
     @event_priority(101)  # before include-markdown and macros expand their directives
@@ -113,13 +114,6 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
         if site:
             with _messages():
                 site.save_fingerprints()
-
-
-def _refuse_track_in_output(settings: PluginSettings, project: Path, output: Path) -> None:
-    if not settings.track or url_on_site(settings.track):
-        return
-    if (project / settings.track).resolve().is_relative_to(output.resolve()):
-        raise PluginSettings.track.error("is in site_dir, which each build empties; move it out")
 
 
 def _is_nested(config: MkDocsConfig) -> bool:

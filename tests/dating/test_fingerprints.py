@@ -5,7 +5,7 @@ import pytest
 from sitemapsmith import scan_folder
 from sitemapsmith.dating.fingerprints import Tracker, fingerprint
 from sitemapsmith.pages.html import Html
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.page import Build, Page
 from tests.projects import html, listed, noon, touch, write
 from tests.support import BASE, ROOT, run, snapshot
 
@@ -151,7 +151,7 @@ def test_the_file_is_sorted_and_forgets_pages_that_are_gone(scan, tmp_path):
 
 def test_a_run_that_stopped_early_forgets_nothing(scan, tmp_path):
     scan(a=(html(), "2021-01-01"))
-    tracker = Tracker(tmp_path / "track.txt", BASE)
+    tracker = Tracker(tmp_path / "track.txt", BASE, Build())
     tracker.date(Page(BASE + "b", fingerprint="0" * 16))
     tracker.save(complete=False)
 

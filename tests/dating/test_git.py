@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from sitemapsmith.dating.git import ignored, shallow_boundary_times
+from sitemapsmith.dating.git import commit_times, ignored
 from sitemapsmith.dating.history import read_history as read_views
 from sitemapsmith.pages.page import View
 from tests.projects import Repository, touch, write
@@ -170,8 +170,9 @@ def test_a_shallow_clone_dates_only_what_changed_inside_it(repo, tmp_path):
 
     assert days(clone, "old.md", "new.md") == [None, "2023-01-01"]
     assert "git fetch --unshallow" in read_history([clone / "old.md"])[clone / "old.md"].problem
-    assert {when.year for when in shallow_boundary_times(clone)} == {2001, 2022}
-    assert not shallow_boundary_times(repo.path)
+    assert {when.year for when in commit_times(clone, at_boundary=True)} == {2001, 2022}
+    assert not commit_times(repo.path, at_boundary=True)
+    assert {when.year for when in commit_times(repo.path)} == {2001, 2021, 2022, 2023}
 
 
 def test_a_shallow_clone_that_holds_the_first_commit_is_complete(repo, tmp_path):

@@ -204,7 +204,7 @@ MODULE = dedent('''\
 
 
 def objects(*names, with_source=()):
-    return Objects(Path("tides.py"), frozenset(names), frozenset(with_source))
+    return Objects(Path("tides.py"), names=frozenset(names), with_source=frozenset(with_source))
 
 
 @pytest.mark.parametrize(
@@ -246,5 +246,5 @@ def test_what_is_computed_for_a_signature_or_a_docstring_counts():
 
 
 def test_a_module_changes_when_it_stops_exporting_a_name():
-    assert counts(objects(""), MODULE, ', "borrowed"', "")
+    assert counts(objects("", "__all__"), MODULE, ', "borrowed"', "")
     assert not counts(objects("other"), MODULE, ', "borrowed"', "")

@@ -146,7 +146,7 @@ def test_a_page_that_does_not_come_from_its_sources_has_no_date_unless_they_are_
         **dict.fromkeys(["handful/", "mostly/", "a/", "b/", "c/"], noon(FIRST)),
         **dict.fromkeys(["named/", "home/"], noon(SECOND)),
     }
-    line = next(line for line in log.splitlines() if "not in any source" in line)
+    line = next(line for line in log.splitlines() if "in no source" in line)
     assert all(words in line for words in ("INFO", "2 pages", "hooked.md", "sources", "track"))
 
 
@@ -265,3 +265,16 @@ def test_a_rule_whose_sources_match_nothing_gets_one_warning(tmp_path):
     [warning] = [line for line in log.splitlines() if line.startswith("WARNING sitemapsmith")]
     assert 'the rule for "*": sources "gone/*" matches no file' in warning
     assert listed(tmp_path / "site") == {"a/": noon(SECOND), "b/": noon(FIRST)}
+
+
+def test_a_variable_in_the_configuration_dates_the_pages_that_show_it(tmp_path):
+    files = {"docs/get.md": "Get release {{ release }} now.", "docs/why.md": "Since 1.4.2, at sea."}
+    repo = project(tmp_path, files, plugins=["macros"], extra={"release": "1.4.1", "x": "y"})
+    for day, extra in ((SECOND, {"release": "1.4.2", "x": "y"}), (THIRD, {"release": "1.4.2"})):
+        mkdocs_project(tmp_path, files, plugins=["macros"], extra=extra)
+        repo.commit(day)
+
+    mkdocs_build(tmp_path, "--strict")
+
+    assert shows(tmp_path, "get", "release 1.4.2")
+    assert listed(tmp_path / "site") == {"get/": noon(SECOND), "why/": noon(FIRST)}

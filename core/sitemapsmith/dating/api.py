@@ -15,36 +15,28 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, TypeAlias
 
 from sitemapsmith.dating.views import unwrapped
-from sitemapsmith.pages.page import View, trimmed
+from sitemapsmith.pages.page import View
 
 if TYPE_CHECKING:
     from griffe import Object
 
 STANDARD_LIBRARY = Path(ast.__file__).parent
 
-_MODULE = ""  # the name of a module in its own outline
-_EXPORT = "__all__."  # starts the entry of each name that a module exports
 _DEFINED = re.compile(r"\b(?:def|class)\s+(\w+)\s*[(:\[]")
 _CALLED = re.compile(r"\b(\w+)\s*[(\[]")
 
-
-class _Definition(NamedTuple):
-    """One object, without and with its body."""
-
-    summary: str
-    source: str
-    uses: tuple[str, ...] = ()  # the variables in a function's defaults and decorators
+_Definition: TypeAlias = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True, slots=True)
 class Objects(View):
     """The signatures and docstrings of objects in a module, by their names within it."""
 
-    names: frozenset[str]
-    with_source: frozenset[str]  # those whose bodies are shown too
+    names: frozenset[str] = frozenset()
+    with_source: frozenset[str] = frozenset()  # those whose bodies are shown too
     shows_values: bool = False  # of the variables that the signatures use, as autodoc does
 
     def __str__(self) -> str:
@@ -52,28 +44,25 @@ class Objects(View):
 
     def text(self, content: bytes) -> str:
         """What is shown of the objects."""
-        whole = View.text(self, content)
-        outline = _outline(whole)
-        if outline is None:
-            return whole
+        code = View.text(self, content)
+        if not (outline := _outline(code)):
+            return code
         names = {*self.names, *(f"{name}.__doc__".lstrip(".") for name in self.names)}
-        if self.shows_values:
-            names.update(
-                used for name in self.names & outline.keys() for used in outline[name].uses
-            )
+        for name in self.names & outline.keys() if self.shows_values else ():
+            names.update(variable for node in outline[name] for variable in _variables(node))
+        lines = code.split("\n")
         return "\n".join(
-            outline[name].source if name in self.with_source else outline[name].summary
+            _source(node, lines) if name in self.with_source else _summary(node, lines)
             for name in sorted(names & outline.keys())
+            for node in outline[name]
         )
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether one of the objects has changed, or has lost a public member."""
-        before, after = (_outline(View.text(self, content)) or {} for content in (old, new))
-        for lost in before.keys() - after.keys():
-            owner, _, name = lost.removeprefix(_EXPORT).rpartition(".")
-            if owner in self.names and not name.startswith("_"):
-                return True
-        return View.differs(self, old, new)
+        before, after = (_outline(View.text(self, content)) for content in (old, new))
+        lost = (name.rpartition(".") for name in before.keys() - after.keys())
+        has_lost = any(owner in self.names and name[:1] != "_" for owner, _, name in lost)
+        return has_lost or View.differs(self, old, new)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +71,10 @@ class SourceOf:
 
     name: str
 
-    def __call__(self, text: str) -> str:
-        """The object's source, or the whole text if it is not found there."""
-        found = (_outline(text) or {}).get(self.name)
-        return found.source if found else text
+    def __call__(self, code: str) -> str:
+        """The object's source, or all the code if it is not found there."""
+        nodes = _outline(code).get(self.name, ())
+        return "\n".join(_source(node, code.split("\n")) for node in nodes) or code
 
 
 class Packages:
@@ -104,33 +93,27 @@ class Packages:
         The page's text tells whose source and whose constructor it shows. Without that text, it is
         taken to show each constructor and no source, as autodoc does.
         """
-        with_source = set(_DEFINED.findall(page_text or ""))
+        defined = set(_DEFINED.findall(page_text or ""))
         called = set(_CALLED.findall(page_text or ""))
         shown = dict.fromkeys(dotted_names)
         names: dict[Path, set[str]] = defaultdict(set)
-        whole = []
+        views = []
         for dotted in shown:
             owner_name, _, name = dotted.rpartition(".")
             owner, found = self._find(owner_name), self._find(dotted)
-            is_in_module = owner is not None and owner.is_module
-            for file in _files(owner) if owner and is_in_module else ():
+            for file in _files(owner) if owner is not None and owner.is_module else ():
                 if found is None:  # the module makes it at run time, or takes it from elsewhere
-                    whole.append(View(file))
+                    views.append(View(file))
                 elif owner_name in shown:
-                    names[file].add(_EXPORT + name)
+                    names[file].add("__all__")
             has_call = page_text is None or name in called
             for part in _documented_by(found, has_call=has_call) if found else ():
                 for file in _files(part):
                     names[file].add(part.path.removeprefix(part.module.path).lstrip("."))
-        return whole + [
-            Objects(
-                file,
-                frozenset(inside),
-                frozenset(name for name in inside if name.rpartition(".")[2] in with_source),
-                shows_values=page_text is None,
-            )
-            for file, inside in names.items()
-        ]
+        for file, inside in names.items():
+            with_source = frozenset(name for name in inside if name.split(".")[-1] in defined)
+            views.append(Objects(file, None, frozenset(inside), with_source, page_text is None))
+        return views
 
     def members(self, dotted: str) -> list[str]:
         """The dotted names of an object's public members, and of its classes' members."""
@@ -200,87 +183,72 @@ def _files(found: "Object") -> list[Path]:
     return list(filter(Path.is_file, (path.with_suffix(".py"), path.with_suffix(".pyi"))))
 
 
-@lru_cache(maxsize=256)
-def _outline(code: str) -> Mapping[str, _Definition] | None:
-    """Each object in a module by its name there, or None if the code cannot be parsed."""
-    lines = code.split("\n")
-    outline: dict[str, _Definition] = {}
+@lru_cache(maxsize=16)
+def _outline(code: str) -> Mapping[str, list[ast.stmt]]:
+    """The statements that make each object in a module, by its name there.
+
+    The module's own name is "". Code that cannot be parsed has no outline.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):  # of escapes in the user's strings
             module = ast.parse(code)
-        outline[_MODULE] = _Definition(_docstring(module), code)
-        for name, found in _definitions(module.body, lines, ""):
-            earlier = outline.get(name, _Definition("", ""))  # an overload, or a setter
-            outline[name] = _Definition(
-                earlier.summary + found.summary, earlier.source + found.source, found.uses
-            )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+        return {}
+    outline = {"": module.body[:1] if ast.get_docstring(module) else []}
+    for name, node in _definitions(module.body):
+        outline.setdefault(name, []).append(node)  # it may have overloads, or a setter
     return outline
 
 
 def _definitions(
-    body: list[ast.stmt], lines: list[str], prefix: str, *, in_init: bool = False
-) -> Iterator[tuple[str, _Definition]]:
-    """What the statements of a module, a class or its `__init__` define."""
+    body: list[ast.stmt], owner: str = "", start: str = ""
+) -> Iterator[tuple[str, ast.stmt]]:
+    """What the statements of a module or a class define. In `__init__`, names have a `start`."""
     for node, following in pairwise([*body, ast.Pass()]):
-        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        source = trimmed(dedent("\n".join(lines[first - 1 : node.end_lineno]))) + "\n"
-        if isinstance(node, ast.If | ast.Try | ast.With):
-            blocks = (getattr(node, part, []) for part in ("body", "orelse", "finalbody"))
-            for block in (*blocks, *(each.body for each in getattr(node, "handlers", ()))):
-                yield from _definitions(block, lines, prefix, in_init=in_init)
-        elif isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            summary = _signature(node) + _docstring(node)
-            yield prefix + node.name, _Definition(summary, source, _variables(node))
+        if isinstance(node, _Definition):
+            yield owner + node.name, node
             if isinstance(node, ast.ClassDef):
-                yield from _definitions(node.body, lines, f"{prefix}{node.name}.")
+                yield from _definitions(node.body, f"{owner}{node.name}.")
             elif node.name == "__init__":
-                yield from _definitions(node.body, lines, prefix, in_init=True)
-        elif source.startswith("__all__"):
-            for each in ast.walk(node):
-                if isinstance(each, ast.Constant):
-                    yield f"{_EXPORT}{each.value!s}", _Definition(str(each.value), "")
+                yield from _definitions(node.body, owner, "self.")
+        elif hasattr(node, "body"):  # such as `if` or `try`
+            for part in ("body", "handlers", "orelse", "finalbody"):
+                yield from _definitions(getattr(node, part, []), owner, start)
         else:
-            for name in _assigned(node, "self." if in_init else ""):
-                summary = ast.unparse(node) + _attribute_doc(node, following, lines)
-                yield prefix + name, _Definition(summary, source)
+            stored = (n for n in ast.walk(node) if isinstance(getattr(n, "ctx", None), ast.Store))
+            for name in (name for name in map(ast.unparse, stored) if name.startswith(start)):
+                yield owner + name.removeprefix(start), node
+                if isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant):
+                    yield owner + name.removeprefix(start), following  # its docstring
 
 
-def _signature(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
-    """A definition without its body. The fields of a dataclass are part of its signature."""
-    has_fields = isinstance(node, ast.ClassDef) and (node.decorator_list or node.bases)
-    bare = copy(node)
-    bare.body = [each for each in node.body if has_fields and isinstance(each, ast.AnnAssign)]
-    return ast.unparse(bare) + "\n"
+def _source(node: ast.stmt, lines: list[str]) -> str:
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return dedent("\n".join(lines[first - 1 : node.end_lineno]))
 
 
-def _variables(node: ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> tuple[str, ...]:
-    values: list[ast.expr | None] = (
-        [] if isinstance(node, ast.ClassDef) else [*node.args.defaults, *node.args.kw_defaults]
-    )
-    values += (value for each in node.decorator_list for value in getattr(each, "args", ()))
-    return tuple(value.id for value in values if isinstance(value, ast.Name))
+def _summary(node: ast.stmt, lines: list[str]) -> str:
+    """What is shown of a statement where its source is not: its signature or value, and docs."""
+    if isinstance(node, _Definition):
+        # The fields of a dataclass are part of its signature.
+        has_fields = isinstance(node, ast.ClassDef) and (node.decorator_list or node.bases)
+        bare = copy(node)
+        bare.body = [each for each in node.body if has_fields and isinstance(each, ast.AnnAssign)]
+        code, docs = ast.unparse(bare), ast.get_docstring(node) or ""
+    elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        code, docs = "", inspect.cleandoc(str(node.value.value))
+    else:  # an assignment, with Sphinx's "#:" comments before it or beside it
+        first = node.lineno - 1
+        while first and lines[first - 1].lstrip().startswith("#:"):
+            first -= 1
+        comments = (line.partition("#:")[2].strip() for line in lines[first : node.end_lineno])
+        code, docs = ast.unparse(node), "\n".join(comments)
+    return "\n".join([code, *unwrapped(docs)])
 
 
-def _docstring(node: ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef) -> str:
-    return "\n".join(unwrapped(ast.get_docstring(node) or ""))
-
-
-def _assigned(node: ast.stmt, start: str) -> list[str]:
-    """The names that an assignment or a type alias gives a value, if they come after `start`."""
-    single = getattr(node, "target", None) or getattr(node, "name", None)
-    targets = getattr(node, "targets", [single] if single else [])
-    names = (name.strip("() ") for target in targets for name in ast.unparse(target).split(","))
-    return [name.removeprefix(start) for name in names if name.startswith(start)]
-
-
-def _attribute_doc(node: ast.stmt, following: ast.stmt, lines: list[str]) -> str:
-    """The string after an assignment, and Sphinx's "#:" comments before it or beside it."""
-    first = node.lineno - 1
-    while first and lines[first - 1].lstrip().startswith("#:"):
-        first -= 1
-    texts = [line.partition("#:")[2].strip() for line in lines[first : node.end_lineno]]
-    if isinstance(following, ast.Expr) and isinstance(following.value, ast.Constant):
-        texts.append(inspect.cleandoc(str(following.value.value)))
-    return "\n" + "\n".join(unwrapped("\n".join(texts)))
+def _variables(node: ast.stmt) -> list[str]:
+    """The variables in a function's defaults, and in the arguments of decorators."""
+    values = [v for each in getattr(node, "decorator_list", ()) for v in getattr(each, "args", ())]
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        values += [*node.args.defaults, *node.args.kw_defaults]
+    return [value.id for value in values if isinstance(value, ast.Name)]

@@ -1,15 +1,24 @@
 """Gives each page the newest true date of what it shows, or none."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cache
 
 from sitemapsmith.cleaning.dates import now, w3c, zone
-from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, copy_times, moment, newest_of
+from sitemapsmith.dating.file_dates import (
+    COPIED,
+    FOREIGN,
+    FileDates,
+    Finding,
+    copy_times,
+    moment,
+    newest_of,
+    report_gap,
+)
 from sitemapsmith.dating.fingerprints import Tracker
-from sitemapsmith.dating.history import note_sweeping_commit, read_history, report_problem
+from sitemapsmith.dating.history import IGNORE_FILE, read_history
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
 from sitemapsmith.dating.sources import Origins
 from sitemapsmith.messages import counted
@@ -19,128 +28,113 @@ from sitemapsmith.pages.page import Build, Page, View
 log = logging.getLogger(__name__)
 
 _LONG_AFTER = timedelta(days=30)  # an edit this much later than the author's date gets a note
-_NOT_FROM_SOURCES = Undated("most of its words are in none of its sources")
+# A commit gets a note if it dates this share of the pages, and at least this many.
+_SWEEPING_SHARE = 0.25
+_SWEEPING_PAGES = 5
 
 
 class Dating:
-    """Dates `pages` by `date_sources`, and then lets the tracker correct them."""
+    """Dates `pages` by `date_sources`."""
 
-    def __init__(
-        self, pages: Iterable[Page], settings: PageSettings, build: Build, tracker: Tracker | None
-    ) -> None:
-        self._pages = sorted(pages, key=lambda page: bool(page.shows))  # listings last
-        self._order = settings.date_sources
-        self._uses_files = not {"git", "mtime"}.isdisjoint(self._order)
-        self._tracker = tracker
-        self._origins = Origins(self._pages)
+    def __init__(self, pages: Iterable[Page], settings: PageSettings, build: Build) -> None:
+        self._pages = pages = sorted(pages, key=lambda page: bool(page.shows))  # listings last
+        self._order = order = settings.date_sources
+        self._origins = Origins(pages)
         self._now = now().astimezone(site_zone := zone(settings.timezone))
-        self._named: dict[tuple[View, ...], list[Dated | Undated]] = {}
-        views = [view for page in self._pages for view in page.views]
-        views += (view for named in {page.named_sources for page in self._pages} for view in named)
-        items = {item.views[0] for page in self._pages for item in page.shows if item.source}
-        self._files = FileDates(views, self._order, build, site_zone, traced=items)
-        self._teasers = find_teasers(self._pages, self._files.histories)
-        self._files.histories |= read_history(self._teasers.values())
-        self._arrivals = last_arrivals(
-            self._pages, self._files.histories, self._now, by_date="date" in self._order
-        )
+        # Static hosts give each file the time of the last upload.
+        self._uploads = copy_times(moment(page.served).timestamp() for page in pages if page.served)
+        self._of_named = cache(self._search_named)  # a rule may name them for thousands of pages
+        views = [view for page in pages for view in page.views]
+        views += (view for named in {page.named_sources for page in pages} for view in named)
+        items = {item.views[0] for page in pages for item in page.shows if item.source}
+        self._files = FileDates(views, order, build, site_zone, traced=items)
+        self._histories = histories = self._files.histories
+        self._teasers = find_teasers(pages, histories)
+        histories |= read_history(self._teasers.values())
+        self._arrivals = last_arrivals(pages, histories, self._now, by_date="date" in order)
 
-    def apply(self, listed: Sequence[Page]) -> None:
-        """Set each page's `lastmod`, and log what a user should know of the listed ones."""
-        tracker, wanted = self._tracker, set(listed)
-        used: list[Dated] = []
-        gaps: dict[Page, list[Undated]] = {}  # of the pages that the tracker cannot date either
+    def apply(self, listed: Sequence[Page], tracker: Tracker | None) -> None:
+        """Set each page's `lastmod`. The tracker corrects the listed ones, and the log explains."""
+        wanted, gaps, commits = set(listed), defaultdict(list), Counter[str]()
         for page in self._pages:
-            findings = self._findings(page)
-            newest = newest_of(findings)
-            page.lastmod = newest.when if newest else None
+            newest = newest_of(findings := self._findings(page))
+            page.lastmod = newest.when
             if page not in wanted:
                 continue
-            if not (tracker and tracker.knows(page)):
-                gaps[page] = [found for found in findings if isinstance(found, Undated)]
             reason = tracker.date(page) if tracker else ""
-            if newest and not reason:
-                used.append(newest)
+            if not (tracker and not tracker.first_run and page.lastmod):
+                for problem in {found.problem for found in findings} - {""}:
+                    gaps[problem].append(page.name or page.url)
+            if newest.commit and not reason:
+                commits[newest.commit] += 1
             if page.lastmod and self._is_future(page.lastmod):
                 page.lastmod, reason = None, "its stored date is in the future"
             if log.isEnabledFor(logging.DEBUG):
-                reasons = dict.fromkeys(
-                    found.reason for found in ([newest] if newest else findings)
-                )
-                reason = reason or "; ".join(reasons) or "no source is allowed"
                 when = w3c(page.lastmod) if page.lastmod else "no date"
-                log.debug("%s: %s (%s)", page.url, when, reason)
+                log.debug("%s: %s (%s)", page.url, when, reason or newest.reason)
 
-        self._report_gaps(gaps)
+        advice = "; once that is mended, delete the `track` file, or it keeps today's dates"
+        for problem, names in gaps.items():
+            gap = f"dates are missing for {counted(len(names), 'page')}, such as {names[0]},"
+            report_gap(gap, problem, advice if tracker and tracker.first_run else "")
         self._note_outdated(listed)
-        note_sweeping_commit((dated.commit for dated in used if dated.commit), len(listed))
+        for commit, count in commits.most_common(1):
+            if count >= max(_SWEEPING_PAGES, len(listed) * _SWEEPING_SHARE):
+                log.info(
+                    f"one commit dates {count} of the {len(listed)} pages; if it changed nothing "
+                    f"that readers see, add this line to {IGNORE_FILE}: {commit}"
+                )
 
-    def _findings(self, page: Page) -> list[Dated | Undated]:
+    def _findings(self, page: Page) -> list[Finding]:
         """Each place where a page's date was looked for. The newest date among them counts."""
         dates = ((item, self._as_listed(page, item)) for item in page.shows)
-        shown = [Dated(when, f"it shows {item.url}") for item, when in dates if when]
+        shown = [Finding(when, f"it shows {item.url}") for item, when in dates if when]
         source = page.views[0] if page.source else None
         # The commit that added a post or listing is skipped, or an imported blog has one date.
-        findings = self._search(source, page, skip_creation=bool(page.published or shown))
-        own = findings[-1] if findings and isinstance(findings[-1], Dated) else None
-        if own and page.modified and own == self._stated(page, "meta"):
-            return findings
-        included = self._included(page, own)
-        findings += self._of_named(page.named_sources)
-        findings += self._of_included(page, included, own)
+        own = self._search(source, page, skip_creation=bool(page.published or shown))
+        if own.source == "meta":
+            return [own]
 
-        of_generator = []
-        if page.generator_date and not self._is_future(page.generator_date):
-            of_generator.append(Dated(page.generator_date, "the date in its generator's sitemap"))
-        if self._uses_files and not self._origins.comes_from(page, included):
+        findings = [own, *self._of_named(page.named_sources)]
+        # An author who is editing the page may well have a new file that is not yet in git.
+        is_edited, counts = own.source == "mtime", self._files.counts
+        included = [v for v in page.views[bool(source) :] if counts(v, if_untracked=is_edited)]
+        for view in included:
+            found = self._search(view, skip_creation=bool(page.published))
+            # An include that predates a shallow clone's history cannot be newer than a page in it.
+            if found.when or own.source != "git":
+                findings.append(found)
+
+        of_generator = Finding(page.generator_date, "the date in its generator's sitemap")
+        if page.generator_date and self._is_future(page.generator_date):
+            of_generator = own
+        uses_files = "git" in self._order or "mtime" in self._order
+        if uses_files and not self._origins.comes_from(page, included):
             # The generator's date is of use only if it knows more than the sources do.
-            newest = newest_of([*findings, *of_generator])
-            return [newest] if newest and newest in of_generator else [_NOT_FROM_SOURCES]
-        history = self._files.histories.get(source) if source else None
-        source_knows = (own and own.is_mtime) or (history and history.changed)
-        if page.is_listing or not source_knows:
-            findings += of_generator
-        if arrival := self._arrivals.get(page):
-            shown.append(arrival)
-        return findings + shown
+            newest = newest_of([*findings, of_generator])
+            foreign = Finding(None, "most of its words are in none of its sources", FOREIGN)
+            return [foreign if newest in findings else newest]
+        history = self._histories.get(source) if source else None
+        if page.is_listing or not (is_edited or (history and history.changed)):
+            findings.append(of_generator)
+        return [*findings, *shown, self._arrivals.get(page, own)]
 
     def _as_listed(self, listing: Page, item: Page) -> date | None:
         """When what a listing shows of an item last changed."""
         teaser = self._teasers.get((listing, item))
-        found = teaser and newest_of(self._search(teaser, item, skip_creation=bool(item.published)))
-        return found.when if found else item.lastmod
+        found = teaser and self._search(teaser, item, skip_creation=bool(item.published))
+        return found.when if found and found.when else item.lastmod
 
-    def _included(self, page: Page, own: Dated | None) -> list[View]:
-        """The views that can date a page, besides that of its source."""
-        views = page.views[bool(page.source) :] if self._uses_files else ()
-        # An author who is editing the page may well have a new file that is not yet in git.
-        is_being_edited = bool(own and own.is_mtime)
-        is_generated = self._files.is_generated
-        return [v for v in views if not is_generated(v, untracked_too=not is_being_edited)]
-
-    def _of_named(self, views: tuple[View, ...]) -> list[Dated | Undated]:
-        """The findings for a page's `sources`, which a rule may give to thousands of pages."""
-        if views not in self._named:
-            findings = [found for view in views for found in self._search(view)]
-            newest = newest_of(findings)
-            problems = {f.problem: f for f in findings if isinstance(f, Undated) and f.problem}
-            self._named[views] = [newest, *problems.values()] if newest else findings
-        return self._named[views]
-
-    def _of_included(
-        self, page: Page, views: Iterable[View], own: Dated | None
-    ) -> Iterator[Dated | Undated]:
-        for view in views:
-            findings = self._search(view, skip_creation=bool(page.published))
-            # An include that predates a shallow clone's history cannot be newer than a page in it.
-            if isinstance(findings[-1], Dated) or not (own and own.commit):
-                yield from findings
+    def _search_named(self, views: tuple[View, ...]) -> list[Finding]:
+        """The newest finding for a page's `sources`, and one for each problem."""
+        findings = [self._search(view) for view in views]
+        return [newest_of(findings), *{found.problem: found for found in findings}.values()]
 
     def _search(
         self, view: View | None, page: Page | None = None, *, skip_creation: bool = False
-    ) -> list[Dated | Undated]:
-        """What each date source says of a view and of its page, up to the first date."""
-        findings: list[Dated | Undated] = []
+    ) -> Finding:
+        """The first date that a date source has for a view or its page, or why none has one."""
+        reasons, problem = [], ""
         for source in self._order:
             if view and source == "git":
                 found = self._files.by_git(view, skip_creation=skip_creation)
@@ -150,54 +144,26 @@ class Dating:
                 found = self._stated(page, source)
             else:
                 continue
-            if isinstance(found, Dated) and self._is_future(found.when):
-                found = Undated(f"{found.reason} is in the future")
-                log.debug("%s: %s", page.url if page else view, found.reason)
-            findings.append(found)
-            if isinstance(found, Dated):
-                break
-        return findings
+            if found.when and not self._is_future(found.when):
+                return found._replace(problem=problem) if problem else found
+            reasons.append(f"{found.reason} is in the future" if found.when else found.reason)
+            problem = problem or found.problem
+        return Finding(None, "; ".join(dict.fromkeys(reasons)) or "no source is allowed", problem)
 
-    def _stated(self, page: Page, source: str) -> Dated | Undated:
+    def _stated(self, page: Page, source: str) -> Finding:
         """What a page says of itself, for one of the date sources."""
         if source == "mtime" and page.served and moment(page.served).timestamp() in self._uploads:
-            return Undated("its Last-Modified header is only an upload's", is_copy=True)
+            return Finding(None, "its Last-Modified header is only an upload's", COPIED)
         when, reason, lack = {
             "meta": (page.modified, "the date in its metadata", "its metadata has no lastmod"),
             "date": (page.published, "its publication date", "it has no publication date"),
             "mtime": (page.served, "its Last-Modified header", "no source file is known for it"),
             "git": (None, "", "no source file is known for it"),
         }[source]
-        return Dated(when, reason) if when else Undated(lack)
-
-    @cached_property
-    def _uploads(self) -> set[float]:
-        """Static hosts give each file the time of the last upload."""
-        return copy_times(moment(page.served).timestamp() for page in self._pages if page.served)
+        return Finding(when, reason if when else lack, source=source)
 
     def _is_future(self, when: date) -> bool:
         return when > (self._now if isinstance(when, datetime) else self._now.date())
-
-    def _report_gaps(self, gaps: dict[Page, list[Undated]]) -> None:
-        """Count the pages whose date is missing for a reason that the user can remove."""
-        problems = Counter(p for found in gaps.values() for p in {f.problem for f in found} if p)
-        for problem, count in problems.items():
-            message = f"git has no date for {count} of the pages: {problem}"
-            if self._tracker and self._tracker.first_run:
-                message += "; then delete the `track` file, or it keeps those pages as they are now"
-            report_problem(problem, message)
-        if pages := [page for page, found in gaps.items() if _NOT_FROM_SOURCES in found]:
-            log.info(
-                f"no date for {counted(len(pages), 'page')} whose text is mostly not in any source "
-                f"that we know, such as {pages[0].name or pages[0].url}; name the files behind a "
-                "page under sources in its front matter or in `rules`, or use `track`"
-            )
-        if copies := sum(any(each.is_copy for each in found) for found in gaps.values()):
-            log.info(
-                f"the file times of {counted(copies, 'page')} fall in one minute, as in a fresh "
-                "copy or an upload, so they are not used; git, a lastmod in each page or `track` "
-                "gives true dates"
-            )
 
     def _note_outdated(self, listed: Sequence[Page]) -> None:
         """Name the pages whose text changed long after the date that their author gave."""
@@ -205,7 +171,7 @@ class Dating:
             page.name or page.url
             for page in listed
             if page.source and page.modified and page.lastmod == page.modified
-            if (history := self._files.histories.get(page.views[0])) and not history.added
+            if (history := self._histories.get(page.views[0])) and not history.added
             if history.changed and history.changed > moment(page.modified) + _LONG_AFTER
         ]
         if names:

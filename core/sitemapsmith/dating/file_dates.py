@@ -1,44 +1,58 @@
 """The date of a view, from git or from its file's time, or the reason that it has none."""
 
+import logging
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 from functools import cached_property
 from typing import NamedTuple
 
-from sitemapsmith.cleaning.dates import instant, w3c
-from sitemapsmith.dating.history import History, read_history
+from sitemapsmith.dating.history import SHALLOW, read_history
+from sitemapsmith.messages import warn
+from sitemapsmith.options.site import is_ci
 from sitemapsmith.pages.page import Build, View
 
+log = logging.getLogger(__name__)
+
+COPIED = (
+    "the files' times fall in one minute, as in a fresh copy or an upload; "
+    "git gives true dates, and so does a lastmod in each page or `track`"
+)
+FOREIGN = (
+    "most of the words are in no source that we know; "
+    "name the files behind a page under sources in its front matter or in `rules`, or use `track`"
+)
 _FEWEST_IN_A_COPY = 5
 
 
-class Dated(NamedTuple):
-    """A date, and where it was found."""
+class Finding(NamedTuple):
+    """The date that one place gives, if any, and why."""
 
-    when: date
+    when: date | None
     reason: str
-    commit: History | None = None  # if git gave it
-    is_mtime: bool = False
-
-
-class Undated(NamedTuple):
-    """Why one place has no date. `problem` is what the user can fix, and how."""
-
-    reason: str
-    problem: str = ""
-    is_copy: bool = False  # there is a time, but it is only that of a copy
+    problem: str = ""  # what may keep the true date away, and how to fix it
+    source: str = ""  # which of the `date_sources` gave it
+    commit: str = ""  # the one that gave it, unless that only added the file
 
 
 def moment(when: date) -> datetime:
     """A day or a time as a time, so that the two can be compared."""
-    return instant(w3c(when))
+    return when if isinstance(when, datetime) else datetime.combine(when, time.min, UTC)
 
 
-def newest_of(findings: Iterable[Dated | Undated | None]) -> Dated | None:
-    """The newest date. Of several that are as new, it is the first."""
-    dates = (found for found in findings if isinstance(found, Dated))
-    return max(dates, key=lambda dated: moment(dated.when), default=None)
+def newest_of(findings: Iterable[Finding]) -> Finding:
+    """The first of those with the newest date, or one with no date."""
+    undated = Finding(None, "")
+    return max(findings, key=lambda found: moment(found.when or date.min), default=undated)
+
+
+def report_gap(gap: str, problem: str, advice: str = "") -> None:
+    """Log why dates are missing. Outside CI a shallow clone must not fail a strict build."""
+    message = f"{gap} because {problem}{advice}"
+    if problem in (COPIED, FOREIGN) or (problem == SHALLOW and not is_ci()):
+        log.info("%s", message)
+    else:
+        warn("history-missing", message)
 
 
 def copy_times(timestamps: Iterable[float]) -> set[float]:
@@ -48,7 +62,7 @@ def copy_times(timestamps: Iterable[float]) -> set[float]:
     if the others are later, as edits to a copy are.
     """
     times = sorted(timestamps)
-    minutes = (range(first, bisect_left(times, time + 60)) for first, time in enumerate(times))
+    minutes = (range(first, bisect_left(times, start + 60)) for first, start in enumerate(times))
     fullest = max(minutes, key=len, default=range(0))
     share = 0.5 if fullest.start == 0 else 0.9
     is_copy = len(fullest) >= max(_FEWEST_IN_A_COPY, share * len(times))
@@ -56,10 +70,7 @@ def copy_times(timestamps: Iterable[float]) -> set[float]:
 
 
 class FileDates:
-    """Dates `views` as `order`, the user's date sources, allows.
-
-    Git follows those that are `traced` back to their files' creation.
-    """
+    """Dates `views` as `order`, the user's date sources, allows. `traced` is for `read_history`."""
 
     def __init__(
         self,
@@ -69,49 +80,51 @@ class FileDates:
         zone: tzinfo,
         traced: Collection[View] = (),
     ) -> None:
-        self.histories = (
-            read_history(views, traced=traced, fetch=build.fetch_history) if "git" in order else {}
-        )
+        in_git = views if "git" in order else ()
+        self.histories = read_history(in_git, traced=traced, fetch=build.fetch_history)
         self._views = views
         self._build = build
         self._zone = zone
         self._takes_mtime = "mtime" in order
-        file_sources = [source for source in order if source in ("git", "mtime")]
-        self._trusts_checkout = file_sources[:1] == ["mtime"]
+        self._trusts_checkout = self._takes_mtime and "git" not in order[: order.index("mtime")]
 
-    def by_git(self, view: View, *, skip_creation: bool = False) -> Dated | Undated:
+    def by_git(self, view: View, *, skip_creation: bool = False) -> Finding:
         """The time of the last commit that changed a view."""
         history = self.histories.get(view)
         if history is None:
-            return Undated(f"{view.file} is not in git")
+            return Finding(None, f"{view.file} is not in git")
         if history.edited and self._takes_mtime:
-            return Undated(f"{view} has changed since its last commit")
+            return Finding(None, f"{view} has changed since its last commit")
         if history.changed is None:
-            return Undated(f"git cannot tell when {view} changed", history.problem)
+            return Finding(None, f"git cannot tell when {view} changed", history.problem)
         if history.added and skip_creation:
-            return Undated(f"no commit has changed {view} since it was added")
-        return Dated(history.changed, f"the last commit to {view}", history)
+            return Finding(None, f"no commit has changed {view} since it was added")
+        commit = "" if history.added else history.commit
+        return Finding(history.changed, f"the last commit to {view}", "", "git", commit)
 
-    def by_mtime(self, view: View) -> Dated | Undated:
+    def by_mtime(self, view: View) -> Finding:
         """The time of a view's file, if a person's edit set it."""
         history, file = self.histories.get(view), view.file
         if history and not history.edited and not self._trusts_checkout:
-            return Undated(f"the mtime of {file} is only the checkout's")
+            return Finding(None, f"the mtime of {file} is only the checkout's")
         if self._build.wrote(file):
-            return Undated(f"the build wrote {file}")
+            return Finding(None, f"the build wrote {file}")
         mtime = file.stat().st_mtime
         if mtime in self._copy_times and not (history and history.edited):
-            return Undated(f"the mtime of {file} is only a copy's", is_copy=True)
+            return Finding(None, f"the mtime of {file} is only a copy's", COPIED)
         when = datetime.fromtimestamp(int(mtime), self._zone)
-        return Dated(when, f"the mtime of {file}", is_mtime=True)
+        return Finding(when, f"the mtime of {file}", source="mtime")
 
-    def is_generated(self, view: View, *, untracked_too: bool) -> bool:
-        """Whether the build wrote a file. In a git checkout, a script may have just before it."""
+    def counts(self, view: View, *, if_untracked: bool) -> bool:
+        """Whether an included view can date its page, as one that was generated cannot."""
         history = self.histories.get(view)
+        if view.needs_proof:
+            return history is not None and (history.edited or not history.added)
         if history and not history.edited:
-            return False
+            return True
+        # In a checkout, a script may have written such a file just before the build.
         is_untracked = history is None and bool(self.histories) and not self._trusts_checkout
-        return (is_untracked and untracked_too) or self._build.wrote(view.file)
+        return (if_untracked or not is_untracked) and not self._build.wrote(view.file)
 
     @cached_property
     def _copy_times(self) -> set[float]:

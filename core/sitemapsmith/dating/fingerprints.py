@@ -23,7 +23,7 @@ from sitemapsmith.masking import note_url
 from sitemapsmith.messages import counted, file_size, quoted
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.html import Html
-from sitemapsmith.pages.page import Page
+from sitemapsmith.pages.page import Build, Page
 from sitemapsmith.storage.side_files import check_side_file, replacing
 from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.storage.streams import reading
@@ -71,43 +71,28 @@ def digest(data: bytes) -> str:
 class Tracker:
     """The file of fingerprints for the site at `base_url`. It is read at once.
 
-    `track` is its path from `project`, or its URL on the site. From there it is downloaded,
-    unless the run is `offline`, and it is saved at the same place in `output`, the built site.
+    `track` is its path from the project, or its URL on the site. From there it is downloaded,
+    and it is saved at the same place in the built site.
     """
 
-    def __init__(
-        self,
-        track: str | os.PathLike[str],
-        base_url: str,
-        *,
-        project: Path = Path(),
-        output: Path | None = None,
-        offline: bool = False,
-    ) -> None:
-        self.url = url_on_site(track)
-        data = None
-        if not self.url:
-            self._path = project / track
-            with reading(str(self._path)), suppress(FileNotFoundError):
-                data = self._path.read_bytes()
-        elif offline:  # a preview has another address, and saves nothing
-            self._path = Path(os.devnull)
+    def __init__(self, track: str | os.PathLike[str], base_url: str, build: Build) -> None:
+        self.path, self.url, data = build.project / track, "", None
+        if isinstance(track, str) and track.lower().startswith(("http://", "https://")):
+            note_url(track)
+            with as_config_error("`track`"):
+                self.url = normalise(track)
+            if not build.preview:  # which has another address, and saves nothing
+                self.path = _place_in_site(self.url, base_url, build.output)
+                data = _download(self.url)
         else:
-            self._path = _place_in_site(self.url, base_url, output)
-            data = _download(self.url)
+            with reading(str(self.path)), suppress(FileNotFoundError):
+                data = self.path.read_bytes()
         self._base_url = base_url
         self._now = now()
         self.first_run = data is None
-        self._stored = {} if data is None else _parse(data, self.url or str(self._path))
+        self._stored = {} if data is None else _parse(data, self.url or str(self.path))
         self._seen: dict[str, _Tracked] = {}
         self._dated_now = 0
-
-    def knows(self, page: Page) -> bool:
-        """Whether the page gets a date here even if nothing else gives it one."""
-        stored = self._stored.get(self._key(page))
-        if stored and stored.fingerprint == page.fingerprint:
-            return stored.lastmod is not None
-        return not self.first_run
 
     def date(self, page: Page) -> str:
         """Correct the `lastmod` that a page has from its sources. Returns why, if it does.
@@ -116,13 +101,13 @@ class Tracker:
         """
         if not page.fingerprint:
             return ""
-        key, ordinary, reason = self._key(page), page.lastmod, ""
+        key, ordinary, reason = "/" + page.url.removeprefix(self._base_url), page.lastmod, ""
         stored = self._stored.get(key)
         if self.first_run or (ordinary and ordinary == page.modified):
             pass
         elif stored and stored.fingerprint == page.fingerprint:
             page.lastmod, reason = stored.lastmod, "its content has not changed"
-        elif not ordinary or (stored and not _is_newer(ordinary, stored.lastmod)):
+        elif not ordinary or (stored and moment(ordinary) <= moment(stored.lastmod or date.min)):
             page.lastmod, reason = self._now, f"its content {'has changed' if stored else 'is new'}"
             self._dated_now += 1
         self._seen[key] = _Tracked(page.fingerprint, page.lastmod)
@@ -132,29 +117,20 @@ class Tracker:
         """Write the file if it has changed. Only a `complete` run forgets the pages it missed."""
         pages = self._seen if complete else self._stored | self._seen
         if self.url:
-            check_side_file(self._path, "track", _HEADER.encode())
+            check_side_file(self.path, "track", _HEADER.encode())
         elif self._dated_now:
             log.info(
-                "%s with new content and no newer date got the present time; commit or publish %s, "
-                "or the next build will date them anew",
-                counted(self._dated_now, "page"),
-                self._path,
+                f"{counted(self._dated_now, 'page')} with new content and no newer date got the "
+                f"present time; commit or publish {self.path}, or the next build dates them anew"
             )
-        if not self.url and pages == self._stored and self._path.exists():
+        if not self.url and pages == self._stored and self.path.exists():
             return
         lines = (
             f"{key} {page.fingerprint} {w3c(page.lastmod) if page.lastmod else '-'}"
             for key, page in sorted(pages.items())
         )
-        with writing_to(self._path), replacing(self._path) as file:
+        with writing_to(self.path), replacing(self.path) as file:
             file.write("\n".join((_HEADER, *lines, _FOOTER, "")).encode())
-
-    def _key(self, page: Page) -> str:
-        return "/" + page.url.removeprefix(self._base_url)
-
-
-def _is_newer(when: date, than: date | None) -> bool:
-    return than is None or moment(when) > moment(than)
 
 
 def _parse(data: bytes, name: str) -> dict[str, _Tracked]:
@@ -165,19 +141,17 @@ def _parse(data: bytes, name: str) -> dict[str, _Tracked]:
     text = data.decode("utf-8-sig", "replace")
     lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     number, header = lines[0] if lines else (1, "")
+    if header != _HEADER and re.fullmatch(_HEADER[:-1] + r"\d+", header):
+        problem = f"{name} is in a newer format; upgrade Sitemapsmith"
+        raise InputError(problem, code="format-too-new")
     if header != _HEADER:
-        if re.fullmatch(_HEADER[:-1] + r"\d+", header):
-            raise InputError(
-                f"{name} is in a newer format; upgrade Sitemapsmith", code="format-too-new"
-            )
         raise damaged(number, f"a file of fingerprints is UTF-8 and starts with {quoted(_HEADER)}")
     if lines[-1][1] != _FOOTER:
         raise damaged(lines[-1][0], f"the file is cut short: it must end in {quoted(_FOOTER)}")
 
     stored, dates = {}, DateParser()
     for number, line in lines[1:-1]:
-        found = _LINE.fullmatch(line)
-        if not found:
+        if not (found := _LINE.fullmatch(line)):
             raise damaged(number, f"{quoted(line)} is not a path, a fingerprint and a date")
         if found[1] in stored:
             raise damaged(number, f"{quoted(found[1])} is listed twice")
@@ -186,15 +160,6 @@ def _parse(data: bytes, name: str) -> dict[str, _Tracked]:
         except EntryError:
             raise damaged(number, f"{quoted(found[3])} is not a date") from None
     return stored
-
-
-def url_on_site(track: str | os.PathLike[str]) -> str | None:
-    """The normalised URL that `track` is, or None if it is a path."""
-    if not (isinstance(track, str) and track.lower().startswith(("http://", "https://"))):
-        return None
-    note_url(track)
-    with as_config_error("`track`"):
-        return normalise(track)
 
 
 def _place_in_site(url: str, base_url: str, output: Path | None) -> Path:

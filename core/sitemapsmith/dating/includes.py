@@ -14,24 +14,25 @@ from typing import Any, NamedTuple, Self
 
 from sitemapsmith.dating import views
 from sitemapsmith.dating.api import SourceOf
-from sitemapsmith.dating.views import Between, Cut, Dialect, Lines
+from sitemapsmith.dating.views import Between, Dialect, Lines
+from sitemapsmith.pages.page import Cut
 
 PAGE_FOLDER = Path()  # among the folders of a `Markup`, the folder of the page itself
 
-_FENCE = re.compile(r"[ \t>]*(`{3,}|~{3,})([^`]*)")
-_MYST_DIRECTIVE = re.compile(r"\{(?!code|sourcecode)[\w:-]+\}")
+_SETTINGS = ("hugo.*", "config.*", "config/_default/*", "_config.*", "mkdocs.*", "zensical.*")
+_MYST_DIRECTIVE = re.compile(r"\s*\{(?!code|sourcecode)[\w:-]+\}")
 _SNIPPET = re.compile(r"""-+8<-+(?:[ \t]+(["'])(.+)\1)?""")
 _SNIPPET_PART = re.compile(r":(?:(?P<lines>[-\d:,]{0,200})|(?P<section>[a-zA-Z][-\w]*))$")
 _MARKER = re.compile(r"""\s(start|end)=(?:"([^"\\]*)"|'([^'\\]*)')""")
 _BRACES = re.compile(r"(?<!\\)\{![-+]?>?([^\n{}!|\[]+)(?:[|\[][^\n{}!]*)?!(?:lines=[\d -]+)?\}")
-_BRACE_LINES = re.compile(r"\[ln:([-\d, ]+)\]|!lines=([-\d ]+)")
+_BRACE_LINES = re.compile(r"(?:\[ln:|!lines=)([-\d, ]+)[\]}]")
 _STARS = re.compile(r"^\{\*[ \t]*([^\s*]+)(?!\S).*\*\}$|^\{\*([^\s*]+)\*\}$", re.MULTILINE)
 _VARIANT = re.compile(r"(?:_non_an|_an)?(?:_py\d+)?$")
-_QUOTED = re.compile(r""""([^"]+)"|'([^']+)'""")
-_JINJA_PULL = re.compile(r"(include_relative|include|import|from|extends)\s+(\S.*)", re.DOTALL)
+_TAG_AND_PATH = re.compile(r"""([\w-]+)\s+(?:"([^"]+)"|'([^']+)'|(\S+))""")
+_JINJA_TAGS = ("include", "include_relative", "import", "from", "extends")
 # A directive of reStructuredText or MyST, its path, and the lines of its options.
 _DIRECTIVE = re.compile(
-    r"^[ \t>]*(?:\.\. +(include|literalinclude)::|[`~:]{3,}[ \t]*\{(include|literalinclude)\})"
+    r"^[ \t>]*(?:\.\. +|([`~:]{3,})[ \t]*\{)(include|literalinclude)(?:::|\})"
     r"[ \t]+([^<\s].*)((?:\n[ \t>]*:[a-z-]+:.*)*)",
     re.MULTILINE,
 )
@@ -53,6 +54,7 @@ class Markup:
     jinja: Sequence[Path] = ()  # {% include "file" %}
     rst: Sequence[Path] = ()  # include and literalinclude, in reStructuredText and MyST
     python: Sequence[Path] = ()  # ::: package.object
+    settings: Sequence[Path] = ()  # the configuration files, whose values a page may show
 
     markdown_dialect: Dialect = views.COMMONMARK
     rst_dialect: Dialect = views.SPHINX_RST
@@ -85,10 +87,11 @@ class Markup:
         )
 
     @classmethod
-    def guessed(cls, source_dirs: Iterable[Path]) -> Self:
+    def guessed(cls, source_dirs: Iterable[Path], project: Path = Path()) -> Self:
         """Every form, from the usual folders, for a site whose configuration we cannot read."""
         sources = [folder.absolute() for folder in source_dirs]
-        folders = list(dict.fromkeys([*sources, *(s.parent for s in sources), Path.cwd()]))
+        folders = list(dict.fromkeys([*sources, *(s.parent for s in sources), project.absolute()]))
+        named = (file for folder in folders for name in _SETTINGS for file in folder.glob(name))
         return cls(
             snippets=[*folders, PAGE_FOLDER],
             braces=folders,
@@ -97,6 +100,7 @@ class Markup:
             jinja=[*(folder / "_includes" for folder in folders), *folders],
             rst=folders,
             python=[*folders, *(folder / "src" for folder in folders)],
+            settings=sorted(file for file in named if file.suffix in (".toml", ".yaml", ".yml")),
         )
 
 
@@ -108,13 +112,15 @@ class Source:
     folder: Path  # the file's own
     page_folder: Path
     is_rst: bool  # whether the page is reStructuredText
+    is_template: bool  # whether the page's macros are rendered
+    is_code: bool = False  # whether this text is shown as code
 
     @cached_property
     def prose(self) -> str:
-        """The text without its code samples, in which a directive is only shown."""
-        if self.is_rst:
-            return "\n".join(line for kind, line in views.rst_lines(self.text) if kind == "text")
-        return _without_fenced_code(self.text)
+        """The text without its code samples, in which some directives are only shown."""
+        if self.is_code:
+            return ""
+        return views.rst_prose(self.text) if self.is_rst else _without_fenced_code(self.text)
 
     def has_in_code(self, directive: str) -> bool:
         """Whether a directive stands in a code sample, so that its file is shown as code."""
@@ -127,13 +133,24 @@ class Include(NamedTuple):
     file: Path
     cut: Cut | None = None
     is_code: bool = False
-    is_verbatim: bool = False  # the directives in it are shown, and not obeyed
 
 
-def snippets(source: Source, markup: Markup) -> Iterator[Include]:
+def includes_in(source: Source, markup: Markup) -> Iterator[Include]:
+    """What the directives in a source pull in, in those forms that the site uses."""
+    if markup.snippets and "8<-" in source.text:
+        yield from _snippets(source, markup)
+    if markup.braces:
+        yield from _braces(source, markup)
+    if markup.include_markdown:
+        yield from _include_markdown(source, markup)
+    if markup.jinja and source.is_template:
+        yield from _jinja(source, markup)
+    if markup.rst and ("include" in source.text or ":file:" in source.text):
+        yield from _rst(source, markup)
+
+
+def _snippets(source: Source, markup: Markup) -> Iterator[Include]:
     """pymdownx.snippets: a path after the scissors, or paths between two lines of scissors."""
-    if "8<-" not in source.text:
-        return
     targets, in_block = [], False
     for line in map(str.strip, source.text.split("\n")):
         scissors = _SNIPPET.fullmatch(line)
@@ -150,17 +167,16 @@ def snippets(source: Source, markup: Markup) -> Iterator[Include]:
         if part and part["section"]:
             cut = Between(f"[start:{part['section']}]", f"[end:{part['section']}]")
         elif part:
-            cut = _lines(part["lines"].split(","), ":", is_open=True)
+            cut = _lines(each.partition(":")[::2] for each in part["lines"].split(","))
         for file in _find(_SNIPPET_PART.sub("", target).strip(), folders):
             yield Include(file, cut, source.has_in_code(target))
 
 
-def braces(source: Source, markup: Markup) -> Iterator[Include]:
+def _braces(source: Source, markup: Markup) -> Iterator[Include]:
     """`{! file !}` of markdown-include and mdx_include, and `{* file *}`, which builds on it."""
     folders = [source.page_folder / folder for folder in markup.braces]
     for found in _BRACES.finditer(source.text):
-        ranges = "".join(lines.groups("")) if (lines := _BRACE_LINES.search(found[0])) else ""
-        cut = _lines(ranges.replace(",", " ").split(), "-")
+        cut = _ranges(lines[1]) if (lines := _BRACE_LINES.search(found[0])) else None
         for file in _find(found[1].strip(), [*folders, source.folder]):
             yield Include(file, cut, source.has_in_code(found[0]))
     for found in _STARS.finditer(source.text) if "{*" in source.text else ():
@@ -168,38 +184,28 @@ def braces(source: Source, markup: Markup) -> Iterator[Include]:
             yield from (Include(variant, is_code=True) for variant in _variants(file))
 
 
-def include_markdown(source: Source, markup: Markup) -> Iterator[Include]:
+def _include_markdown(source: Source, markup: Markup) -> Iterator[Include]:
     """The include-markdown plugin, whose paths may be globs."""
-    for tag in _tags(source.text, *markup.include_tags):
-        name, *arguments = tag.split(maxsplit=1) or [""]
-        if name in markup.include_names and arguments and (path := _QUOTED.match(arguments[0])):
-            pattern = path[1] or path[2]
-            beside = pattern.startswith(("./", "../"))
-            folders = [source.folder] if beside else markup.include_markdown
-            given = {key: double or single for key, double, single in _MARKER.findall(tag)}
-            cut = Between(given.get("start", ""), given.get("end", "")) if given else None
-            for file in _find(pattern, folders) or _glob(pattern, folders[0]):
-                yield Include(file, cut, source.has_in_code(tag), "recursive=false" in tag)
+    for tag, _, path in _tags(source.text, *markup.include_tags, markup.include_names):
+        folders = [source.folder] if path.startswith(("./", "../")) else markup.include_markdown
+        given = {key: double or single for key, double, single in _MARKER.findall(tag)}
+        cut = Between(given.get("start", ""), given.get("end", "")) if given else None
+        matches = glob.iglob(path, root_dir=folders[0], recursive=True)  # noqa: PTH207
+        for file in _find(path, folders) or (f for name in matches for f in _find(name, folders)):
+            yield Include(file, cut, source.has_in_code(tag))
 
 
-def jinja(source: Source, markup: Markup) -> Iterator[Include]:
+def _jinja(source: Source, markup: Markup) -> Iterator[Include]:
     """Jinja under the macros plugin, and Liquid."""
-    shares_tags = markup.include_markdown and markup.include_tags == markup.jinja_tags
-    for tag in _tags(_without_raw(source.text, *markup.jinja_tags), *markup.jinja_tags):
-        if not (pull := _JINJA_PULL.match(tag)):
-            continue
-        path = _QUOTED.match(pull[2])
-        name = path[1] or path[2] if path else pull[2].split()[0]
-        if shares_tags and "=" in tag and path:  # only include-markdown takes such options
-            continue
-        for file in _find(name, [source.folder] if pull[1] == "include_relative" else markup.jinja):
-            yield Include(file, is_code=pull[1] in ("import", "from") or source.has_in_code(tag))
+    text = _without_raw(source.text, *markup.jinja_tags)
+    for tag, name, path in _tags(text, *markup.jinja_tags, _JINJA_TAGS):
+        if name not in markup.include_names or not _MARKER.search(tag):  # or it is the one above
+            for file in _find(path, [source.folder] if "relative" in name else markup.jinja):
+                yield Include(file, is_code=name in ("import", "from") or source.has_in_code(tag))
 
 
-def rst(source: Source, markup: Markup) -> Iterator[Include]:
+def _rst(source: Source, markup: Markup) -> Iterator[Include]:
     """`include`, `literalinclude` and the `:file:` option, in reStructuredText and MyST."""
-    if "include" not in source.text and ":file:" not in source.text:
-        return
 
     def find(path: str) -> list[Path]:
         # Sphinx starts from the page, or for "/" from its source folder; docutils from the file.
@@ -207,18 +213,14 @@ def rst(source: Source, markup: Markup) -> Iterator[Include]:
         return _find(path.strip().lstrip("/"), folders)
 
     for path in _FILE_OPTION.findall(source.prose):
-        yield from (Include(file, is_code=True, is_verbatim=True) for file in find(path))
-    for rst_name, myst_name, path, lines in _DIRECTIVE.findall(source.prose):
+        yield from (Include(file, is_code=True) for file in find(path))
+    for fence, name, path, lines in _DIRECTIVE.findall(source.prose):
         options = {key: value.strip() for key, value in _OPTION.findall(lines)}
-        if myst_name:  # which reads a value as YAML does
+        if fence:  # MyST reads a value as YAML does
             values = {key: _MYST_VALUE.fullmatch(value) for key, value in options.items()}
             options = {key: "".join(value.groups("")) for key, value in values.items() if value}
-        is_code = "literalinclude" in (rst_name, myst_name) or bool(
-            options.keys() & {"code", "literal"}
-        )
-        is_prose = not (is_code or "parser" in options)
-        for file in find(path):
-            yield Include(file, _cut_of(options), not is_prose, is_verbatim=is_code)
+        is_prose = name == "include" and options.keys().isdisjoint(("code", "literal", "parser"))
+        yield from (Include(file, _cut_of(options), not is_prose) for file in find(path))
 
 
 def _cut_of(options: Mapping[str, str]) -> Cut | None:
@@ -227,23 +229,22 @@ def _cut_of(options: Mapping[str, str]) -> Cut | None:
         return None
     if name := options.get("pyobject"):
         return SourceOf(name)
-    bounds = [options.get("start-line", ""), options.get("end-line", "")]
-    if any(bounds):
-        return _slices([bounds], first=0)
+    if "start-line" in options or "end-line" in options:
+        return _lines([(options.get("start-line", ""), options.get("end-line", ""))], first=0)
     start = options.get("start-after") or options.get("start-at", "")
     end = options.get("end-before") or options.get("end-at", "")
     if start or end:
         return Between(start, end, whole_lines="start-at" in options or "end-at" in options)
-    return _lines(options.get("lines", "").replace(" ", "").split(","), "-")
+    return _ranges(options.get("lines", ""))
 
 
-def _lines(ranges: list[str], separator: str, *, is_open: bool = False) -> Lines | None:
-    """Ranges such as "3-5", counted from 1. If they are open, "3" means line 3 and the rest."""
-    bounds = [each.split(separator) for each in ranges if each]
-    return _slices([[b[0], "" if is_open and len(b) == 1 else b[-1]] for b in bounds], first=1)
+def _ranges(text: str) -> Lines | None:
+    """Lines that are given as in "1, 3-5, 9-"."""
+    ranges = (each.split("-") for each in re.findall(r"[-\d]+", text))
+    return _lines((bounds[0], bounds[-1]) for bounds in ranges)
 
 
-def _slices(bounds: list[list[str]], *, first: int) -> Lines | None:
+def _lines(bounds: Iterable[tuple[str, str]], *, first: int = 1) -> Lines | None:
     """Lines by their bounds as they were typed, where `first` is the number of the top line."""
     try:
         pairs = [(int(start or first), int(stop) if stop else None) for start, stop in bounds]
@@ -264,13 +265,6 @@ def _find(name: str, folders: Iterable[Path]) -> list[Path]:
     return []
 
 
-def _glob(pattern: str, folder: Path) -> list[Path]:
-    if "\0" in pattern:
-        return []
-    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
-    return [file for name in sorted(names) for file in _find(name, [folder])]
-
-
 def _variants(file: Path) -> list[Path]:
     """A file with those that `{* *}` shows in tabs beside it: `app_py310.py`, `app_an/main.py`."""
     for part in (file, file.parent, file.parent.parent):
@@ -282,12 +276,15 @@ def _variants(file: Path) -> list[Path]:
     return [file]
 
 
-def _tags(text: str, opening: str, closing: str) -> Iterator[str]:
-    """What stands in each tag, such as `{% this %}`."""
+def _tags(
+    text: str, opening: str, closing: str, names: Sequence[str]
+) -> Iterator[tuple[str, str, str]]:
+    """Each tag with one of the names, such as `{% include "a.md" %}`, with its name and path."""
     for piece in text.split(opening)[1:]:
-        inside, is_closed, _ = piece.partition(closing)
-        if is_closed:
-            yield inside.strip("+-").strip()
+        tag, is_closed, _ = piece.partition(closing)
+        found = _TAG_AND_PATH.match(tag.strip("+-").strip())
+        if is_closed and found and found[1] in names and "\0" not in tag:
+            yield tag, found[1], found[2] or found[3] or found[4]
 
 
 def _without_raw(text: str, opening: str, closing: str) -> str:
@@ -300,21 +297,10 @@ def _without_raw(text: str, opening: str, closing: str) -> str:
 
 def _without_fenced_code(markdown: str) -> str:
     """Markdown less its fenced code. MyST's directives are fences too, and they stay."""
-    kept: list[str] = []
-    directives: list[str] = []  # the fences of those that are open
-    code = ""  # the fence of the sample that is open
-    for line in markdown.split("\n"):
-        found = _FENCE.fullmatch(line)
-        fence, info = (found[1], found[2].strip()) if found else ("", "")
-        if code:
-            if fence.startswith(code) and not info:
-                code = ""
-        elif directives and fence.startswith(directives[-1]) and not info:
-            directives.pop()
-        elif fence and not _MYST_DIRECTIVE.match(info):
-            code = fence
-        else:
-            kept.append(line)
-            if fence:
-                directives.append(fence)
-    return "\n".join(kept)
+
+    def kept(block: re.Match[str]) -> str:
+        if not (block["end"] and _MYST_DIRECTIVE.match(block["info"])):
+            return ""
+        return block["fence"] + block["info"] + _without_fenced_code(block["inside"])
+
+    return views.FENCED.sub(kept, markdown)

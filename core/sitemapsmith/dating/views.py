@@ -7,18 +7,17 @@ import operator
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from textwrap import dedent
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from selectolax.lexbor import LexborHTMLParser
 
 from sitemapsmith.pages.page import View, trimmed
 
-Cut: TypeAlias = Callable[[str], str]
 _Fields: TypeAlias = dict[str, list[str]]
 
 _TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -44,7 +43,11 @@ _PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?
 _PREFORMATTED = re.compile(r"(<(?:pre|script)\b(?s:.*?)(?:</pre>|</script>|\Z))")
 _DEFINITION = re.compile(r"^ {0,3}\*?(\[[^\]\n]+\]):.*", re.MULTILINE)
 _BLOCK_START = re.compile(r"(?<=\n\n)(?=\S)")
-_FENCED_CODE = re.compile(r"^[ \t>]*(`{3,}|~{3,})(.*)((?s:.*?))(?:^[ \t>]*\1|\Z)", re.MULTILINE)
+FENCED = re.compile(
+    r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)$(?P<inside>(?s:.*?))"
+    r"(?P<end>^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)",
+    re.MULTILINE,
+)
 
 _HEADING = re.compile(
     r"^(?:(?P<hashes>#{1,6}) +(?P<title>.+)"
@@ -53,16 +56,22 @@ _HEADING = re.compile(
     r"|```(?!\{|`|$)(?s:.*?)(?:^```|\Z))",  # a code sample, whose comments are no headings
     re.MULTILINE,
 )
-_RST_CODE = re.compile(r"(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*")
-_RST_COMMENT = re.compile(r"\.\.(?: (?![_\[]|.*::).*)?")
+# A line that opens a code sample or a comment, and the lines that are indented under it.
+_RST_BLOCK = re.compile(
+    r"^(?P<indent>[ \t]*+)"
+    r"(?:(?P<opening>(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*)"
+    r"|\.\.(?: (?![_\[]|.*::).*)?)[ \t]*$(?P<inside>(?:\n(?:(?P=indent)[ \t].*|[ \t]*$))*+)",
+    re.MULTILINE,
+)
 _BULLET = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)?")
-_UNDERLINE = re.compile(r"([^\w\s])\1{2,}")
+_UNDERLINE = re.compile(r"^([^\w\s])\1{2,}$")
 
 
 def in_words(text: str) -> list[str]:
     """The words and numbers of a text, in lower case."""
-    encoded = _OTHER_PUNCTUATION.sub(" ", text).lower().encode(errors="replace")
-    return encoded.translate(_TO_SPACES).decode().split()  # far faster than a regex for words
+    plain = text if text.isascii() else _OTHER_PUNCTUATION.sub(" ", text)
+    # This is far faster than a regex for words.
+    return plain.lower().encode(errors="replace").translate(_TO_SPACES).decode().split()
 
 
 def words(text: str) -> set[str]:
@@ -110,21 +119,6 @@ class Lines:
         return "".join(line for start, stop in self.ranges for line in lines[start:stop])
 
 
-@dataclass(frozen=True, slots=True)
-class Part(View):
-    """What `cut` takes from a file, shown as code."""
-
-    cut: Cut | None = None
-
-    def __str__(self) -> str:
-        return f"the included part of {self.file}" if self.cut else str(self.file)
-
-    def text(self, content: bytes) -> str:
-        """The part that is shown."""
-        whole = View.text(self, content)
-        return self.cut(whole) if self.cut else whole
-
-
 class Dialect(NamedTuple):
     """A markup language."""
 
@@ -133,7 +127,7 @@ class Dialect(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Prose(Part):
+class Prose(View):
     """A file or a part of it, as a reader sees it once it is rendered."""
 
     dialect: Dialect
@@ -188,7 +182,7 @@ class Teaser(Prose):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Headings(Part):
+class Headings(View):
     """The headings in a file down to a `depth`, as a table of contents shows them."""
 
     depth: int
@@ -200,7 +194,7 @@ class Headings(Part):
         """One line for each heading, and for each object that autodoc describes under it."""
         levels: dict[str, int] = {}  # the marks of headings rank in the order of their first use
         level, lines = 0, []
-        for found in _HEADING.finditer(Part.text(self, content)):
+        for found in _HEADING.finditer(View.text(self, content)):
             if mark := found["hashes"] or found["underline"]:
                 level = levels.setdefault(mark, len(levels) + 1)
             if (title := found["title"] or found["underlined"]) and level <= self.depth:
@@ -210,36 +204,21 @@ class Headings(Part):
         return "\n".join(lines)
 
 
-def rst_lines(rst: str) -> Iterator[tuple[Literal["text", "code", "comment"], str]]:
-    """Each line of reStructuredText, after what kind of line it is."""
-    block: Literal["code", "comment"] | None = None
-    block_indent = 0  # that of the line which opened it
-    for line in rst.split("\n"):
-        content = line.strip()
-        indent = len(line) - len(line.lstrip())
-        if block and (not content or indent > block_indent):
-            yield block, line
-        elif _RST_COMMENT.fullmatch(content):
-            block, block_indent = "comment", indent
-            yield "comment", line
-        else:
-            block, block_indent = "code" if _RST_CODE.fullmatch(content) else None, indent
-            yield "text", line
+def rst_prose(rst: str) -> str:
+    """reStructuredText less its code samples and its comments."""
+    return _RST_BLOCK.sub(r"\g<indent>\g<opening>\n", rst)
 
 
 def unwrapped(rst: str) -> list[str]:
-    """The lines of reStructuredText or of a docstring, with each paragraph on one line."""
+    """The paragraphs of reStructuredText or of a docstring, each on one line, and then its code."""
     lines: list[str] = []
     margin = None  # how far the next line of the open paragraph would be indented
-    for kind, line in rst_lines(rst):
+    for line in rst_prose(rst).split("\n"):
         content = line.strip()
-        if kind == "comment" or not content:
+        if not content:
             margin = None
-        elif kind == "code" or content.startswith((">>>", "...", "|", "+-")):
-            lines.append(line)
-            margin = None
-        elif underline := _UNDERLINE.fullmatch(content):
-            lines.append(underline[1] * 3)
+        elif content.startswith((">>>", "...", "|", "+-")) or _UNDERLINE.fullmatch(content):
+            lines.append(_UNDERLINE.sub(r"\1\1\1", line))  # however long it is drawn
             margin = None
         elif len(line) - len(line.lstrip()) == margin:
             lines[-1] += " " + " ".join(content.split())
@@ -247,7 +226,8 @@ def unwrapped(rst: str) -> list[str]:
             start = bullet[0] if (bullet := _BULLET.match(line)) else ""
             margin = len(start)
             lines.append(start + " ".join(line[margin:].split()))
-    return lines + (_fenced_code(rst) if "```" in rst else [])  # a docstring may be Markdown
+    samples = [block["inside"].rstrip() for block in _RST_BLOCK.finditer(rst) if block["opening"]]
+    return lines + samples + (_fenced_code(rst) if "```" in rst else [])  # it may be Markdown
 
 
 def _adds_a_word(old: str, new: str) -> bool:
@@ -303,7 +283,7 @@ def _renders_alike(renderer: Callable[[], Callable[[str], str]], old: str, new: 
 
 
 def _fenced_code(source: str) -> list[str]:
-    return [info.strip() + dedent(code) for _, info, code in _FENCED_CODE.findall(source)]
+    return [block["info"].strip() + dedent(block["inside"]) for block in FENCED.finditer(source)]
 
 
 def _as_html(html: str) -> list[str]:

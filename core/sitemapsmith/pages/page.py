@@ -3,17 +3,19 @@
 import logging
 import math
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.html import Html
 
 log = logging.getLogger(__name__)
+
+Cut: TypeAlias = Callable[[str], str]
 
 MAX_SOURCE_BYTES = 20_000_000  # a larger file still dates its page, but its text is not read
 
@@ -22,18 +24,22 @@ MAX_SOURCE_BYTES = 20_000_000  # a larger file still dates its page, but its tex
 class View:
     """What a page shows of a file. An edit dates the page only if it changes that.
 
-    This one shows the whole file. Its subclasses in `dating` show less.
+    This one shows the file, or what `cut` takes from it, as code. Its subclasses show less.
     """
 
     file: Path
+    cut: Cut | None = None
+    needs_proof: ClassVar[bool] = False  # it dates a page only where git shows that it changed
 
     def __str__(self) -> str:
-        return str(self.file)
+        return f"the included part of {self.file}" if self.cut else str(self.file)
 
     def text(self, content: bytes) -> str:
         """What is shown of one version of the file."""
         text = content.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return self.cut(text) if self.cut else text
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether a reader could tell two versions of the file apart."""

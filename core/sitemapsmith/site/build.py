@@ -71,6 +71,7 @@ class Site:
         self._include = Globs(settings.include, "include")
         self._selector = None if settings.selector is None else Selector(settings.selector)
         self._maker = EntryMaker(settings, folder.base_url, self._build)
+        self.tracker = self._maker.tracker
         self._flat = FlatFile(settings, folder.base_url)
         self.follow(Markup())
 
@@ -129,7 +130,7 @@ class Site:
                 if page.file and not page.is_static:
                     show_date(page.file, page.lastmod, self._spell)
         self._require_dates()
-        if self._maker.tracker and self._maker.tracker.url:
+        if self.tracker and self.tracker.url:
             self.save_fingerprints()  # they are part of the site, which may be deployed at once
         robots = None if settings.robots_file else self.folder.robots(None)
         record = left_out_record(self.folder, self.listed, robots)
@@ -151,8 +152,8 @@ class Site:
 
     def save_fingerprints(self) -> None:
         """Write the `track` file, if there is one. Call it when the whole build has succeeded."""
-        if self._maker.tracker and not (self._build.preview or self.settings.dry_run):
-            self._maker.tracker.save()
+        if self.tracker and not (self._build.preview or self.settings.dry_run):
+            self.tracker.save()
 
     def choose(self) -> None:
         """Divide the pages into `listed` and `left_out`, as `publish` does if nobody has."""

@@ -27,15 +27,7 @@ class EntryMaker:
         self._path = Inclusion(base_url).path
         self._rules = [_Rule(*rule, build.project) for rule in settings.rules.items()]
         self._dates = settings.cleaner().dates
-        self.tracker = None
-        if settings.track:
-            self.tracker = Tracker(
-                settings.track,
-                base_url,
-                project=build.project,
-                output=build.output,
-                offline=build.preview,
-            )
+        self.tracker = Tracker(settings.track, base_url, build) if settings.track else None
 
     def label(self, page: Page) -> None:
         """Set on a page what the rules say, and over that what its front matter says."""
@@ -50,7 +42,7 @@ class EntryMaker:
         for rule in self._rules:
             rule.warn_of_missing_sources()
         link_translations(listed)
-        Dating([*listed, *unlisted], self._settings, self._build, self.tracker).apply(listed)
+        Dating([*listed, *unlisted], self._settings, self._build).apply(listed, self.tracker)
         return map(self.entry, listed)
 
     def entry(self, page: Page) -> Entry:

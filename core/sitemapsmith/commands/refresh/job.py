@@ -1,7 +1,6 @@
 """Applies a configuration's dates to a sitemap, or to an index and its shards."""
 
 import gzip
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +11,9 @@ from typing import Unpack
 
 from sitemapsmith.cleaning import dates
 from sitemapsmith.commands.refresh.config import Config, UrlSources, read_config
-from sitemapsmith.dating.file_dates import Dated, FileDates, Undated, moment
-from sitemapsmith.dating.history import report_problem
+from sitemapsmith.dating.file_dates import COPIED, FileDates, Finding, moment, report_gap
 from sitemapsmith.errors import InputError
-from sitemapsmith.messages import counted, quoted, warn
+from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.commands import RefreshSettings
 from sitemapsmith.options.keywords import RefreshOptions
 from sitemapsmith.pages.page import Build, View
@@ -23,8 +21,6 @@ from sitemapsmith.sitemaps.editor import HandKeptSitemap, url_key
 from sitemapsmith.sitemaps.local import listed_files
 from sitemapsmith.storage.side_files import replace_together
 from sitemapsmith.storage.streams import reading, unzipped
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -98,29 +94,24 @@ def _newest_files(
         Build(fetch_history=settings.fetches_history),
         UTC,
     )
-    gaps: list[Undated] = []
+    problems = set()
     for url, views in found:
         findings = {view.file: _date(view, files) for view in views}
-        times = {file: moment(f.when) for file, f in findings.items() if isinstance(f, Dated)}
-        undated = [f for f in findings.values() if isinstance(f, Undated)]
+        times = {file: moment(each.when) for file, each in findings.items() if each.when}
+        gaps = {each.problem for each in findings.values() if not each.when}
         if not views:
             warn("files-missing", f"[{url}] has no file that matches {pattern}, so its date stays")
         # A file that git cannot date might be the newest. One that was only copied is not.
-        elif times and all(each.is_copy for each in undated):
+        elif times and gaps <= {COPIED}:
             newest = max(times, key=times.__getitem__)
             yield url, newest, times[newest]
         else:
-            gaps += undated
-    for problem in sorted({gap.problem for gap in gaps} - {""}):
-        report_problem(problem, f"some dates stay as they are, because {problem}")
-    if copies := sum(gap.is_copy for gap in gaps):
-        log.info(
-            f"some dates stay as they are, because the times of {counted(copies, 'file')} fall in "
-            "one minute, as in a fresh copy"
-        )
+            problems |= gaps
+    for problem in sorted(problems - {""}):
+        report_gap("some dates stay as they are", problem)
 
 
-def _date(view: View, files: FileDates) -> Dated | Undated:
+def _date(view: View, files: FileDates) -> Finding:
     history = files.histories.get(view)
     return files.by_git(view) if history and not history.edited else files.by_mtime(view)
 
