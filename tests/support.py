@@ -1,6 +1,7 @@
 """Runs the CLI, and reads what it wrote without using our own reader."""
 
 import gzip
+import json
 import os
 import subprocess
 import sys
@@ -133,3 +134,8 @@ def objects(s3, url):
         key.split("/", 2)[2]: (s3.cat_file(key), info["LastModified"])
         for key, info in found.items()
     }
+
+
+def plain(records):
+    """Checked values in a form that compares their order, and takes a tuple for a list."""
+    return json.dumps(records)

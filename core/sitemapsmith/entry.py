@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import zip_longest
 from operator import attrgetter
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -139,19 +140,52 @@ class Change(NamedTuple):
     lastmod: str | None
 
     def to_json(self) -> str:
-        """One line of a change list, without its line end."""
-        return json.dumps(self._asdict())
+        """One line of a change list, without its line end. Dumping a dict is much slower."""
+        loc, lastmod = json.dumps(self.loc), json.dumps(self.lastmod) if self.lastmod else "null"
+        return f'{{"change": "{self.change}", "loc": {loc}, "lastmod": {lastmod}}}'
 
 
-class Extensions(NamedTuple):
-    """An entry's checked extensions."""
+# A checked video or article has only the fields that were given, in the schema's order.
+Fields: TypeAlias = dict[str, Any]
+# A checked entry: its values as they will be published, in the order of `FIELDS`.
+Record: TypeAlias = tuple[
+    str, str, str, str, str, Sequence[str], Sequence[Fields], Fields | None, Mapping[str, str]
+]
+ABSENT: Record = ("", "", "", "", "", (), (), None, {})  # what stands for no value in each field
 
-    images: Sequence[str]
-    videos: Sequence[Mapping[str, Any]]  # each with only the fields that it has, in schema order
-    news: Mapping[str, Any] | None
-    alternates: Mapping[str, str]
 
+class Records(NamedTuple):
+    """Checked entries as a column for each field, so that most work is one call for them all."""
 
-# A checked entry as the text to publish: loc, lastmod, changefreq, priority, section and
-# extensions. An absent text is "". One is made for every URL, hence a bare tuple.
-Record: TypeAlias = tuple[str, str, str, str, str, Extensions | None]
+    locs: Sequence[str]
+    lastmods: Sequence[str]
+    changefreqs: Sequence[str]
+    priorities: Sequence[str]
+    sections: Sequence[str]
+    images: Sequence[Sequence[str]]
+    videos: Sequence[Sequence[Fields]]
+    news: Sequence[Fields | None]
+    alternates: Sequence[Mapping[str, str]]
+
+    @classmethod
+    def of(cls, rows: Iterable[Record]) -> "Records":
+        """These records."""
+        return cls.of_columns(*zip(*rows, strict=True))
+
+    @classmethod
+    def of_columns(cls, *columns: Sequence[Any]) -> "Records":
+        """The records in these columns. One that is empty or left off has only absent values."""
+        size = len(columns[0]) if columns else 0
+        return cls(*[column or [absent] * size for column, absent in zip_longest(columns, ABSENT)])
+
+    def rows(self) -> Iterator[Record]:
+        """Each record."""
+        return zip(*self, strict=True)
+
+    def part(self, start: int, stop: int | None = None) -> "Records":
+        """A slice of the records."""
+        return Records.of_columns(*[column[start:stop] for column in self])
+
+    def has_extensions(self) -> bool:
+        """Whether any record has an image, a video, an article or an hreflang link."""
+        return any(map(any, self[5:]))

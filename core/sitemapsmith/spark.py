@@ -12,7 +12,7 @@ import os
 import pickle
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -22,7 +22,7 @@ from typing import Unpack
 from urllib.parse import unquote
 
 from sitemapsmith.cleaning.urls import without_signatures
-from sitemapsmith.entry import FIELDS, Record
+from sitemapsmith.entry import FIELDS, Records
 from sitemapsmith.errors import ConfigError, EntryError, PublishError, needs_extra
 from sitemapsmith.inputs.columns import SAMPLE_ROWS, Columns
 from sitemapsmith.inputs.frames import arrow_batches
@@ -253,8 +253,8 @@ class _Task:
         intake = Intake(self.settings, sink.add, sink.report)
         for given in groups:
             for rows in given.column("rows").to_pylist():
-                records = [from_stored(list(row.values())) for row in rows]
-                sink.add([intake.merge(records, last_wins=True)])
+                records = list(from_stored(list(row.values()) for row in rows).rows())
+                sink.add(Records.of([intake.merge(records, last_wins=True)]))
             yield from sink.take()
 
     def write(self, records: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -264,7 +264,7 @@ class _Task:
             writer = ShardWriter(Path(local) if self.bucket else self.staging, self.settings)
             for key, run in groupby(rows, _section_and_run):
                 for some in batched(run):
-                    writer.add(list(map(from_stored, some)))
+                    writer.add(from_stored(some), section=key[0])
                 shards = [self._shared(shard) for shard in writer.close()]
                 yield pa.record_batch({"run": [pickle.dumps((key, shards))]})
 
@@ -293,8 +293,8 @@ class _Checked:
             columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
             yield pa.record_batch(columns, names=_CHECKED)
 
-    def add(self, records: Sequence[Record]) -> None:
-        self._rows += [(*to_stored(record), None, None) for record in records]
+    def add(self, records: Records) -> None:
+        self._rows += [(*row, None, None) for row in to_stored(records)]
 
     def report(self, issue: Issue, row: Row) -> None:
         if isinstance(issue, EntryError):

@@ -16,7 +16,7 @@ def publish(folder, urls=2, flat_name="", settings=None, **keywords):
     settings = WriteSettings(base_url=DOCS, **(settings or {}))
     with publishing(Folder(folder), settings, flat_name) as publisher:
         writer = ShardWriter(publisher.staging, settings, flat_name=flat_name)
-        writer.add([settings.cleaner().clean((url,)) for url in pages(urls, "docs")])
+        writer.add(settings.cleaner().clean_columns([pages(urls, "docs")]))
         return publisher.publish(writer.close(), DOCS, site=SiteFiles(**keywords))
 
 

@@ -11,15 +11,15 @@ from lxml import etree
 
 from sitemapsmith import EntryError, Video
 from sitemapsmith.cleaning.cleaner import Cleaner
-from sitemapsmith.entry import Extensions
+from sitemapsmith.entry import Records
 from sitemapsmith.inputs.source import OmittedRow, Rows
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import CHANGEFREQS, MAX_LOC_LENGTH
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.serialiser import FLAT_MARKER, Urlset
-from sitemapsmith.writing.stored import from_bytes, from_stored, to_bytes, to_json, to_stored
-from tests.support import BASE
+from sitemapsmith.writing.stored import from_bytes, from_stored, to_bytes, to_stored
+from tests.support import BASE, plain
 
 GOOD_URLS = [BASE + "a", "/é", "https://cdn.example.net/w_1,h_2/a.jpg?b&c"]
 urls = st.sampled_from([*GOOD_URLS * 6, None, "", "/1.jpg,/2.jpg", f"{BASE}1,{BASE}2"])
@@ -87,8 +87,9 @@ def outcome(function):
 @given(st.lists(rows, min_size=1, max_size=3))
 def test_columns_are_cleaned_as_single_rows_are(some):
     cleaner = Cleaner(base_url=BASE, priority=0.3)
-    together = outcome(lambda: cleaner.clean_columns(list(zip(*some, strict=True))))
-    assert repr(together) == repr(outcome(lambda: list(map(cleaner.clean, some))))
+    columns = list(zip(*some, strict=True))
+    together = outcome(lambda: plain(list(cleaner.clean_columns(columns).rows())))
+    assert together == outcome(lambda: plain(list(map(cleaner.clean, some))))
 
 
 def built_element_by_element(record):
@@ -114,7 +115,7 @@ def built_element_by_element(record):
             elif name != "uploader_info":
                 leaf(f"video-{name}", value)
 
-    images, videos, news, alternates = record[5] or Extensions([], [], None, {})
+    images, videos, news, alternates = record[5:]
     file = io.BytesIO()
     with etree.xmlfile(file, encoding="UTF-8") as xml, xml.element("url"):
         for tag, text in zip(("loc", "lastmod", "changefreq", "priority"), record, strict=False):
@@ -145,7 +146,7 @@ URLSET = Urlset(FLAT_MARKER, None)  # shared, so that its templates are filled a
 def test_a_template_gives_the_bytes_of_an_entry_that_is_built(some, times):
     rows = [(f"/{n}", *row[1:]) for n, row in enumerate(some * times)]
     records = list(map(Cleaner(base_url=BASE).clean, rows))
-    assert URLSET.urls(records) == b"".join(map(built_element_by_element, records))
+    assert URLSET.urls(Records.of(records)) == b"".join(map(built_element_by_element, records))
 
 
 @pytest.mark.parametrize("given", list(product([True, False], repeat=3)))
@@ -153,25 +154,25 @@ def test_a_batch_with_no_gaps_gives_the_bytes_of_entries_that_are_built(given):
     def record(number):
         texts = (f"2026-03-{number % 28 + 1:02}", CHANGEFREQS[number % 7], f"0.{number}")
         fields = (text * is_given for text, is_given in zip(texts, given, strict=True))
-        return f"{BASE}?a&b={number}", *fields, "posts", None
+        return f"{BASE}?a&b={number}", *fields, "posts", (), (), None, {}
 
     records = list(map(record, range(130)))
-    assert URLSET.urls(records) == b"".join(map(built_element_by_element, records))
+    assert URLSET.urls(Records.of(records)) == b"".join(map(built_element_by_element, records))
 
 
 def test_templates_are_forgotten_before_they_fill_the_memory():
     urlset = Urlset(FLAT_MARKER, None)
     for images in range(900, 1_000):
-        record = (BASE, "", "", "", "", Extensions([BASE] * images, [], None, {}))
-        assert urlset.urls([record]).count(b"<image:loc>") == images
+        record = (BASE, "", "", "", "", [BASE] * images, [], None, {})
+        assert urlset.urls(Records.of([record])).count(b"<image:loc>") == images
     assert len(urlset._templates) < 15
 
 
 @given(st.lists(good_rows, min_size=1, max_size=3))
 def test_records_come_back_from_both_stored_forms(some):
-    records = list(map(Cleaner(base_url=BASE).clean, some))
-    assert repr(from_bytes(to_bytes(records))) == repr(records)
-    assert [from_stored(to_stored(record)) for record in records] == records
+    records = Records.of(map(Cleaner(base_url=BASE).clean, some))
+    assert plain(from_bytes(to_bytes(records))) == plain(records)
+    assert plain(from_stored(to_stored(records))) == plain(records)
 
 
 def test_text_of_another_class_becomes_plain_text():
@@ -185,8 +186,8 @@ def test_text_of_another_class_becomes_plain_text():
     video = {**dict.fromkeys(VIDEO, Safe(BASE)), "tags": [Safe("t")], "publication_date": day}
     row = (url, day, Safe("daily"), Safe("0.5"), Safe("s"), [url], [video], None, {Safe("en"): url})
     cleaner = Cleaner(base_url=BASE)
-    records = [cleaner.clean(row), *cleaner.clean_columns([[value] for value in row])]
-    assert from_bytes(to_bytes(records)) == records
+    records = Records.of([cleaner.clean(row), *cleaner.clean_columns([[v] for v in row]).rows()])
+    assert plain(from_bytes(to_bytes(records))) == plain(records)
 
 
 @given(st.integers(0, 3), st.integers(0, 2), st.booleans(), st.booleans(), st.integers(-300, 300))
@@ -196,11 +197,13 @@ def test_the_limits_pass_exactly_the_entries_that_fit(images, links, is_news, is
     video = dict.fromkeys(["thumbnail_loc", "description", "content_loc", "player_loc"], text)
     video |= {"tags": [text] * 32, "uploader": text[:255], "uploader_info": url}
     alternates = dict.fromkeys(["zh-Hant-TW", "x-default"][:links], url)
-    more = Extensions([url] * images, [video] * is_video, news if is_news else None, alternates)
-    record = (url, "2026-03-05T10:00:00+01:00", "monthly", "0.123456", "", more)
-    size = len(URLSET.head + URLSET.urls([record]) + URLSET.tail)
+    more = [url] * images, [video] * is_video, news if is_news else None, alternates
+    record = (url, "2026-03-05T10:00:00+01:00", "monthly", "0.123456", "", *more)
+    size = len(URLSET.head + URLSET.urls(Records.of([record])) + URLSET.tail)
     limits = Limits(WriteSettings(max_bytes=size + spare), flat_name="flat.xml")
-    assert outcome(lambda: limits.check([record])) == ("refused" if spare < 0 else None)
+    expected = "refused" if spare < 0 else None
+    assert outcome(lambda: limits.check(record)) == expected
+    assert outcome(lambda: limits.check_all(Records.of([record]))) == expected
 
 
 def test_extensions_are_stored_as_the_first_release_stored_them():
@@ -208,7 +211,7 @@ def test_extensions_are_stored_as_the_first_release_stored_them():
     news = {"name": "N", "language": "en", "publication_date": "2026-03-05", "title": "T"}
     video |= {"view_count": 0, "live": False, "platform": {"deny": ["tv"]}}
     record = Cleaner(base_url=BASE).clean(("/", *[None] * 4, ["/i"], [video], news, {"en": "/"}))
-    assert to_json(record[5]).replace(BASE, "/") == (
+    assert to_stored(Records.of([record]))[0][5].replace(BASE, "/") == (
         '{"images": ["/i"], "videos": [{"thumbnail_loc": "/t", "title": "\\u00e9", '
         '"description": "d", "player_loc": "/p", "view_count": 0, "platform": {"deny": ["tv"]}, '
         '"live": false}], "news": {"name": "N", "language": "en", '
@@ -225,7 +228,7 @@ def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(bad, removed):
         published, reported = [], []
         intake = Intake(
             WriteSettings(base_url=BASE),
-            published.extend,
+            lambda records: published.extend(map(plain, records.rows())),
             lambda issue, row: reported.append(row),
             remove=published.append,
         )

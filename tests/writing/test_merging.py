@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import closing
 
 import pytest
 
@@ -16,10 +16,10 @@ from sitemapsmith import (
     sync_sitemaps,
     write_sitemaps,
 )
-from sitemapsmith.entry import Extensions
+from sitemapsmith.entry import Records
 from sitemapsmith.writing import merging
 from sitemapsmith.writing.merging import merged
-from tests.support import BASE, all_entries, contents, locs, pages, shard_dates
+from tests.support import BASE, all_entries, contents, locs, pages, plain, shard_dates
 
 VIDEO = {"thumbnail_loc": "/t.jpg", "title": "T", "description": "D", "content_loc": "/v.mp4"}
 
@@ -123,17 +123,23 @@ def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, mon
     monkeypatch.setattr(merging, "_HASHES_IN_A_PART", 5)
     monkeypatch.setattr(merging, "_SUSPECT_SLOTS", 64)
     draw, by_url = random.Random(seed), {}
-    with ExitStack() as resources:
-        batches = merging.Spool(tmp_path, merged, resources)
+    with closing(merging.Spool(tmp_path, merged)) as batches:
         for _ in range(20):
             urls = [BASE, *(f"{BASE}{draw.randrange(500)}" for _ in range(20))]
-            images = Extensions([f"{BASE}{draw.randrange(3)}.jpg"], [], None, {})
-            records = [(url, f"2026-01-0{draw.randint(1, 3)}", "", "", "", images) for url in urls]
+            more = [f"{BASE}{draw.randrange(3)}.jpg"], [], None, {}
+            records = [
+                (url, f"2026-01-0{draw.randint(1, 3)}", "", "", draw.choice("abc"), *more)
+                for url in urls
+            ]
             for record in records:
                 by_url.setdefault(record[0], []).append(record)
-            batches.add(merging.pack(records, merged))
-        listed = [record for batch in batches.batches() for record in batch.records()]
-    assert listed == list(map(merged, by_url.values()))
+            batches.add(merging.pack(Records.of(records), merged))
+        listed = {section: [] for section in "abc"}
+        for part in batches.parts():
+            listed[part.section] += part.records().rows()
+    expected = list(map(merged, by_url.values()))
+    for section, records in listed.items():
+        assert list(map(plain, records)) == [plain(r) for r in expected if r[4] == section]
     assert batches.duplicates == 20 * 21 - len(by_url)
 
 

@@ -1,20 +1,20 @@
 """The checks that every entry passes on its way to a sitemap, whatever its source."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from functools import lru_cache
-from itertools import repeat
 from types import NoneType
 from typing import Any
 
-from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser
+from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.extensions import Drop, ExtensionCleaner, holds_any, refuse
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section, spelling
 from sitemapsmith.cleaning.urls import Scope
-from sitemapsmith.entry import FIELDS, Extensions, Record
+from sitemapsmith.entry import ABSENT, FIELDS, Record, Records
 from sitemapsmith.errors import EntryError, as_config_error
 
-_ABSENT = (None,) * len(FIELDS)
+_NOT_GIVEN = (None,) * len(FIELDS)
+_NO_EXTENSIONS = ABSENT[5:]
 
 
 class Cleaner:
@@ -53,7 +53,7 @@ class Cleaner:
         there.
         """
         if len(row) < len(FIELDS):
-            row = (*row, *_ABSENT[len(row) :])
+            row = (*row, *_NOT_GIVEN[len(row) :])
         loc, lastmod, changefreq, priority, section, *extensions = row
         url = self.scope.page(loc)
         try:
@@ -64,29 +64,25 @@ class Cleaner:
             when = _or_dropped(self.dates.clean, lastmod, drop)
             often = _or_dropped(clean_changefreq, changefreq, drop) or self._changefreq(None)
             weight = _or_dropped(clean_priority, priority, drop) or self._priority(None)
-        more = self._extensions.clean(url, extensions, drop) if holds_any(extensions) else None
-        return url, "" if when in PLACEHOLDERS else when, often, weight, name, more
+        if holds_any(extensions):
+            return url, when, often, weight, name, *self._extensions.clean(url, extensions, drop)
+        return url, when, often, weight, name, *_NO_EXTENSIONS
 
-    def clean_columns(self, columns: Sequence[Sequence[Any]]) -> list[Record]:
-        """The same for many entries at twice the speed, given a column for each field."""
-        absent: list[Sequence[Any]] = [[None] * len(columns[0])] * (len(FIELDS) - len(columns))
-        locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *absent]
-        urls = self.scope.pages(locs)
-        dates = self.dates.clean_all(lastmods)
-        if not PLACEHOLDERS.isdisjoint(dates):
-            dates = ["" if when in PLACEHOLDERS else when for when in dates]
-        more: Iterable[Extensions | None] = repeat(None)
-        if any(map(holds_any, extensions)):
-            more = self._extensions.clean_columns(urls, extensions)
+    def clean_columns(self, columns: Sequence[Sequence[Any]]) -> Records:
+        """The same for many entries at several times the speed, given a column for each field."""
+        left_off: list[Sequence[Any]] = [()] * (len(FIELDS) - len(columns))
+        locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *left_off]
+        urls, nothing = self.scope.pages(locs), [None] * len(locs)
         try:
             labels = (
-                _each(self._changefreq, changefreqs),
-                _each(self._priority, priorities),
-                _each(self._section, sections),
+                _each(self._changefreq, changefreqs or nothing),
+                _each(self._priority, priorities or nothing),
+                _each(self._section, sections or nothing),
             )
         except TypeError:  # a value that cannot key a cache
-            return list(map(self.clean, zip(*columns, strict=True)))
-        return list(zip(urls, dates, *labels, more, strict=False))
+            return Records.of(map(self.clean, zip(*columns, strict=True)))
+        more = self._extensions.clean_columns(urls, extensions)
+        return Records.of_columns(urls, self.dates.clean_all(lastmods), *labels, *more)
 
     def _note_section(self, value: object) -> str:
         if name := clean_section(value):
@@ -102,9 +98,11 @@ def _or_dropped(clean: Callable[[object], str], value: object, drop: Drop) -> st
         return ""
 
 
-def _each(clean: Callable[[Any], str], column: Sequence[Any]) -> Iterable[str]:
+def _each(clean: Callable[[Any], str], column: Sequence[Any]) -> list[str]:
     """Clean a column of labels. If it holds only text, each distinct value is cleaned once."""
     distinct = set(column)
     if not {str, NoneType}.issuperset(map(type, distinct)):  # a set cannot tell True from 1
-        return map(clean, column)
-    return map({value: clean(value) for value in distinct}.__getitem__, column)
+        return list(map(clean, column))
+    if len(distinct) == 1:
+        return [clean(*distinct)] * len(column)
+    return list(map({value: clean(value) for value in distinct}.__getitem__, column))

@@ -89,8 +89,8 @@ def newest(lastmods: Iterable[str]) -> str:
     """The latest of some written dates, or "" if all are empty."""
     texts = list(lastmods)
     last = max(texts, default="")
-    if not last:
-        return ""
+    if max(map(len, texts), default=0) <= len("2026-05-01T09:30:00Z"):  # all are in UTC
+        return last
     # Text order is time order but for zones, which span less than two days.
     floor = date.fromordinal(max(date.fromisoformat(last[:10]).toordinal() - 2, 1)).isoformat()
     return max(filter(floor.__le__, texts), key=instant)

@@ -1,7 +1,6 @@
 """Checks for the image, video, news and hreflang extensions.
 
 They take our own records, or the mappings, lists and JSON text that files and databases give.
-A checked video or article is a dict of the fields that it has, in the schema's order.
 """
 
 import json
@@ -27,13 +26,12 @@ from sitemapsmith.cleaning.labels import (
 )
 from sitemapsmith.cleaning.locales import COUNTRIES, clean_hreflang
 from sitemapsmith.cleaning.urls import Scope
-from sitemapsmith.entry import Extensions, News, Video
+from sitemapsmith.entry import Fields, News, Video
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import printable, quoted
 
 T = TypeVar("T")
 Drop: TypeAlias = Callable[[EntryError], None]
-Fields: TypeAlias = dict[str, Any]
 
 _HREFLANG, _NEWS, _VIDEO = "hreflang-invalid", "news-invalid", "video-invalid"
 _IMAGE_TYPE = r"\.(?:jpe?g|png|gif|webp|avif|svg)"
@@ -46,8 +44,6 @@ _JOINED = re.compile(
 _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _ISO_DURATION = re.compile(rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?")
 _MAX_CODES = 500  # twice the countries that there are
-# The same as `Extensions._make`, in a third of its time.
-as_extensions: Callable[[Iterable[Any]], Extensions] = partial(tuple.__new__, Extensions)
 _hreflang = lru_cache(maxsize=256)(clean_hreflang)
 
 
@@ -75,30 +71,29 @@ class ExtensionCleaner:
         self._scope = scope
         self._dates = dates
 
-    def clean(self, page: str, given: Sequence[object], drop: Drop = refuse) -> Extensions | None:
+    def clean(
+        self, page: str, given: Sequence[object], drop: Drop = refuse
+    ) -> tuple[list[str], list[Fields], Fields | None, dict[str, str]]:
         """Check the images, videos, news and alternates of the page whose URL is `page`."""
         images, videos, news, alternates = given
-        extensions = Extensions(
+        return (
             self.images(images, drop),
             self.videos(videos, page, drop),
             self.news(news, drop),
             self.alternates(alternates, drop),
         )
-        return extensions if any(extensions) else None
 
     def clean_columns(
         self, pages: Sequence[str], given: Sequence[Sequence[Any]]
-    ) -> list[Extensions | None]:
-        """The same for many pages, given four columns. It raises for any bad item."""
+    ) -> tuple[Sequence[Any], ...]:
+        """The same for four columns. One with no value comes back empty, and a bad item raises."""
         images, videos, news, alternates = given
-        columns = (
+        return (
             _column(self._all_images, self.images, images),
             _column(self._all_videos, self.videos, videos, pages),
             _column(self._all_news, self.news, news),
             _column(self._all_alternates, self.alternates, alternates),
         )
-        rows = map(as_extensions, zip(*columns, strict=True))
-        return [extensions if any(extensions) else None for extensions in rows]
 
     def images(self, images: object, drop: Drop = refuse) -> list[str]:
         """The URLs of a page's images."""
@@ -252,7 +247,7 @@ def _column(
 ) -> Sequence[T]:
     """Check the cells of the first column at once if that can be done, or else one by one."""
     if not holds_any(columns[0]):
-        return [alone(None, *(column[0] for column in columns[1:]))] * len(columns[0])
+        return ()
     with suppress(EntryError, _NotPlainError):
         return at_once(*columns)
     return list(map(alone, *columns))

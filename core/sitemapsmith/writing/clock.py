@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
-from sitemapsmith.cleaning.dates import instant, now, w3c
-from sitemapsmith.entry import Extensions, Record
+from sitemapsmith.cleaning.dates import PLACEHOLDERS, instant, now, w3c
+from sitemapsmith.entry import Records
 
 _NEWS_LIFE = timedelta(hours=48)
 _DAY = timedelta(days=1)
+_WIDEST_OFFSET = timedelta(hours=14)
 _EARLIEST = "1970-01-01T00:00:01"  # Google takes no earlier date
-_lastmod, _extensions = itemgetter(1), itemgetter(5)
 
 
 class Clock:
@@ -20,8 +20,9 @@ class Clock:
     def __init__(self, *, expire_news: bool = True) -> None:
         self._expire_news = expire_news
         self._now = now()
-        self._today = w3c(self._now.date())
         self._news_cutoff = self._now - _NEWS_LIFE
+        # A date whose text lies between these two could be true, whatever its zone.
+        self._plausible = "1970-01-02", w3c(self._now + _DAY - _WIDEST_OFFSET)
 
     def is_stale(self, news: Mapping[str, Any]) -> bool:
         """Whether a checked article is over 48 hours old. One with only a day ages from its end."""
@@ -35,28 +36,29 @@ class Clock:
             return False
         return instant(expiry if "T" in expiry else f"{expiry}T23:59:59Z") < self._now
 
-    def up_to_date(self, records: list[Record], undated: Callable[[Record], None]) -> list[Record]:
-        """The records without false dates and expired parts. `undated` hears of each false date."""
-        lastmods = list(filter(None, map(_lastmod, records)))
-        if lastmods and not (min(lastmods) >= _EARLIEST and max(lastmods) < self._today):
-            records = [self._with_true_date(record, undated) for record in records]
-        if any(more.news or more.videos for more in filter(None, map(_extensions, records))):
-            records = [(*record[:5], record[5] and self.unexpired(record[5])) for record in records]
+    def with_true_dates(self, records: Records, undated: Callable[[str, str], None]) -> Records:
+        """The records without placeholders and false dates. `undated` hears of the false ones."""
+        first, last = self._plausible
+        oldest = min(filter(None, records.lastmods), default=first)
+        if oldest >= first and max(records.lastmods) < last:
+            return records
+        lastmods = list(records.lastmods)
+        for place, lastmod in enumerate(lastmods):
+            if not lastmod or first <= lastmod < last:
+                continue
+            if lastmod in PLACEHOLDERS:
+                lastmods[place] = ""
+            elif lastmod < _EARLIEST or instant(lastmod) - self._now > _DAY:
+                undated(records.locs[place], lastmod)
+                lastmods[place] = ""
+        return records._replace(lastmods=lastmods)
+
+    def unexpired(self, records: Records) -> Records:
+        """The records without stale articles and expired videos."""
+        if self._expire_news and any(map(self.is_stale, filter(None, records.news))):
+            news = [None if not one or self.is_stale(one) else one for one in records.news]
+            records = records._replace(news=news)
+        if any(map(self.has_expired, chain.from_iterable(filter(None, records.videos)))):
+            videos = [[v for v in some if not self.has_expired(v)] for some in records.videos]
+            records = records._replace(videos=videos)
         return records
-
-    def unexpired(self, extensions: Extensions) -> Extensions | None:
-        """Extensions without a stale article or expired videos. The same object if all stay."""
-        if extensions.news and self._expire_news and self.is_stale(extensions.news):
-            extensions = extensions._replace(news=None)
-        if extensions.videos and any(map(self.has_expired, extensions.videos)):
-            videos = [video for video in extensions.videos if not self.has_expired(video)]
-            extensions = extensions._replace(videos=videos)
-        return extensions if any(extensions) else None
-
-    def _with_true_date(self, record: Record, undated: Callable[[Record], None]) -> Record:
-        lastmod = record[1]
-        is_ahead = lastmod >= self._today and instant(lastmod) - self._now > _DAY
-        if is_ahead or "" < lastmod < _EARLIEST:
-            undated(record)
-            return (record[0], "", *record[2:])
-        return record

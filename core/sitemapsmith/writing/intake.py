@@ -5,7 +5,7 @@ from itertools import groupby, zip_longest
 from typing import Any, TypeAlias
 
 from sitemapsmith.cleaning.labels import is_missing
-from sitemapsmith.entry import Record
+from sitemapsmith.entry import Record, Records
 from sitemapsmith.errors import EntryError, InputError
 from sitemapsmith.inputs.source import Batch, OmittedRow, Position, Remark, Row, ZoneDoubt
 from sitemapsmith.options.write import WriteSettings
@@ -15,7 +15,6 @@ from sitemapsmith.writing.merging import merged
 from sitemapsmith.writing.triage import FalseDate, PartError
 
 Issue: TypeAlias = EntryError | Remark
-TakesRecords: TypeAlias = Callable[[Sequence[Record]], None]
 
 _ROWS_HELD = 200
 _ROWS_IN_A_GROUP = 16  # where a batch has a bad row, most groups of this size still have none
@@ -24,16 +23,16 @@ _ROWS_IN_A_GROUP = 16  # where a batch has a bad row, most groups of this size s
 class Intake:
     """Passes good rows to `add` and omitted URLs to `remove`, in order, and the rest to `report`.
 
-    `check` raises `EntryError` for records that cannot be taken. It defaults to that of `Limits`.
+    `limits` refuses what could never be written. The default is that of a set's shards.
     """
 
     def __init__(
         self,
         settings: WriteSettings,
-        add: TakesRecords,
+        add: Callable[[Records], None],
         report: Callable[[Issue, Row], None],
         *,
-        check: TakesRecords | None = None,
+        limits: Limits | None = None,
         remove: Callable[[str], None] | None = None,
     ) -> None:
         self.cleaner = settings.cleaner()
@@ -41,7 +40,7 @@ class Intake:
         self._has_timezone = "timezone" in settings.given
         self._add = add
         self._report = report
-        self._check = check or Limits(settings).check
+        self._limits = limits or Limits(settings)
         self._remove = remove
         self._held: list[Any] = []  # records, and the URLs to remove
 
@@ -52,7 +51,10 @@ class Intake:
         if not self.cleaner.scope.base_url:
             locs = (row[0] for _, row in batch.rows() if isinstance(row, tuple))
             self.cleaner.scope.settle_on_commonest(locs)
-        if not self._take_columns(batch.columns()):
+        if records := self._checked(batch.columns()):
+            self.flush()
+            self._pass_on(records)
+        else:
             rows = []
             for position, row in batch.rows():
                 if isinstance(row, Remark) and not self._remove:  # a removal keeps its turn
@@ -61,7 +63,7 @@ class Intake:
                     rows.append((position, row))
             for at in range(0, len(rows), _ROWS_IN_A_GROUP):
                 self._take_group(rows[at : at + _ROWS_IN_A_GROUP], batch.place)
-        self.flush()
+            self.flush()
 
     def take(self, row: Row, place: str = "") -> None:
         """Check one row, and hold it until `flush`, since batches are faster to write."""
@@ -73,7 +75,7 @@ class Intake:
             record = self.cleaner.clean(
                 row, lambda part: bad_parts.append((part.code, part.problem))
             )
-            self._check((record,))
+            self._limits.check(record)
         except EntryError as error:
             if not place and not error.code.startswith("url-"):  # those name the URL themselves
                 place = str(row[0])
@@ -92,7 +94,7 @@ class Intake:
         held, self._held = self._held, []
         for kind, rows in groupby(held, type):
             if kind is tuple:
-                self._add(self.clock.up_to_date(list(rows), self._report_false_date))
+                self._pass_on(Records.of(rows))
             elif self._remove:
                 for loc in rows:
                     self._remove(loc)
@@ -105,29 +107,34 @@ class Intake:
 
         record = merged(records, drop, last_wins=last_wins)
         try:
-            self._check((record,))
+            self._limits.check(record)
         except EntryError as error:
             drop(error)
             return records[-1 if last_wins else 0]
         return record
 
-    def _take_columns(self, columns: Sequence[Sequence[Any]] | None) -> bool:
-        """Take all of the entries in these columns, or none if one of them is bad."""
+    def _checked(self, columns: Sequence[Sequence[Any]] | None) -> Records | None:
+        """The records in these columns, unless one of them is bad."""
         if not columns:
-            return False
+            return None
         try:
             records = self.cleaner.clean_columns(columns)
-            self._check(records)
+            self._limits.check_all(records)
         except EntryError:
-            return False
-        self._held += records
-        return True
+            return None
+        return records
 
     def _take_group(self, rows: Sequence[tuple[Position, Row]], place: str) -> None:
         entries = [row for _, row in rows if isinstance(row, tuple)]
-        if len(entries) < len(rows) or not self._take_columns(list(zip_longest(*entries))):
+        if len(entries) == len(rows) and (records := self._checked(list(zip_longest(*entries)))):
+            self._held += records.rows()
+        else:
             for position, row in rows:
                 self.take(row, f"{place}{position}")
+
+    def _pass_on(self, records: Records) -> None:
+        records = self.clock.with_true_dates(records, self._report_false_date)
+        self._add(self.clock.unexpired(records))
 
     def _take_other(self, row: Issue, place: str) -> None:
         if isinstance(row, EntryError):
@@ -143,6 +150,6 @@ class Intake:
         else:
             self._report(row, row)
 
-    def _report_false_date(self, record: Record) -> None:
-        remark = FalseDate(f"{record[1]} for {record[0]}")
+    def _report_false_date(self, loc: str, lastmod: str) -> None:
+        remark = FalseDate(f"{lastmod} for {loc}")
         self._report(remark, remark)

@@ -2,39 +2,43 @@
 
 Records wait in a temporary file until the input ends, and meanwhile only their URLs' hashes are
 compared. The few URLs whose hash repeats go to a database, which groups their records. The merged
-record takes the place of the URL's first.
+record takes the place of the URL's first in its section.
 """
 
 import marshal
+import struct
 import tempfile
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sitemapsmith.cleaning.dates import instant
 from sitemapsmith.cleaning.extensions import Drop, refuse
-from sitemapsmith.entry import Extensions, Record
-from sitemapsmith.errors import EntryError
+from sitemapsmith.entry import Record, Records
+from sitemapsmith.errors import EntryError, InputError
 from sitemapsmith.protocol import MAX_IMAGES
 from sitemapsmith.writing.stored import from_bytes, to_bytes
 
 T = TypeVar("T")
 Merge: TypeAlias = Callable[[Sequence[Record]], Record]
 
+MAX_SECTIONS = 50_000
+
+_HEADER = struct.Struct("qq")  # where the previous part starts, or -1, and this part's size
 _HASHES_IN_MEMORY = 250_000
 _HASHES_IN_A_PART = 50_000
 _SUSPECT_SLOTS = 2**21
+_dumps: Callable[[Any], bytes] = marshal.dumps
 _SCHEMA = """
     PRAGMA cache_size = -2000;
-    CREATE TABLE suspects (loc TEXT, batch INTEGER, place INTEGER, record BLOB);
-    CREATE TABLE edits (batch INTEGER, place INTEGER, record BLOB);
+    CREATE TABLE suspects (loc TEXT, part INTEGER, place INTEGER, record BLOB);
+    CREATE TABLE edits (part INTEGER, place INTEGER, record BLOB);
 """
-_loc = itemgetter(0)
 
 
 def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = False) -> Record:
@@ -44,27 +48,17 @@ def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = 
     A record with a news article gives the section. Otherwise the first record wins, or the last.
     Images past the limit are left out, and the error goes to `drop`.
     """
-    ranked = records[::-1] if last_wins else records
-    loc, _, changefreq, priority, section, _ = ranked[0]
-    lastmods = sorted(record[1] for record in ranked if record[1])
-    lastmod = max(lastmods, key=instant, default="")
-    parts = [record[5] for record in ranked if record[5]]
-    if not parts:
-        return loc, lastmod, changefreq, priority, section, None
-
-    images = _union((part.images for part in parts), str)
+    ranked = Records.of(records[::-1] if last_wins else records)
+    loc, changefreq, priority = ranked.locs[0], ranked.changefreqs[0], ranked.priorities[0]
+    lastmod = max(sorted(filter(None, ranked.lastmods)), key=instant, default="")
+    with_news = next((place for place, news in enumerate(ranked.news) if news), 0)
+    images = _union(ranked.images, str)
     if len(images) > MAX_IMAGES:
         problem = f"its rows have {len(images):,} images; list at most {MAX_IMAGES:,}"
         drop(EntryError("image-count", problem, loc))
-    videos = _union((part.videos for part in parts), repr)
-    links = dict(_union((part.alternates.items() for part in parts), itemgetter(0)))
-    news = None
-    for record in ranked:
-        if record[5] and record[5].news:
-            section, news = record[4], record[5].news
-            break
-    extensions = Extensions(images[:MAX_IMAGES], videos, news, links)
-    return loc, lastmod, changefreq, priority, section, extensions
+    links = dict(_union((links.items() for links in ranked.alternates), itemgetter(0)))
+    extensions = images[:MAX_IMAGES], _union(ranked.videos, repr), ranked.news[with_news], links
+    return loc, lastmod, changefreq, priority, ranked.sections[with_news], *extensions
 
 
 def _union(groups: Iterable[Collection[T]], key: Callable[[T], str]) -> list[T]:
@@ -81,99 +75,136 @@ def _union(groups: Iterable[Collection[T]], key: Callable[[T], str]) -> list[T]:
 class Packed(NamedTuple):
     """A batch on its way into the spool, perhaps from another process."""
 
-    locs: list[str]
-    data: bytes
+    locs: Sequence[str]
+    by_section: dict[str, bytes]
     duplicates: int  # the rows that were merged into others of the batch
 
 
 class Spooled(NamedTuple):
-    """A batch on its way out. Each edit replaces the record at a place, or removes it."""
+    """A section's part of a batch. Each edit replaces the record at a place, or removes it."""
 
+    section: str
     data: bytes
     edits: Sequence[tuple[int, bytes | None]] = ()
 
-    def records(self) -> list[Record]:
-        """The batch's records, with the edits made."""
+    def records(self) -> Records:
+        """The records, with the edits made."""
         records = from_bytes(self.data)
+        if not self.edits:
+            return records
+        rows = list(records.rows())
         for place, record in sorted(self.edits, reverse=True):
-            records[place : place + 1] = from_bytes(record) if record else []
-        return records
+            rows[place : place + 1] = [marshal.loads(record)] if record else []
+        return Records.of(rows)
 
 
-def pack(records: Sequence[Record], merge: Merge | None) -> Packed:
+def pack(records: Records, merge: Merge | None, *, is_flat: bool = False) -> Packed:
     """Prepare a batch for the spool. Repeats within it, as a JOIN gives, are merged at once."""
-    locs, rows = list(map(_loc, records)), len(records)
-    if merge and len(set(locs)) < rows:
-        by_loc: dict[str, list[Record]] = {}
-        for record in records:
-            by_loc.setdefault(record[0], []).append(record)
-        locs = list(by_loc)
-        records = [merge(same) if len(same) > 1 else same[0] for same in by_loc.values()]
-    return Packed(locs, to_bytes(records), rows - len(records))
+    rows = len(records.locs)
+    if merge and len(set(records.locs)) < rows:
+        by_loc = _grouped(records.locs, records)
+        records = Records.of(merge(same) if len(same) > 1 else same[0] for same in by_loc.values())
+    if is_flat or len(set(records.sections)) == 1:
+        by_section = {"" if is_flat else records.sections[0]: to_bytes(records)}
+    else:
+        groups = _grouped(records.sections, records)
+        by_section = {section: to_bytes(Records.of(some)) for section, some in groups.items()}
+    return Packed(records.locs, by_section, rows - len(records.locs))
+
+
+def _grouped(keys: Iterable[str], records: Records) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for key, record in zip(keys, records.rows(), strict=True):
+        groups[key].append(record)
+    return groups
 
 
 class Spool:
-    """Keeps batches in `folder`, and gives them back in order with each URL's records merged."""
+    """Keeps batches in `folder`, and gives them back by section with each URL's records merged.
 
-    def __init__(self, folder: Path, merge: Merge | None, resources: ExitStack) -> None:
+    They share one file, in which each part says where its section's previous part starts.
+    """
+
+    def __init__(self, folder: Path, merge: Merge | None) -> None:
         self.duplicates = 0
         self._merge = merge
-        self._file = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-        self._batches = 0
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._last_parts: dict[str, int] = {}
         self._hashes = _Hashes(folder / "hashes")
 
     def add(self, batch: Packed) -> None:
         """Keep a batch."""
-        marshal.dump(batch.data, self._file)
-        self._batches += 1
+        for section, data in batch.by_section.items():
+            header = _HEADER.pack(self._last_parts.get(section, -1), len(data))
+            self._last_parts[section] = self._file.tell()
+            self._file.writelines([header, data])
+        if len(self._last_parts) > MAX_SECTIONS:
+            problem = f"there are over {MAX_SECTIONS:,} sections; use fewer, larger ones"
+            raise InputError(problem, code="too-many-sections")
         self.duplicates += batch.duplicates
         if self._merge:
             self._hashes.add(list(map(hash, batch.locs)))
 
-    def batches(self) -> Iterator[Spooled]:
-        """The batches, once all have been added."""
+    def parts(self) -> Iterator[Spooled]:
+        """Each section's parts in the order of their coming, once all have been added."""
         suspects = bytearray()  # a table of fixed size, which errs only towards suspecting
         for repeated in self._hashes.repeated():
             suspects = suspects or bytearray(_SUSPECT_SLOTS)
             suspects[repeated % _SUSPECT_SLOTS] = True
         if suspects and self._merge:
             return self._merged(suspects, self._merge)
-        return map(Spooled, self._read())
+        return (part for _, part in self._read())
 
-    def _read(self) -> Iterator[bytes]:
-        self._file.seek(0)
-        for _ in range(self._batches):
-            yield marshal.load(self._file)
+    def close(self) -> None:
+        """Discard the file. What a full disk kept out of it no longer matters."""
+        with suppress(OSError):
+            self._file.close()
+
+    def _read(self) -> Iterator[tuple[int, Spooled]]:
+        """The parts as they were added, each with its start in the file."""
+        for section, start in self._last_parts.items():
+            starts = array("q")
+            while start >= 0:
+                starts.append(start)
+                start, _ = self._header_at(start)
+            for start in reversed(starts):
+                _, size = self._header_at(start)
+                yield start, Spooled(section, self._file.read(size))
+
+    def _header_at(self, start: int) -> tuple[int, ...]:
+        self._file.seek(start)
+        return _HEADER.unpack(self._file.read(_HEADER.size))
 
     def _merged(self, suspects: bytearray, merge: Merge) -> Iterator[Spooled]:
         from sitemapsmith.storage.scratch import scratch_database
 
         with scratch_database(_SCHEMA) as db:
             db.executemany("INSERT INTO suspects VALUES (?, ?, ?, ?)", self._matching(suspects))
-            by_loc = db.execute("SELECT * FROM suspects ORDER BY loc, rowid")
+            by_loc = db.execute("SELECT * FROM suspects ORDER BY loc, part")
             db.executemany("INSERT INTO edits VALUES (?, ?, ?)", self._edits(by_loc, merge))
-            db.execute("CREATE INDEX edits_by_batch ON edits (batch)")
-            for number, data in enumerate(self._read()):
-                edits = db.execute("SELECT place, record FROM edits WHERE batch = ?", (number,))
-                yield Spooled(data, edits.fetchall())
+            db.execute("CREATE INDEX edits_by_part ON edits (part)")
+            for start, part in self._read():
+                edits = db.execute("SELECT place, record FROM edits WHERE part = ?", (start,))
+                yield part._replace(edits=edits.fetchall())
 
     def _matching(self, suspects: bytearray) -> Iterator[tuple[str, int, int, bytes]]:
-        for number, data in enumerate(self._read()):
-            for place, record in enumerate(from_bytes(data)):
+        for start, part in self._read():
+            for place, record in enumerate(part.records().rows()):
                 if suspects[hash(record[0]) % _SUSPECT_SLOTS]:
-                    yield record[0], number, place, to_bytes([record])
+                    yield record[0], start, place, _dumps(record)
 
     def _edits(
         self, by_loc: Iterable[tuple[str, int, int, bytes]], merge: Merge
     ) -> Iterator[tuple[int, int, bytes | None]]:
-        for _, group in groupby(by_loc, _loc):
-            first, *others = rows = list(group)
-            if any(other[3] != first[3] for other in others):
-                record = merge([from_bytes(row[3])[0] for row in rows])
-                yield first[1], first[2], to_bytes([record])
-            for _, batch, place, _ in others:
-                self.duplicates += 1
-                yield batch, place, None
+        for _, group in groupby(by_loc, itemgetter(0)):
+            if len(rows := list(group)) == 1:
+                continue
+            records = [marshal.loads(row[3]) for row in rows]
+            record = merge(records)
+            kept = [other[4] for other in records].index(record[4])
+            self.duplicates += len(rows) - 1
+            for number, (_, part, place, _) in enumerate(rows):
+                yield part, place, _dumps(record) if number == kept else None
 
 
 class _Hashes:

@@ -8,18 +8,18 @@ filled and written again and again. That is five times as fast as building an el
 A batch with no extensions and no gaps, the commonest kind, is filled a column at a time.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import compress, repeat
-from operator import call, itemgetter
+from itertools import repeat
+from operator import call
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from lxml import etree
 
-from sitemapsmith.entry import Extensions, Record
+from sitemapsmith.entry import Records
 from sitemapsmith.options.file_names import Names
 from sitemapsmith.protocol import CHILDREN, IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO_NS, XHTML_NS
 
@@ -28,13 +28,11 @@ FLAT_MARKER = "sitemapsmith flat sitemap"
 _ROWS_IN_A_TABLE = 50
 _MAX_TEMPLATE_ELEMENTS = 15_000  # in all templates together, which then take a few megabytes
 
-# The hreflang codes, the number of images, each video's fields, and whether there is an article.
-_Shape: TypeAlias = tuple[tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
-_NO_EXTENSIONS: _Shape = ((), 0, (), False)
-# A `<url>`, its `<loc>` and `<lastmod>`, and a setter for each text of its extensions.
-_Template: TypeAlias = tuple[
-    etree._Element, etree._Element, etree._Element, list[Callable[[str], None]]
-]
+# Whether there is a date, the changefreq, the priority, the hreflang codes, the number of images,
+# each video's fields, and whether there is no article.
+_Shape: TypeAlias = tuple[bool, str, str, tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
+# A `<url>`, and a setter for each of its texts.
+_Template: TypeAlias = tuple[etree._Element, list[Callable[[str], None]]]
 
 
 def marker(names: Names) -> str:
@@ -91,46 +89,45 @@ class Urlset(_Document):
         self._elements = 0
         self._table = lru_cache(_table)
 
-    def urls(self, records: Sequence[Record]) -> bytes:
+    def urls(self, records: Records) -> bytes:
         """A `<url>` for each record, each on a line of its own."""
-        tables = len(records) - len(records) % _ROWS_IN_A_TABLE
-        if tables and not any(map(itemgetter(5), records)):
-            *fields, _, _ = zip(*records[:tables], strict=True)
-            if all(all(field) or not any(field) for field in fields):
-                return self._by_column(fields) + self._one_by_one(records[tables:])
+        in_tables = len(records.locs) - len(records.locs) % _ROWS_IN_A_TABLE
+        fields = records[:4]
+        if in_tables and not records.has_extensions() and all(map(_has_no_gaps, fields)):
+            return self._by_column(fields, in_tables) + self._one_by_one(records.part(in_tables))
         return self._one_by_one(records)
 
-    def _by_column(self, fields: Sequence[Sequence[str]]) -> bytes:
+    def _by_column(self, fields: Sequence[Sequence[str]], rows: int) -> bytes:
         """lxml writes many elements twice as fast inside a parent, whose tags are then cut off."""
-        parent, columns = self._table(tuple(compress(CHILDREN["url"], map(any, fields))))
+        given = {tag: texts for tag, texts in zip(CHILDREN["url"], fields, strict=True) if texts[0]}
+        parent, columns = self._table(tuple(given))
         written = []
-        for at in range(0, len(fields[0]), _ROWS_IN_A_TABLE):
-            for elements, texts in zip(columns, filter(any, fields), strict=True):
+        for at in range(0, rows, _ROWS_IN_A_TABLE):
+            for elements, texts in zip(columns, given.values(), strict=True):
                 list(map(setattr, elements, repeat("text"), texts[at : at + _ROWS_IN_A_TABLE]))
             self._xml.write(parent)
             written.append(self._take()[len("<urlset>") : -len("</urlset>")])
         return b"".join(written)
 
-    def _one_by_one(self, records: Iterable[Record]) -> bytes:
+    def _one_by_one(self, records: Records) -> bytes:
         known, write = self._templates.get, self._xml.write
-        shape: _Shape | None
-        for loc, lastmod, changefreq, priority, _, extensions in records:
-            shape, texts = _shape_and_texts(extensions) if extensions else (None, ())
-            key = (lastmod != "", changefreq, priority, shape)
-            url, loc_element, lastmod_element, slots = known(key) or self._new_template(key)
-            loc_element.text = loc
-            lastmod_element.text = lastmod
-            if texts:
-                list(map(call, slots, texts))
+        for loc, lastmod, often, priority, _, images, videos, news, alternates in records.rows():
+            texts = [loc, lastmod, *alternates.values(), *images]
+            names = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+            if news:
+                texts += news.values()
+            shape = bool(lastmod), often, priority, tuple(alternates), len(images), names, not news
+            url, slots = known(shape) or self._new_template(shape)
+            list(map(call, slots, texts))
             write(url)
         return self._take()
 
-    def _new_template(self, key: tuple[bool, str, str, _Shape | None]) -> _Template:
+    def _new_template(self, shape: _Shape) -> _Template:
         if self._elements > _MAX_TEMPLATE_ELEMENTS:
             self._templates.clear()
             self._elements = 0
-        template = self._templates[key] = _template(*key)
-        self._elements += 5 + 2 * len(template[-1])
+        template = self._templates[shape] = _template(shape)
+        self._elements += 2 + 2 * len(template[-1])
         return template
 
 
@@ -156,19 +153,13 @@ class UrlList:
 
     head = tail = b""
 
-    def urls(self, records: Iterable[Record]) -> bytes:
+    def urls(self, records: Records) -> bytes:
         """Each record's URL, on a line of its own."""
-        return "".join([f"{record[0]}\n" for record in records]).encode()
+        return "\n".join([*records.locs, ""]).encode()
 
 
-def _shape_and_texts(extensions: Extensions) -> tuple[_Shape, list[str]]:
-    """Divide extensions into their shape and the texts that fill it, in the file's order."""
-    images, videos, news, alternates = extensions
-    texts = [*alternates.values(), *images]
-    video_shapes = tuple([_add_video(video, texts) for video in videos]) if videos else ()
-    if news:
-        texts += news.values()
-    return (tuple(alternates), len(images), video_shapes, news is not None), texts
+def _has_no_gaps(column: Sequence[str]) -> bool:
+    return all(column) or not any(column)
 
 
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
@@ -207,8 +198,8 @@ def _table(tags: tuple[str, ...]) -> tuple[etree._Element, list[list[etree._Elem
     return parent, [[etree.SubElement(url, tag) for url in urls] for tag in tags]
 
 
-def _template(is_dated: bool, changefreq: str, priority: str, shape: _Shape | None) -> _Template:
-    codes, images, videos, has_news = shape or _NO_EXTENSIONS
+def _template(shape: _Shape) -> _Template:
+    is_dated, changefreq, priority, codes, images, videos, lacks_news = shape
     child = etree.SubElement
     slots: list[Callable[[str], None]] = []
 
@@ -217,9 +208,9 @@ def _template(is_dated: bool, changefreq: str, priority: str, shape: _Shape | No
 
     url = _new_element("url")
     url.tail = "\n"
-    loc = child(url, "loc")
+    add_slot(url, "loc")
     # With no date, the element stays outside the `<url>`, where filling it does no harm.
-    lastmod = child(url, "lastmod") if is_dated else _new_element("lastmod")
+    add_slot(url if is_dated else _new_element("unused"), "lastmod")
     if changefreq:
         child(url, "changefreq").text = changefreq
     if priority:
@@ -237,11 +228,11 @@ def _template(is_dated: bool, changefreq: str, priority: str, shape: _Shape | No
                 slots.append(partial(video[-1].set, _VIDEO_ATTRIBUTES[name]))
             else:
                 add_slot(video, f"video:{name}")
-    if has_news:
+    if not lacks_news:
         news = child(url, "news:news")
         publication = child(news, "news:publication")
         add_slot(publication, "news:name")
         add_slot(publication, "news:language")
         add_slot(news, "news:publication_date")
         add_slot(news, "news:title")
-    return url, loc, lastmod, slots
+    return url, slots

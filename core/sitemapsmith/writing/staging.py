@@ -1,13 +1,14 @@
 """From unchecked rows to staged shards: the intake, the spool and the shard writers together."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from itertools import groupby
 from pathlib import Path
 
-from sitemapsmith.entry import Entry, Record, entry_fields
+from sitemapsmith.entry import Entry, Record, Records, entry_fields
 from sitemapsmith.errors import EntryError
 from sitemapsmith.inputs.objects import Entries, batches_of
-from sitemapsmith.inputs.source import Row, Source, in_batches
+from sitemapsmith.inputs.source import Row, Source, batched, in_batches
 from sitemapsmith.options.write import WriterSettings, WriteSettings
 from sitemapsmith.storage.stores import Store, writing_to
 from sitemapsmith.writing.intake import Intake, Issue
@@ -33,11 +34,11 @@ class Staging:
         store: Store,
         flat_name: str,
     ) -> None:
-        check = Limits(settings, flat_name=flat_name).check
-        self.intake = Intake(settings, self._add, triage.report, check=check)
+        self.intake = Intake(settings, self._add, triage.report, limits=Limits(settings, flat_name))
+        self._is_flat = bool(flat_name)
         self._store = store
         self._merge = self.intake.merge if settings.dedupe else None
-        self._writer = ShardWriter(folder, settings, flat_name=flat_name)
+        self._writer = ShardWriter(folder, settings, flat_name)
         self._workers = None
         if settings.jobs > 1 and not flat_name:
             from sitemapsmith.writing.workers import Workers
@@ -45,7 +46,7 @@ class Staging:
             workers = Workers(folder, settings, self._keep, triage.report)
             self._workers = resources.enter_context(closing(workers))
         with writing_to(store):
-            self._spool = Spool(folder, self._merge, resources)
+            self._spool = resources.enter_context(closing(Spool(folder, self._merge)))
 
     @property
     def duplicates(self) -> int:
@@ -70,17 +71,13 @@ class Staging:
         """Write what waits in the spool, and return all the shards."""
         with writing_to(self._store):
             if self._workers:
-                return self._workers.write(self._spool.batches())
-            for batch in self._spool.batches():
-                self._writer.add(batch.records())
+                return self._workers.write(self._spool.parts())
+            for part in self._spool.parts():
+                self._writer.add(part.records(), part.section)
             return self._writer.close()
 
-    def _add(self, records: Sequence[Record]) -> None:
-        if self._merge or self._workers:
-            self._keep(pack(records, self._merge))
-        else:
-            with writing_to(self._store):
-                self._writer.add(records)
+    def _add(self, records: Records) -> None:
+        self._keep(pack(records, self._merge, is_flat=self._is_flat))
 
     def _keep(self, batch: Packed) -> None:
         with writing_to(self._store):
@@ -91,11 +88,21 @@ def stage_entries(
     entries: Iterable[Entry], folder: Path, settings: WriteSettings, flat_name: str = ""
 ) -> list[Shard]:
     """Stage entries whose URLs are distinct, as a site's are. A bad one raises `EntryError`."""
-    writer = ShardWriter(folder, settings, flat_name=flat_name)
-    check = Limits(settings, flat_name=flat_name).check
-    intake = Intake(settings, writer.add, _stop_at_errors, check=check)
+    checked: list[Record] = []
+    limits = Limits(settings, flat_name)
+    intake = Intake(
+        settings, lambda some: checked.extend(some.rows()), _stop_at_errors, limits=limits
+    )
     for batch in in_batches("", ((str(entry.loc), entry_fields(entry)) for entry in entries)):
         intake.feed(batch)
+
+    def section_of(record: Record) -> str:
+        return "" if flat_name else record[4]
+
+    writer = ShardWriter(folder, settings, flat_name)
+    for section, records in groupby(sorted(checked, key=section_of), section_of):
+        for some in batched(records):
+            writer.add(Records.of(some), section)
     return writer.close()
 
 

@@ -2,50 +2,46 @@
 
 import json
 import marshal
-from collections.abc import Sequence
-from itertools import repeat
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
-from sitemapsmith.cleaning.extensions import as_extensions
-from sitemapsmith.entry import Extensions, Record
+from sitemapsmith.entry import ABSENT, FIELDS, Records
+
+# A record's five texts, and its extensions as the JSON that JSON Lines input would give, or None.
+# A ledger finds changes by comparing that JSON, so it must stay the same to the byte.
+StoredRow: TypeAlias = Sequence[Any]
 
 _ENCODER = json.JSONEncoder(check_circular=False)
+_EXTENSIONS = dict(zip(FIELDS[5:], ABSENT[5:], strict=True))
 
 
-def to_json(extensions: Extensions) -> str:
-    """Checked extensions as the JSON object that JSON Lines input would give for them.
-
-    A ledger finds changes by comparing this text, so it must stay the same to the byte.
-    """
-    parts = zip(Extensions._fields, extensions, strict=True)
-    return _ENCODER.encode({name: value for name, value in parts if value})
-
-
-def from_json(text: str) -> Extensions:
-    """The inverse of `to_json`."""
-    part = json.loads(text).get
-    return Extensions(part("images", []), part("videos", []), part("news"), part("alternates", {}))
+def to_stored(records: Records) -> list[StoredRow]:
+    """Records as the rows of a table."""
+    extensions: list[str | None] = [None] * len(records.locs)
+    if records.has_extensions():
+        extensions = list(map(_to_json, zip(*records[5:], strict=True)))
+    return list(zip(*records[:5], extensions, strict=True))
 
 
-def to_stored(record: Record) -> tuple[str | None, ...]:
-    """A record as six texts for a table, of which the extensions may be null."""
-    return (*record[:5], to_json(record[5]) if record[5] else None)
+def from_stored(rows: Iterable[StoredRow]) -> Records:
+    """The inverse of `to_stored`, for at least one row. It ignores any further columns."""
+    columns = list(zip(*rows, strict=True))
+    if not any(columns[5]):
+        return Records.of_columns(*columns[:5])
+    parts = [(_EXTENSIONS | json.loads(text or "{}")).values() for text in columns[5]]
+    return Records.of_columns(*columns[:5], *zip(*parts, strict=True))
 
 
-def from_stored(row: Sequence[Any]) -> Record:
-    """The inverse of `to_stored`."""
-    return row[0], row[1], row[2], row[3], row[4], from_json(row[5]) if row[5] else None
+def _to_json(extensions: Iterable[object]) -> str | None:
+    given = {name: value for name, value in zip(_EXTENSIONS, extensions, strict=True) if value}
+    return _ENCODER.encode(given) if given else None
 
 
-def to_bytes(records: Sequence[Record]) -> bytes:
-    """Records for a temporary file or a worker. `marshal` is fast, but takes no named tuple."""
-    *texts, extensions = zip(*records, strict=True)
-    plain = [more and tuple(more) for more in extensions] if any(extensions) else None
-    return marshal.dumps((texts, plain))
+def to_bytes(records: Records) -> bytes:
+    """Records for a temporary file or a worker."""
+    return marshal.dumps([column if any(column) else () for column in records])
 
 
-def from_bytes(data: bytes) -> list[Record]:
+def from_bytes(data: bytes) -> Records:
     """The inverse of `to_bytes`."""
-    texts, plain = marshal.loads(data)
-    extensions = [more and as_extensions(more) for more in plain] if plain else repeat(None)
-    return list(zip(*texts, extensions, strict=False))
+    return Records.of_columns(*marshal.loads(data))

@@ -9,14 +9,14 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import chain, cycle, zip_longest
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sitemapsmith.entry import Record
+from sitemapsmith.entry import Records
 from sitemapsmith.errors import PublishError
 from sitemapsmith.inputs.source import Batch, Row, batched
 from sitemapsmith.options.write import WriterSettings
@@ -131,7 +131,7 @@ class _Worker:
 
 
 def _start(folder: Path, settings: WriterSettings) -> None:
-    def keep(records: Sequence[Record]) -> None:
+    def keep(records: Records) -> None:
         _Worker.checked[1].append(pack(records, _Worker.intake.merge if settings.dedupe else None))
 
     def report(issue: Issue, row: Row) -> None:
@@ -160,7 +160,7 @@ def _check(batches: list[Batch], base_url: str) -> _Checked:
 
 def _write(batches: list[Spooled]) -> None:
     for batch in batches:
-        _Worker.writer.add(batch.records())
+        _Worker.writer.add(batch.records(), batch.section)
 
 
 def _finish() -> list[Shard]:

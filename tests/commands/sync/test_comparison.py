@@ -69,8 +69,8 @@ def test_matching_stretches_gives_what_the_general_comparison_does(monkeypatch, 
     add = comparison.Comparison.add
 
     def in_small_batches(self, records):
-        for at in range(0, len(records), size := 3 + seed % 8):
-            add(self, records[at : at + size])
+        for at in range(0, len(records.locs), size := 3 + seed % 8):
+            add(self, records.part(at, at + size))
 
     def row(number):
         return {

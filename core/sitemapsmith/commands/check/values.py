@@ -17,7 +17,6 @@ from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.cleaning.locales import clean_hreflang
 from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.commands.check.findings import Fault
-from sitemapsmith.entry import Extensions
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
 from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
@@ -41,7 +40,6 @@ _VIDEO_FORMS: dict[str, tuple[str, Callable[[str], object]]] = {
     **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _YES_OR_NO),
 }
 _VIDEO_DATES = ("expiration_date", "publication_date")
-_NO_EXTENSIONS = Extensions((), (), None, {})
 _WATCH_PAGE = re.compile(
     r"[^?]*\.html?(\?|$)|https?://(www\.|m\.)?(youtube\.com/watch|youtu\.be/|vimeo\.com/\d+$)"
 ).match
@@ -125,7 +123,7 @@ class ValueRules:
         except EntryError:
             return False
 
-    def clean_at_once(self, pages: list[str], entries: list[RawEntry]) -> list[Extensions] | None:
+    def clean_at_once(self, pages: list[str], entries: list[RawEntry]) -> list[Any] | None:
         """The entries' cleaned videos and articles, if these and all the URLs are valid.
 
         That is the usual case, and much quicker to tell for many entries than for each.
@@ -138,11 +136,11 @@ class ValueRules:
         with suppress(EntryError):
             if self._links.links(urls) == urls:
                 cleaned = self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
-                return [extensions or _NO_EXTENSIONS for extensions in cleaned]
+                return [[article] for article in cleaned[2] or nothing]
         return None
 
     def extensions(
-        self, page: str, written: dict[str, list[Any]], cleaned: Extensions | None
+        self, page: str, written: dict[str, list[Any]], cleaned: list[Any] | None
     ) -> dict[str, str]:
         """Check a page's extensions, and give the URL for each of its hreflang codes.
 
@@ -155,7 +153,7 @@ class ValueRules:
         for video in written.get("video", ()):
             self._video(video, page, is_valid=cleaned is not None)
         if news := written.get("news"):
-            self._news(news, cleaned.news if cleaned else None)
+            self._news(news, cleaned[0] if cleaned else None)
         if links := written.get("link"):
             urls = [k["href"] if cleaned else self.url(k["href"], "hreflang: ") for k in links]
             return self._alternates(links, urls, page)

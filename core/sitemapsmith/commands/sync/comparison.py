@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 
 from sitemapsmith.cleaning.dates import newest
 from sitemapsmith.commands.sync.ledger import CREATE_URL_INDEX, RECORD, VALUES, Ledger
-from sitemapsmith.entry import Record
+from sitemapsmith.entry import Record, Records
 from sitemapsmith.writing.stored import from_stored, to_stored
 
 _Row: TypeAlias = Sequence[Any]  # a record as `to_stored` gives it. A removal has a null date
@@ -117,14 +117,12 @@ class Comparison:
         for statement in _SCHEMA if ledger.count() else ["DROP INDEX urls_by_loc"]:
             self._run(statement)
 
-    def add(self, records: Sequence[Record]) -> None:
+    def add(self, records: Records) -> None:
         """Take URLs that should be listed. Repeats in a batch, as a JOIN gives, merge at once."""
-        self.rows += len(records)
-        if len(set(map(_loc, records))) < len(records):
-            records = list(map(self._merged, _grouped(records, _loc).values()))
-        rows: Sequence[_Row] = records
-        if any(map(_extensions, records)):
-            rows = list(map(to_stored, records))
+        self.rows += len(records.locs)
+        rows = to_stored(records)
+        if len(set(records.locs)) < len(rows):
+            rows = list(map(self._merged, _grouped(rows, _loc).values()))
         if self._table == "incoming" and not self._partial:
             self.position += 1  # the matched rows' place among the others
             rows = [row for its in _grouped(rows, _section).items() for row in self._match(*its)]
@@ -232,13 +230,15 @@ class Comparison:
     def _merged_repeats(self) -> Iterator[_Row]:
         for _, group in groupby(self._run("SELECT * FROM repeated ORDER BY rowid"), _loc):
             rows = list(group)
-            record = self._merged(list(map(from_stored, rows)))
-            yield *to_stored(record), next(row[6] for row in rows if row[4] == record[4])
+            merged = self._merged(rows)
+            yield *merged[:6], next(row[6] for row in rows if row[4] == merged[4])
 
-    def _merged(self, records: Sequence[Record]) -> Record:
+    def _merged(self, rows: Sequence[_Row]) -> _Row:
         """The rows of a partial sync are events, so there the last one counts."""
-        self.duplicates += len(records) - 1
-        return records[-1] if self._partial or len(records) == 1 else self._merge(records)
+        self.duplicates += len(rows) - 1
+        if self._partial or len(rows) == 1:
+            return rows[-1]
+        return to_stored(Records.of([self._merge(list(from_stored(rows).rows()))]))[0]
 
 
 def _grouped(rows: Sequence[Any], key: Callable[[Any], str]) -> dict[str, list[Any]]:

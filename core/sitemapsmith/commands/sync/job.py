@@ -20,11 +20,11 @@ from sitemapsmith.commands.sync.comparison import Comparison
 from sitemapsmith.commands.sync.hand_kept import Followers, find_extras
 from sitemapsmith.commands.sync.ledger_file import open_ledger, using_ledger
 from sitemapsmith.commands.sync.packing import Packer
-from sitemapsmith.entry import Entry, Location, Record, entry_fields
-from sitemapsmith.errors import ConfigError, EntryError, PublishError
+from sitemapsmith.entry import Entry, Location, Records, entry_fields
+from sitemapsmith.errors import ConfigError, PublishError
 from sitemapsmith.inputs.objects import Entries, batches_of
 from sitemapsmith.inputs.source import OmittedRow
-from sitemapsmith.messages import quoted, warn
+from sitemapsmith.messages import warn
 from sitemapsmith.options.commands import SyncSettings
 from sitemapsmith.options.keywords import SyncOptions
 from sitemapsmith.publishing.destination import find_target
@@ -109,11 +109,9 @@ class _Run(Transaction[SyncResult]):
             if settings.relies_on_ledger:
                 stop_for(self._unknown_to_ledger(), settings)
 
-            self._limits = Limits(settings)
+            limits = Limits(settings, section=str(settings.section))
             remove = self._remove if settings.partial else None
-            intake = Intake(
-                settings, self._add, self._triage.report, check=self._check, remove=remove
-            )
+            intake = Intake(settings, self._add, self._triage.report, limits=limits, remove=remove)
             # This comes first, so that an article that only grew old is not listed as a change.
             self._articles = ledger.expire_news(intake.clock)
             self._comparison = Comparison(
@@ -160,17 +158,9 @@ class _Run(Transaction[SyncResult]):
             text = f"{removed:,} of the {had:,} URLs in {ledger.name} would go"
             yield Reason(text, is_shrinkage=True)
 
-    def _check(self, records: Sequence[Record]) -> None:
-        """Refuse now what could never be written, or the ledger would be stuck with it."""
-        self._limits.check(records)
-        if wanted := self._settings.section:
-            for other in {record[4] for record in records} - {"", wanted}:
-                problem = f"section {quoted(other)} is not `section='{wanted}'`"
-                raise EntryError("section-invalid", problem)
-
-    def _add(self, records: Sequence[Record]) -> None:
+    def _add(self, records: Records) -> None:
         if section := self._settings.section:
-            records = [(*record[:4], section, record[5]) for record in records]
+            records = records._replace(sections=[section] * len(records.locs))
         with using_ledger(self._ledger.name):
             self._comparison.add(records)
 

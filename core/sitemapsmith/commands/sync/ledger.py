@@ -8,14 +8,14 @@ lands in the last shard by taking a higher position, and a shard is one range to
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
-from sitemapsmith.entry import Change, Record
+from sitemapsmith.entry import Change, Records
 from sitemapsmith.errors import InputError
 from sitemapsmith.inputs.source import BATCH_ROWS
 from sitemapsmith.writing.clock import Clock
 from sitemapsmith.writing.shards import Shard
-from sitemapsmith.writing.stored import from_json, from_stored, to_json
+from sitemapsmith.writing.stored import from_stored, to_stored
 
 FORMAT_VERSION = 1
 END = 2**62  # past every position
@@ -165,7 +165,7 @@ class Ledger:
         """The sections that have shards."""
         return {name for (name,) in self.db.execute("SELECT section FROM shards")}
 
-    def records(self, section: str, start: int, stop: int) -> Iterator[list[Record]]:
+    def records(self, section: str, start: int, stop: int) -> Iterator[Records]:
         """The records in a range of positions, in batches. They name no section."""
         cursor = self.db.execute(
             """SELECT loc, lastmod, changefreq, priority, '', extensions FROM urls
@@ -173,7 +173,7 @@ class Ledger:
             (section, start, stop),
         )
         while rows := cursor.fetchmany(BATCH_ROWS):
-            yield list(map(from_stored, rows)) if any(map(itemgetter(5), rows)) else rows
+            yield from_stored(rows)
 
     def position_after(self, section: str, start: int, urls: int) -> int:
         """The position of the URL that follows the first `urls` from `start`."""
@@ -207,9 +207,9 @@ class Ledger:
         """Take the news block from each article that is too old, and say how many had one."""
         self.db.execute(f"CREATE TEMP TABLE found AS {_ARTICLES}")  # they change while we read
         for loc, stored in self.db.execute("SELECT * FROM found"):
-            extensions = from_json(stored)
-            if (rest := clock.unexpired(extensions)) is not extensions:
-                self.edit(loc, "extensions", to_json(rest) if rest else None)
+            records = from_stored([(loc, "", "", "", "", stored)])
+            if (rest := clock.unexpired(records)) is not records:
+                self.edit(loc, "extensions", to_stored(rest)[0][5])
         return self.one("SELECT count(*) FROM found")
 
     def is_unsettled(self) -> bool:
