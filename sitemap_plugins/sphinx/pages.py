@@ -10,8 +10,9 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from sphinx.addnodes import toctree
@@ -21,13 +22,12 @@ from sphinx.util.i18n import CatalogRepository, docname_to_domain
 
 from sitemap_plugins.sphinx.config import SitemapConfig
 from sitemapsmith.cleaning.urls import normalise, path_reference
-from sitemapsmith.dating.api import Packages
 from sitemapsmith.dating.git import ignored
 from sitemapsmith.dating.includes import Markup
-from sitemapsmith.dating.views import Headings, Prose
+from sitemapsmith.dating.views import Prose, headings
 from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html
-from sitemapsmith.pages.page import Page, View
+from sitemapsmith.pages.page import Cut, Page, View
 from sitemapsmith.site.build import Site
 
 _AIDS = ("search.html", "genindex", "domainindex.html", "opensearch.xml")  # by their templates
@@ -76,7 +76,6 @@ class Collector:
         self._templated = {**_viewcode_pages(self._env), **templated}
         self._documents = sorted(self._env.found_docs - self._templated.keys())
         self.folder = OutputFolder(builder, config.base_url, [*self._documents, *self._templated])
-        self._packages = cache(Packages)
         settings = builder.config
         catalogues = CatalogRepository(
             builder.srcdir, settings.locale_dirs, settings.language, settings.source_encoding
@@ -121,6 +120,12 @@ class Collector:
                     page.source = self.folder.copied_from.get(page.name)
                     site.add_static(page)
 
+    @cached_property
+    def _packages(self) -> Any:
+        from sitemapsmith.dating.api import Packages  # griffe is slow to load
+
+        return Packages()
+
     def _page(self, name: str) -> Page:
         file = self.folder.page_files[name]
         link = self._builder.get_target_uri(name)
@@ -140,7 +145,7 @@ class Collector:
         recorded = sorted(map(str, self._env.dependencies.get(name, ())))
         files = [Path(os.path.normpath(Path(self._env.srcdir, file))) for file in recorded]
         objects = documented_objects(self._env).get(name)
-        views = self._packages().views(sorted(objects)) if objects else []
+        views = self._packages.views(sorted(objects)) if objects else []
         # Sphinx records a translation only in compiled form, and not on its first build.
         skipped = (".mo", ".py") if views else (".mo",)
         files = [file for file in files if file.suffix not in skipped]
@@ -159,9 +164,9 @@ class Collector:
                 levels = 1 if tree["titlesonly"] else depth
                 for view in pages[child].views:
                     if isinstance(view, Prose) and levels:
-                        yield (headings := Headings(view.file, view.cut, depth=levels))
+                        yield (shown := View(view.file, Cut(headings, (levels, view.cut))))
                         # What a document includes comes below its own title, if it has one.
-                        levels -= bool(view.is_page and headings.read())
+                        levels -= bool(view.is_page and shown.read())
                 yield from self._contents(child, pages, depth - 1)
 
     def _own_template(self, name: str) -> Path | None:

@@ -15,15 +15,12 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
+
+from griffe import Alias, Class, GriffeError, GriffeLoader, Object
 
 from sitemapsmith.dating.views import unwrapped
 from sitemapsmith.pages.page import View
-
-if TYPE_CHECKING:
-    from griffe import Object
-
-STANDARD_LIBRARY = Path(ast.__file__).parent
 
 _DEFINED = re.compile(r"\b(?:def|class)\s+(\w+)\s*[(:\[]")
 _CALLED = re.compile(r"\b(\w+)\s*[(\[]")
@@ -65,25 +62,17 @@ class Objects(View):
         return has_lost or View.differs(self, old, new)
 
 
-@dataclass(frozen=True, slots=True)
-class SourceOf:
-    """Cuts out the source of one object, as `:pyobject:` does."""
-
-    name: str
-
-    def __call__(self, code: str) -> str:
-        """The object's source, or all the code if it is not found there."""
-        nodes = _outline(code).get(self.name, ())
-        return "\n".join(_source(node, code.split("\n")) for node in nodes) or code
+def source_of(code: str, name: str) -> str:
+    """One object's source, as `:pyobject:` takes it, or all the code if it is not found there."""
+    nodes = _outline(code).get(name, ())
+    return "\n".join(_source(node, code.split("\n")) for node in nodes) or code
 
 
 class Packages:
     """Finds where objects are defined, in the packages under `paths` or on `sys.path`."""
 
     def __init__(self, paths: Sequence[Path] = ()) -> None:
-        from griffe import GriffeLoader
-
-        outside = (path for path in sys.path if Path(path) != STANDARD_LIBRARY)
+        outside = (path for path in sys.path if Path(path) != Path(ast.__file__).parent)
         self._loader = GriffeLoader(search_paths=[*paths, *outside], allow_inspection=False)
         self._package = cache(self._load)
 
@@ -115,19 +104,16 @@ class Packages:
             views.append(Objects(file, None, frozenset(inside), with_source, page_text is None))
         return views
 
-    def members(self, dotted: str) -> list[str]:
+    def members(self, dotted: str) -> Iterator[str]:
         """The dotted names of an object's public members, and of its classes' members."""
-        found = self._find(dotted)
-        names = [] if found is None else [n for n, m in found.all_members.items() if m.is_public]
-        members = [f"{dotted}.{name}" for name in names]
-        is_module = found is not None and found.is_module
-        classes = (name for name in members if (each := self._find(name)) and each.is_class)
-        return members + [inner for name in classes if is_module for inner in self.members(name)]
+        if (found := self._find(dotted)) is not None:
+            for name in (f"{dotted}.{n}" for n, m in found.all_members.items() if m.is_public):
+                yield name
+                if found.is_module and isinstance(self._find(name), Class):
+                    yield from self.members(name)
 
-    def _find(self, dotted: str) -> "Object | None":
+    def _find(self, dotted: str) -> Object | None:
         """The object that a name leads to, through any re-exports and base classes."""
-        from griffe import Alias, GriffeError
-
         top, *path = dotted.split(".")
         if (found := self._package(top) if top else None) is None:
             return None
@@ -140,9 +126,7 @@ class Packages:
             return found
         return None
 
-    def _load(self, name: str) -> "Object | None":
-        from griffe import GriffeError
-
+    def _load(self, name: str) -> Object | None:
         # Warnings about the user's code would fail a strict build, and mkdocstrings hides which
         # logger griffe gives them to.
         was_disabled = logging.root.manager.disable
@@ -158,10 +142,8 @@ class Packages:
         return package
 
 
-def _documented_by(found: "Object", *, has_call: bool) -> Iterator["Object"]:
+def _documented_by(found: Object, *, has_call: bool) -> Iterator[Object]:
     """An object, and those that may lend it a signature or a docstring."""
-    from griffe import Class, Object
-
     yield found
     owner = found if isinstance(found, Class) else found.parent
     if not isinstance(owner, Class) or (owner is found and not has_call):
@@ -175,7 +157,7 @@ def _documented_by(found: "Object", *, has_call: bool) -> Iterator["Object"]:
                         break
 
 
-def _files(found: "Object") -> list[Path]:
+def _files(found: Object) -> list[Path]:
     """The code and the stubs of an object's module. A namespace package has neither."""
     path = found.filepath
     if isinstance(path, list):

@@ -185,7 +185,8 @@ def checkouts(files: Iterable[Path]) -> dict[Path, dict[str, list[Path]]]:
 
     found: dict[Path, dict[str, list[Path]]] = defaultdict(dict)
     for file in files:
-        folder, name = os.path.split(os.path.realpath(file) if file.is_symlink() else file)
+        is_link = os.path.islink(file)  # noqa: PTH114 (on text, this is three times as fast)
+        folder, name = os.path.split(os.path.realpath(file) if is_link else file)
         root, start = place(folder)
         if root:
             found[root].setdefault(_composed(start + name), []).append(file)

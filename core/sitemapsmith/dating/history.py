@@ -68,8 +68,8 @@ class _Walk:
         self._git = repository
         self._traced = traced
         self._histories: dict[View, History] = {}
-        text = (_read(repository.root / IGNORE_FILE) or b"").decode("utf-8-sig", "replace")
-        self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text.lower()))
+        text = View(repository.root / IGNORE_FILE).read().lower()
+        self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
 
     def histories(self, sought: _Views, *, fetch: bool) -> dict[View, History]:
         """The history of each sought view whose file is in the last commit."""

@@ -1,4 +1,4 @@
-"""The forms of include. Each function finds one form in a source, as the tool that obeys it would.
+"""The forms of include. Each is found in a source as the tool that obeys it would find it.
 
 Where a directive's options are in doubt, it is taken to show the whole file.
 """
@@ -10,35 +10,34 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from sitemapsmith.dating import views
-from sitemapsmith.dating.api import SourceOf
-from sitemapsmith.dating.views import Between, Dialect, Lines
-from sitemapsmith.pages.page import Cut
+from sitemapsmith.dating.views import Dialect, Prose, between, line_ranges
+from sitemapsmith.pages.page import Cut, View
 
 PAGE_FOLDER = Path()  # among the folders of a `Markup`, the folder of the page itself
 
+RST = (".rst", ".rest")
+MARKDOWN = (".md", ".markdown", ".mdown", ".mkdn", ".mkd")
+_PROSE = (*RST, *MARKDOWN, "", ".txt", ".inc")  # in the markup of the page that includes them
 _SETTINGS = ("hugo.*", "config.*", "config/_default/*", "_config.*", "mkdocs.*", "zensical.*")
-_MYST_DIRECTIVE = re.compile(r"\s*\{(?!code|sourcecode)[\w:-]+\}")
+_JINJA_TAGS = ("include", "include_relative", "import", "from", "extends")
+
 _SNIPPET = re.compile(r"""-+8<-+(?:[ \t]+(["'])(.+)\1)?""")
 _SNIPPET_PART = re.compile(r":(?:(?P<lines>[-\d:,]{0,200})|(?P<section>[a-zA-Z][-\w]*))$")
-_MARKER = re.compile(r"""\s(start|end)=(?:"([^"\\]*)"|'([^'\\]*)')""")
-_BRACES = re.compile(r"(?<!\\)\{![-+]?>?([^\n{}!|\[]+)(?:[|\[][^\n{}!]*)?!(?:lines=[\d -]+)?\}")
-_BRACE_LINES = re.compile(r"(?:\[ln:|!lines=)([-\d, ]+)[\]}]")
-_STARS = re.compile(r"^\{\*[ \t]*([^\s*]+)(?!\S).*\*\}$|^\{\*([^\s*]+)\*\}$", re.MULTILINE)
-_VARIANT = re.compile(r"(?:_non_an|_an)?(?:_py\d+)?$")
-_TAG_AND_PATH = re.compile(r"""([\w-]+)\s+(?:"([^"]+)"|'([^']+)'|(\S+))""")
-_JINJA_TAGS = ("include", "include_relative", "import", "from", "extends")
-# A directive of reStructuredText or MyST, its path, and the lines of its options.
-_DIRECTIVE = re.compile(
-    r"^[ \t>]*(?:\.\. +|([`~:]{3,})[ \t]*\{)(include|literalinclude)(?:::|\})"
-    r"[ \t]+([^<\s].*)((?:\n[ \t>]*:[a-z-]+:.*)*)",
-    re.MULTILINE,
+_BRACES = r"(?<!\\)\{![-+]?>?([^\n{}!|\[]+)(?:[|\[][^\n{}!]*)?!(?:lines=[\d -]+)?\}"
+_STARS = r"(?m)^\{\*[ \t]*([^\s*]+)(?!\S).*\*\}$|^\{\*([^\s*]+)\*\}$"
+_VARIANT = r"(?:_non_an|_an)?(?:_py\d+)?$"
+_TAG_AND_PATH = r"""([\w-]+)\s+(?:"([^"]+)"|'([^']+)'|(\S+))"""
+_MARKER = r"""\s(start|end)=(?:"([^"\\]*)"|'([^'\\]*)')"""
+_DIRECTIVE = (  # its fence if it is MyST's, its name, its path, and the lines of its options
+    r"(?m)^[ \t>]*(?:\.\. +|([`~:]{3,})[ \t]*\{)(include|literalinclude)(?:::|\})"
+    r"[ \t]+([^<\s].*)((?:\n[ \t>]*:[a-z-]+:.*)*)"
 )
-_OPTION = re.compile(r":([a-z-]+):[ \t]*(.*)")
-_FILE_OPTION = re.compile(r"^[ \t]*:(?:file|diff):[ \t]+(\S.*)", re.MULTILINE)
-_MYST_VALUE = re.compile(r"""(?:"([^"\\]*)"|'([^']*)'|(?!["'#|>])((?:(?! #).)*))""")
+_FILE_OPTION = r"(?m)^[ \t]*:(?:file|diff):[ \t]+(\S.*)"
+_MYST_VALUE = r"""(?:"([^"\\]*)"|'([^']*)'|(?!["'#|>])((?:(?! #).)*))"""
+_MYST_DIRECTIVE = r"\s*\{(?!code|sourcecode)[\w:-]+\}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +107,7 @@ class Markup:
 class Source:
     """The text of a page, or of what it includes."""
 
+    markup: Markup
     text: str
     folder: Path  # the file's own
     page_folder: Path
@@ -118,109 +118,98 @@ class Source:
     @cached_property
     def prose(self) -> str:
         """The text without its code samples, in which some directives are only shown."""
-        if self.is_code:
-            return ""
-        return views.rst_prose(self.text) if self.is_rst else _without_fenced_code(self.text)
+        text = "" if self.is_code else self.text
+        return views.rst_prose(text) if self.is_rst else _without_fenced_code(text)
 
-    def has_in_code(self, directive: str) -> bool:
-        """Whether a directive stands in a code sample, so that its file is shown as code."""
-        return self.prose.count(directive) < self.text.count(directive)
+    def includes(self) -> Iterator[View]:
+        """What the directives pull in, in those forms that the site uses."""
+        if self.markup.snippets and "8<-" in self.text:
+            yield from self._snippets()
+        if self.markup.braces:
+            yield from self._braces()
+        if self.markup.include_markdown:
+            yield from self._include_markdown()
+        if self.markup.jinja and self.is_template:
+            yield from self._jinja()
+        if self.markup.rst and ("include" in self.text or ":file:" in self.text):
+            yield from self._rst()
 
+    def _view(self, file: Path, cut: Cut | None, directive: str = "") -> View:
+        """An included file is shown as prose, unless its directive stands in a code sample."""
+        is_in_code = directive and self.prose.count(directive) < self.text.count(directive)
+        if file.suffix.lower() in _PROSE and not is_in_code:
+            dialect = self.markup.rst_dialect if self.is_rst else self.markup.markdown_dialect
+            return Prose(file, cut, dialect=dialect)
+        return View(file, cut)
 
-class Include(NamedTuple):
-    """A file that a directive pulls in."""
+    def _snippets(self) -> Iterator[View]:
+        """pymdownx.snippets: a path after the scissors, or paths between two lines of scissors."""
+        folders, in_block = [self.page_folder / folder for folder in self.markup.snippets], False
+        for line in map(str.strip, self.text.split("\n")):
+            scissors = _SNIPPET.fullmatch(line)
+            if scissors and not scissors[2]:
+                in_block = not in_block
+            elif in_block != bool(scissors):
+                target = scissors[2].strip() if scissors else line
+                cut, part = None, _SNIPPET_PART.search(target)
+                if part and (section := part["section"]):
+                    cut = Cut(between, (f"[start:{section}]", f"[end:{section}]"))
+                elif part:
+                    ranges = tuple(each.partition(":")[::2] for each in part["lines"].split(","))
+                    cut = Cut(line_ranges, (ranges,))
+                if file := _find(_SNIPPET_PART.sub("", target).strip(), folders):
+                    yield self._view(file, cut, target)
 
-    file: Path
-    cut: Cut | None = None
-    is_code: bool = False
+    def _braces(self) -> Iterator[View]:
+        """`{! file !}` of markdown-include and mdx_include, and `{* file *}` that builds on it."""
+        folders = [self.page_folder / folder for folder in self.markup.braces]
+        for found in re.finditer(_BRACES, self.text):
+            lines = re.search(r"(?:\[ln:|!lines=)([-\d, ]+)[\]}]", found[0])
+            if file := _find(found[1].strip(), [*folders, self.folder]):
+                yield self._view(file, _ranges(lines[1]) if lines else None, found[0])
+        for spaced, tight in re.findall(_STARS, self.text) if "{*" in self.text else ():
+            if file := _find(spaced or tight, folders):
+                yield from map(View, _variants(file))
 
+    def _include_markdown(self) -> Iterator[View]:
+        """The include-markdown plugin, whose paths may be globs."""
+        for tag, _, path in _tags(self.text, *self.markup.include_tags, self.markup.include_names):
+            is_beside = path.startswith(("./", "../"))
+            folders = [self.folder] if is_beside else self.markup.include_markdown
+            given = {key: double or single for key, double, single in re.findall(_MARKER, tag)}
+            cut = Cut(between, (given.get("start", ""), given.get("end", ""))) if given else None
+            matches = glob.iglob(path, root_dir=folders[0], recursive=True)  # noqa: PTH207
+            for name in [path] if _find(path, folders) else matches:
+                if file := _find(name, folders):
+                    yield self._view(file, cut, tag)
 
-def includes_in(source: Source, markup: Markup) -> Iterator[Include]:
-    """What the directives in a source pull in, in those forms that the site uses."""
-    if markup.snippets and "8<-" in source.text:
-        yield from _snippets(source, markup)
-    if markup.braces:
-        yield from _braces(source, markup)
-    if markup.include_markdown:
-        yield from _include_markdown(source, markup)
-    if markup.jinja and source.is_template:
-        yield from _jinja(source, markup)
-    if markup.rst and ("include" in source.text or ":file:" in source.text):
-        yield from _rst(source, markup)
+    def _jinja(self) -> Iterator[View]:
+        """Jinja under the macros plugin, and Liquid."""
+        marks = self.markup.jinja_tags
+        for tag, name, path in _tags(_without_raw(self.text, *marks), *marks, _JINJA_TAGS):
+            if name in self.markup.include_names and re.search(_MARKER, tag):
+                continue  # only include-markdown takes markers
+            if file := _find(path, [self.folder] if "relative" in name else self.markup.jinja):
+                yield View(file) if name in ("import", "from") else self._view(file, None, tag)
 
+    def _rst(self) -> Iterator[View]:
+        """`include`, `literalinclude` and the `:file:` option, in reStructuredText and MyST."""
 
-def _snippets(source: Source, markup: Markup) -> Iterator[Include]:
-    """pymdownx.snippets: a path after the scissors, or paths between two lines of scissors."""
-    targets, in_block = [], False
-    for line in map(str.strip, source.text.split("\n")):
-        scissors = _SNIPPET.fullmatch(line)
-        if scissors and not scissors[2]:
-            in_block = not in_block
-        elif scissors and not in_block:
-            targets.append(scissors[2].strip())
-        elif in_block and not scissors:
-            targets.append(line)
-    folders = [source.page_folder / folder for folder in markup.snippets]
-    for target in targets:
-        cut: Cut | None = None
-        part = _SNIPPET_PART.search(target)
-        if part and part["section"]:
-            cut = Between(f"[start:{part['section']}]", f"[end:{part['section']}]")
-        elif part:
-            cut = _lines(each.partition(":")[::2] for each in part["lines"].split(","))
-        for file in _find(_SNIPPET_PART.sub("", target).strip(), folders):
-            yield Include(file, cut, source.has_in_code(target))
+        def find(path: str) -> Path | None:
+            # Sphinx starts from the page, or for "/" from its sources; docutils from the file.
+            folders = self.markup.rst if path.startswith("/") else [self.page_folder, self.folder]
+            return _find(path.strip().lstrip("/"), folders)
 
-
-def _braces(source: Source, markup: Markup) -> Iterator[Include]:
-    """`{! file !}` of markdown-include and mdx_include, and `{* file *}`, which builds on it."""
-    folders = [source.page_folder / folder for folder in markup.braces]
-    for found in _BRACES.finditer(source.text):
-        cut = _ranges(lines[1]) if (lines := _BRACE_LINES.search(found[0])) else None
-        for file in _find(found[1].strip(), [*folders, source.folder]):
-            yield Include(file, cut, source.has_in_code(found[0]))
-    for found in _STARS.finditer(source.text) if "{*" in source.text else ():
-        for file in _find(found[1] or found[2], folders):
-            yield from (Include(variant, is_code=True) for variant in _variants(file))
-
-
-def _include_markdown(source: Source, markup: Markup) -> Iterator[Include]:
-    """The include-markdown plugin, whose paths may be globs."""
-    for tag, _, path in _tags(source.text, *markup.include_tags, markup.include_names):
-        folders = [source.folder] if path.startswith(("./", "../")) else markup.include_markdown
-        given = {key: double or single for key, double, single in _MARKER.findall(tag)}
-        cut = Between(given.get("start", ""), given.get("end", "")) if given else None
-        matches = glob.iglob(path, root_dir=folders[0], recursive=True)  # noqa: PTH207
-        for file in _find(path, folders) or (f for name in matches for f in _find(name, folders)):
-            yield Include(file, cut, source.has_in_code(tag))
-
-
-def _jinja(source: Source, markup: Markup) -> Iterator[Include]:
-    """Jinja under the macros plugin, and Liquid."""
-    text = _without_raw(source.text, *markup.jinja_tags)
-    for tag, name, path in _tags(text, *markup.jinja_tags, _JINJA_TAGS):
-        if name not in markup.include_names or not _MARKER.search(tag):  # or it is the one above
-            for file in _find(path, [source.folder] if "relative" in name else markup.jinja):
-                yield Include(file, is_code=name in ("import", "from") or source.has_in_code(tag))
-
-
-def _rst(source: Source, markup: Markup) -> Iterator[Include]:
-    """`include`, `literalinclude` and the `:file:` option, in reStructuredText and MyST."""
-
-    def find(path: str) -> list[Path]:
-        # Sphinx starts from the page, or for "/" from its source folder; docutils from the file.
-        folders = markup.rst if path.startswith("/") else [source.page_folder, source.folder]
-        return _find(path.strip().lstrip("/"), folders)
-
-    for path in _FILE_OPTION.findall(source.prose):
-        yield from (Include(file, is_code=True) for file in find(path))
-    for fence, name, path, lines in _DIRECTIVE.findall(source.prose):
-        options = {key: value.strip() for key, value in _OPTION.findall(lines)}
-        if fence:  # MyST reads a value as YAML does
-            values = {key: _MYST_VALUE.fullmatch(value) for key, value in options.items()}
-            options = {key: "".join(value.groups("")) for key, value in values.items() if value}
-        is_prose = name == "include" and options.keys().isdisjoint(("code", "literal", "parser"))
-        yield from (Include(file, _cut_of(options), not is_prose) for file in find(path))
+        yield from map(View, filter(None, map(find, re.findall(_FILE_OPTION, self.prose))))
+        for fence, name, path, lines in re.findall(_DIRECTIVE, self.prose):
+            options = {key: value.strip() for key, value in re.findall(r":([a-z-]+):(.*)", lines)}
+            if fence:  # MyST reads a value as YAML does
+                values = {key: re.fullmatch(_MYST_VALUE, value) for key, value in options.items()}
+                options = {key: "".join(value.groups("")) for key, value in values.items() if value}
+            is_code = name != "include" or options.keys() & {"code", "literal", "parser"}
+            if file := find(path):
+                cut = _cut_of(options)
+                yield View(file, cut) if is_code else self._view(file, cut)
 
 
 def _cut_of(options: Mapping[str, str]) -> Cut | None:
@@ -228,49 +217,37 @@ def _cut_of(options: Mapping[str, str]) -> Cut | None:
     if "diff" in options:
         return None
     if name := options.get("pyobject"):
-        return SourceOf(name)
+        from sitemapsmith.dating.api import source_of
+
+        return Cut(source_of, (name,))
     if "start-line" in options or "end-line" in options:
-        return _lines([(options.get("start-line", ""), options.get("end-line", ""))], first=0)
+        return Cut(line_ranges, (((options.get("start-line"), options.get("end-line")),), 0))
     start = options.get("start-after") or options.get("start-at", "")
     end = options.get("end-before") or options.get("end-at", "")
     if start or end:
-        return Between(start, end, whole_lines="start-at" in options or "end-at" in options)
-    return _ranges(options.get("lines", ""))
+        return Cut(between, (start, end, "start-at" in options or "end-at" in options))
+    return _ranges(options["lines"]) if "lines" in options else None
 
 
-def _ranges(text: str) -> Lines | None:
+def _ranges(text: str) -> Cut:
     """Lines that are given as in "1, 3-5, 9-"."""
     ranges = (each.split("-") for each in re.findall(r"[-\d]+", text))
-    return _lines((bounds[0], bounds[-1]) for bounds in ranges)
+    return Cut(line_ranges, (tuple((bounds[0], bounds[-1]) for bounds in ranges),))
 
 
-def _lines(bounds: Iterable[tuple[str, str]], *, first: int = 1) -> Lines | None:
-    """Lines by their bounds as they were typed, where `first` is the number of the top line."""
-    try:
-        pairs = [(int(start or first), int(stop) if stop else None) for start, stop in bounds]
-    except ValueError:
-        return None
-    if not pairs or any(stop and 0 < stop < start for start, stop in pairs):  # mdx_include reverses
-        return None
-    return Lines(tuple((start - first if start > 0 else start, stop) for start, stop in pairs))
-
-
-def _find(name: str, folders: Iterable[Path]) -> list[Path]:
-    """The file of that name in the first folder that has one, in a list that may be empty."""
-    for folder in folders:
-        path = os.path.normpath(os.path.join(folder, name))  # noqa: PTH118
-        # Unlike Path.is_file, this takes a name too long for the file system as no file.
-        if os.path.isfile(path):  # noqa: PTH113
-            return [Path(path)]
-    return []
+def _find(name: str, folders: Iterable[Path]) -> Path | None:
+    """The file of that name in the first folder that has one."""
+    paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)  # noqa: PTH118
+    # Unlike Path.is_file, this takes a name too long for the file system as no file.
+    return next(map(Path, filter(os.path.isfile, paths)), None)
 
 
 def _variants(file: Path) -> list[Path]:
     """A file with those that `{* *}` shows in tabs beside it: `app_py310.py`, `app_an/main.py`."""
     for part in (file, file.parent, file.parent.parent):
-        family, within = _VARIANT.sub("", part.stem), file.relative_to(part)
+        family, within = re.sub(_VARIANT, "", part.stem), file.relative_to(part)
         siblings = sorted(part.parent.glob(f"{glob.escape(family)}*{part.suffix}"))
-        files = [s / within for s in siblings if _VARIANT.sub("", s.stem) == family]
+        files = [s / within for s in siblings if re.sub(_VARIANT, "", s.stem) == family]
         if len(files := list(filter(Path.is_file, files))) > 1:
             return files
     return [file]
@@ -282,7 +259,7 @@ def _tags(
     """Each tag with one of the names, such as `{% include "a.md" %}`, with its name and path."""
     for piece in text.split(opening)[1:]:
         tag, is_closed, _ = piece.partition(closing)
-        found = _TAG_AND_PATH.match(tag.strip("+-").strip())
+        found = re.match(_TAG_AND_PATH, tag.strip("+-").strip())
         if is_closed and found and found[1] in names and "\0" not in tag:
             yield tag, found[1], found[2] or found[3] or found[4]
 
@@ -299,8 +276,8 @@ def _without_fenced_code(markdown: str) -> str:
     """Markdown less its fenced code. MyST's directives are fences too, and they stay."""
 
     def kept(block: re.Match[str]) -> str:
-        if not (block["end"] and _MYST_DIRECTIVE.match(block["info"])):
+        if not (block["end"] and re.match(_MYST_DIRECTIVE, block["info"])):
             return ""
         return block["fence"] + block["info"] + _without_fenced_code(block["inside"])
 
-    return views.FENCED.sub(kept, markdown)
+    return re.sub(views.FENCED, kept, markdown)

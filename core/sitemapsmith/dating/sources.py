@@ -3,29 +3,26 @@
 import filecmp
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from sitemapsmith.dating import views
-from sitemapsmith.dating.api import STANDARD_LIBRARY, Packages
-from sitemapsmith.dating.includes import Markup, Source, includes_in
+from sitemapsmith.dating.includes import MARKDOWN, RST, Markup, Source
 from sitemapsmith.dating.settings import Settings
 from sitemapsmith.dating.views import Prose, words
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
 
-_RST = (".rst", ".rest")
-_MARKDOWN = (".md", ".markdown", ".mdown", ".mkdn", ".mkd")
-_PROSE = (*_RST, *_MARKDOWN, "", ".txt", ".inc")  # in the markup of the page that includes them
-
 # The directives of mkdocstrings and mkautodoc, and those of autodoc, which `scan` meets.
-_OBJECT_DIRECTIVE = re.compile(
-    r"^[ \t]*(?:(?:#{1,6} *)?::: ?|\.\. auto[a-z]+:: +|`{3,}\{auto[a-z]+\} +)([\w.:]+)[ \t]*$", re.M
+_OBJECT_DIRECTIVE = (
+    r"(?m)^[ \t]*(?:(?:#{1,6} *)?::: ?|\.\. auto[a-z]+:: +|`{3,}\{auto[a-z]+\} +)([\w.:]+)[ \t]*$"
 )
-_ANCHOR = re.compile(r"""\sid=["']?(?:module-)?([^\W\d][\w.]*)["' >]""")
+_ANCHOR = r"""\sid=["']?(?:module-)?([^\W\d][\w.]*)["' >]"""
 
+_STANDARD_LIBRARY = Path(filecmp.__file__).parent
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 _HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
@@ -39,26 +36,26 @@ class SourceReader:
         self._markup = markup
         self._project = project.absolute()
         self._settings = Settings(markup.settings)
-        self._packages = cache(partial(Packages, markup.python))
+        self._packages: Any = None
         self._original = cache(partial(_original, project=self._project))
         self._dialects = {
-            **dict.fromkeys(_MARKDOWN, markup.markdown_dialect),
-            **dict.fromkeys(_RST, markup.rst_dialect),
+            **dict.fromkeys(MARKDOWN, markup.markdown_dialect),
+            **dict.fromkeys(RST, markup.rst_dialect),
             **dict.fromkeys((".html", ".htm"), views.HTML),
             **dict.fromkeys((".mdx", ".qmd", ".adoc", ".org"), views.OTHER_MARKUP),
         }
 
     def follow(self, page: Page, html: Html, written: str = "", rendered: str = "") -> None:
         """Complete a page's `views` and `text`. `Site.add` explains the last two arguments."""
-        own, suffix, folder = [], ".md", self._project
+        markup, own, suffix, folder = self._markup, [], ".md", self._project
         if file := page.source:
             suffix, folder = file.suffix.lower(), file.parent
             dialect = self._dialects.get(suffix)
             own = [Prose(file, dialect=dialect, is_page=True) if dialect else View(file)]
             if not written and dialect not in (None, views.HTML):
                 written = own[0].read()
-        is_template = page.meta.get("render_macros", self._markup.is_template(page.name))
-        source = Source(rendered or written, folder, folder, suffix in _RST, bool(is_template))
+        is_template = bool(page.meta.get("render_macros", markup.is_template(page.name)))
+        source = Source(markup, rendered or written, folder, folder, suffix in RST, is_template)
         found = self._pulled_in(source, html)
         # The generator knows only which files a page needs, and not which parts of them.
         in_parts = {View(view.file) for view in found}
@@ -68,7 +65,7 @@ class SourceReader:
         if (page.views or page.shows) and not (page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
             page.not_in_source = lines_not_in(written if own else "", page.text)
-            if own and self._markup.settings:
+            if own and markup.settings:
                 page.views += self._settings.shown_on(page, html.title)
 
     def _pulled_in(self, source: Source, html: Html) -> list[View]:
@@ -76,7 +73,7 @@ class SourceReader:
         found: dict[View, None] = {}
         sources = [source]
         for each in sources:  # which grows as it is read
-            for view in self._views_in(each, html):
+            for view in (*each.includes(), *self._objects(each, html)):
                 if view not in found:
                     found[view] = None
                     inner = replace(each, text=view.read(), folder=view.file.parent)
@@ -84,25 +81,21 @@ class SourceReader:
                     sources.append(inner)
         return list(found)
 
-    def _views_in(self, source: Source, html: Html) -> Iterator[View]:
-        """The views that the directives in one source ask for."""
-        markup = self._markup
-        dialect = markup.rst_dialect if source.is_rst else markup.markdown_dialect
-        for file, cut, is_code in includes_in(source, markup):
-            is_prose = file.suffix.lower() in _PROSE and not (is_code or source.is_code)
-            yield Prose(file, cut, dialect=dialect) if is_prose else View(file, cut)
-        if markup.python and ("::" in source.text or "{auto" in source.text):
-            names = [name.replace(":", ".") for name in _OBJECT_DIRECTIVE.findall(source.prose)]
-            yield from self._object_views(names, html) if names else ()
-
-    def _object_views(self, names: list[str], html: Html) -> list[View]:
+    def _objects(self, source: Source, html: Html) -> list[View]:
         """The views of API docs. The built page tells which members and bodies are shown."""
-        packages = {name.partition(".")[0] for name in names}
-        anchors = _ANCHOR.findall(html.data.decode(errors="replace"))
-        shown = [anchor for anchor in anchors if anchor.partition(".")[0] in packages]
-        if not shown:  # as under mkautodoc, so any member may be
-            shown = [member for name in names for member in self._packages().members(name)]
-        return self._packages().views([*names, *shown], html.content.text)
+        may_have = self._markup.python and ("::" in source.text or "{auto" in source.text)
+        if not (may_have and (found := re.findall(_OBJECT_DIRECTIVE, source.prose))):
+            return []
+        from sitemapsmith.dating.api import Packages  # griffe is slow to load
+
+        self._packages = packages = self._packages or Packages(self._markup.python)
+        names = [name.replace(":", ".") for name in found]
+        tops = {name.partition(".")[0] for name in names}
+        anchors = re.findall(_ANCHOR, html.data.decode(errors="replace"))
+        shown = [anchor for anchor in anchors if anchor.partition(".")[0] in tops]
+        # With no anchors, as under mkautodoc, any member may be shown.
+        shown = shown or [member for name in names for member in packages.members(name)]
+        return packages.views([*names, *shown], html.content.text)
 
 
 class Origins:
@@ -118,10 +111,10 @@ class Origins:
         """Whether a page's source and includes have at least half of its particular words."""
         if page.shows or page.named_sources:
             return True
-        foreign = words(page.not_in_source)
-        for view in (*included, *page.views[: bool(page.source)]):
-            if len(foreign) >= _HANDFUL and not view.needs_proof:
-                foreign -= words(view.read())
+        includes = "\n".join(view.read() for view in included if not view.needs_proof)
+        foreign = words(lines_not_in(includes, page.not_in_source))
+        if len(foreign) >= _HANDFUL:
+            foreign -= words(includes) | words(page.views[0].read() if page.source else "")
         if len(foreign) < _HANDFUL:
             return True
         shown = words(page.text)
@@ -159,9 +152,10 @@ def _original(file: Path, project: Path) -> Path | None:
     An installed file's time is only that of its installation. CI often installs a project before
     it builds its docs, which may be a folder or two down.
     """
-    packages = next((folder for folder in file.parents if folder.name in _PACKAGE_FOLDERS), None)
+    folders = list(file.parents)
+    packages = next((folder for folder in folders if folder.name in _PACKAGE_FOLDERS), None)
     if packages is None:
-        return None if file.is_relative_to(STANDARD_LIBRARY) else file
-    name, folders = file.relative_to(packages), (project, *project.parents[:2])
-    twins = (folder / within / name for folder in folders for within in ("", "src"))
+        return None if _STANDARD_LIBRARY in folders else file
+    name, places = file.relative_to(packages), (project, *project.parents[:2])
+    twins = (folder / within / name for folder in places for within in ("", "src"))
     return next((t for t in twins if t.is_file() and filecmp.cmp(file, t, shallow=False)), None)

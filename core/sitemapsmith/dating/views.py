@@ -3,11 +3,10 @@
 Wherever a view cannot be sure that two versions look the same, it says that they differ.
 """
 
-import operator
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -16,15 +15,15 @@ from typing import NamedTuple, TypeAlias
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitemapsmith.pages.page import View, trimmed
+from sitemapsmith.pages.page import Cut, View, trimmed
 
 _Fields: TypeAlias = dict[str, list[str]]
 
 _TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _OTHER_PUNCTUATION = re.compile("[\xa0-\xbf\u2000-\u206f\u3000-\u301f\uff01-\uff0f]")
 
-_FENCED_HEADER = r"\s*(---|\+\+\+)[ \t]*\n(?P<fields>(?s:.*?))^(?:\1|\.\.\.)[ \t]*$"
-_BARE_HEADER = r"(?P<bare>(?:[\w-]+:.*\n(?: {4}.*\n)*)+)"  # "Title: ..." with no fence around it
+_FENCED_HEADER = r"(?m)\s*(---|\+\+\+)[ \t]*\n(?P<fields>(?s:.*?))^(?:\1|\.\.\.)[ \t]*$"
+_OR_BARE = r"|(?P<bare>(?:[\w-]+:.*\n(?: {4}.*\n)*)+)"  # "Title: ..." with no fence around it
 _FIELD_LIST = r"\n*(?P<fields>(?::[^:\n]+:(?: .*)?\n(?: .*\n)*)+)"
 _RST_TITLE = r"(?P<title>\n*(?:\W{3,}\n)?.+\n[=#*~^-]{3,}\n)?"
 _FIELD = re.compile(r"^:?([^\s:=-][^:=\n]*)[:=](.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
@@ -43,25 +42,22 @@ _PLAIN_COMMENT = re.compile(r"<!--(?!\s*(?:[\w-]+[:/]\w|@|more\s*-->))(?s:.*?)(?
 _PREFORMATTED = re.compile(r"(<(?:pre|script)\b(?s:.*?)(?:</pre>|</script>|\Z))")
 _DEFINITION = re.compile(r"^ {0,3}\*?(\[[^\]\n]+\]):.*", re.MULTILINE)
 _BLOCK_START = re.compile(r"(?<=\n\n)(?=\S)")
-FENCED = re.compile(
-    r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)$(?P<inside>(?s:.*?))"
-    r"(?P<end>^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)",
-    re.MULTILINE,
-)
 
-_HEADING = re.compile(
-    r"^(?:(?P<hashes>#{1,6}) +(?P<title>.+)"
+# Many sites need none of these, so they are compiled only when they are used.
+FENCED = (
+    r"(?m)^[ \t>]*(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)$(?P<inside>(?s:.*?))"
+    r"(?P<end>^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
+)
+_HEADING = (
+    r"(?m)^(?:(?P<hashes>#{1,6}) +(?P<title>.+)"
     r"|(?P<underlined>\S.*)\n(?P<underline>[^\w\s`])(?P=underline){2,} *$"
     r"|\.\. auto(?:class|function|exception):: *(?P<object>.+)"
-    r"|```(?!\{|`|$)(?s:.*?)(?:^```|\Z))",  # a code sample, whose comments are no headings
-    re.MULTILINE,
+    r"|```(?!\{|`|$)(?s:.*?)(?:^```|\Z))"  # a code sample, whose comments are no headings
 )
-# A line that opens a code sample or a comment, and the lines that are indented under it.
-_RST_BLOCK = re.compile(
-    r"^(?P<indent>[ \t]*+)"
+_RST_BLOCK = (  # a line that opens a code sample or a comment, and those indented under it
+    r"(?m)^(?P<indent>[ \t]*+)"
     r"(?:(?P<opening>(?!\.\. ).*::|\.\. +(?:code|code-block|sourcecode|parsed-literal)::.*)"
-    r"|\.\.(?: (?![_\[]|.*::).*)?)[ \t]*$(?P<inside>(?:\n(?:(?P=indent)[ \t].*|[ \t]*$))*+)",
-    re.MULTILINE,
+    r"|\.\.(?: (?![_\[]|.*::).*)?)[ \t]*$(?P<inside>(?:\n(?:(?P=indent)[ \t].*|[ \t]*$))*+)"
 )
 _BULLET = re.compile(r" *(?:(?:[-*+]|#\.|\d+[.)]) +)?")
 _UNDERLINE = re.compile(r"^([^\w\s])\1{2,}$")
@@ -84,45 +80,50 @@ def paragraphs(body: str) -> list[str]:
     return re.split(r"\n\s*\n", body.strip())
 
 
-@dataclass(frozen=True, slots=True)
-class Between:
-    """Cuts out the lines from one marker to another. An empty marker sets no bound."""
-
-    start: str
-    end: str
-    whole_lines: bool = False  # the rest of the markers' own lines is shown too
-
-    def __call__(self, text: str) -> str:
-        """This part of a text, or more of it if a marker is missing."""
-        if self.start not in text:
-            return text
-        first = text.index(self.start) + len(self.start)
-        rest = text[first:]
-        # Tools disagree about a marker that is repeated, so then all the rest counts.
-        has_one_end = self.end and rest.count(self.end) == 1
-        is_repeated = self.start and self.start in rest
-        last = text.index(self.end, first) if has_one_end and not is_repeated else len(text)
-        if self.whole_lines:
-            return text[text.rfind("\n", 0, first) + 1 : last] + text[last:].partition("\n")[0]
-        return text[first:last]
+def between(text: str, start: str, end: str, whole_lines: bool = False) -> str:
+    """The text from one marker to another, or more if one is missing or empty."""
+    before, found, rest = text.partition(start) if start else ("", "", text)
+    if start and not found:
+        return text
+    # Tools disagree about a marker that is repeated, so then all the rest counts.
+    has_one_end = end and rest.count(end) == 1 and not (start and start in rest)
+    last = rest.index(end) if has_one_end else len(rest)
+    if whole_lines:
+        return before.rpartition("\n")[2] + start + rest[:last] + rest[last:].partition("\n")[0]
+    return rest[:last]
 
 
-@dataclass(frozen=True, slots=True)
-class Lines:
-    """Cuts out ranges of lines, whose bounds are those of Python's slices."""
+def line_ranges(text: str, ranges: Sequence[tuple[str, str]], top: int = 1) -> str:
+    """The lines within bounds as they were typed, where `top` is the number of the first line."""
+    try:
+        bounds = [(int(start or top), int(stop) if stop else None) for start, stop in ranges]
+    except ValueError:
+        return text
+    if not bounds or any(stop and 0 < stop < start for start, stop in bounds):
+        return text  # mdx_include would reverse the lines
+    lines = text.splitlines(keepends=True)
+    parts = (lines[start - top if start > 0 else start : stop] for start, stop in bounds)
+    return "".join(line for part in parts for line in part)
 
-    ranges: tuple[tuple[int | None, int | None], ...]
 
-    def __call__(self, text: str) -> str:
-        """These lines of a text."""
-        lines = text.splitlines(keepends=True)
-        return "".join(line for start, stop in self.ranges for line in lines[start:stop])
+def headings(text: str, depth: int, cut: Cut | None) -> str:
+    """What a table of contents shows of a text: its headings, and autodoc's objects under them."""
+    levels: dict[str, int] = {}  # the marks of headings rank in the order of their first use
+    level, lines = 0, []
+    for found in re.finditer(_HEADING, cut.take(text, *cut.arguments) if cut else text):
+        if mark := found["hashes"] or found["underline"]:
+            level = levels.setdefault(mark, len(levels) + 1)
+        if (title := found["title"] or found["underlined"]) and level <= depth:
+            lines.append(f"{level} {title}")
+        elif found["object"] and level < depth:
+            lines.append(found["object"])
+    return "\n".join(lines)
 
 
 class Dialect(NamedTuple):
     """A markup language."""
 
-    header: re.Pattern[str]  # matches the front matter
+    header: str  # a pattern for its front matter
     look_alike: Callable[[str, str], bool]  # whether two bodies are sure to look the same
 
 
@@ -149,7 +150,7 @@ class Prose(View):
 
     def split(self, text: str) -> tuple[_Fields, str]:
         """The fields of a text's front matter, and its body."""
-        header = self.dialect.header.match(text) if self.is_page else None
+        header = re.match(self.dialect.header, text) if self.is_page else None
         if header is None:
             return {}, text
         parts = header.groupdict("")
@@ -181,32 +182,9 @@ class Teaser(Prose):
         return {key: value for key, value in fields.items() if key in _LISTED_FIELDS}, start
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Headings(View):
-    """The headings in a file down to a `depth`, as a table of contents shows them."""
-
-    depth: int
-
-    def __str__(self) -> str:
-        return f"the headings of {self.file}"
-
-    def text(self, content: bytes) -> str:
-        """One line for each heading, and for each object that autodoc describes under it."""
-        levels: dict[str, int] = {}  # the marks of headings rank in the order of their first use
-        level, lines = 0, []
-        for found in _HEADING.finditer(View.text(self, content)):
-            if mark := found["hashes"] or found["underline"]:
-                level = levels.setdefault(mark, len(levels) + 1)
-            if (title := found["title"] or found["underlined"]) and level <= self.depth:
-                lines.append(f"{level} {title}")
-            elif found["object"] and level < self.depth:
-                lines.append(found["object"])
-        return "\n".join(lines)
-
-
 def rst_prose(rst: str) -> str:
     """reStructuredText less its code samples and its comments."""
-    return _RST_BLOCK.sub(r"\g<indent>\g<opening>\n", rst)
+    return re.sub(_RST_BLOCK, r"\g<indent>\g<opening>\n", rst)
 
 
 def unwrapped(rst: str) -> list[str]:
@@ -226,7 +204,7 @@ def unwrapped(rst: str) -> list[str]:
             start = bullet[0] if (bullet := _BULLET.match(line)) else ""
             margin = len(start)
             lines.append(start + " ".join(line[margin:].split()))
-    samples = [block["inside"].rstrip() for block in _RST_BLOCK.finditer(rst) if block["opening"]]
+    samples = [code.rstrip() for _, opening, code in re.findall(_RST_BLOCK, rst) if opening]
     return lines + samples + (_fenced_code(rst) if "```" in rst else [])  # it may be Markdown
 
 
@@ -283,7 +261,7 @@ def _renders_alike(renderer: Callable[[], Callable[[str], str]], old: str, new: 
 
 
 def _fenced_code(source: str) -> list[str]:
-    return [block["info"].strip() + dedent(block["inside"]) for block in FENCED.finditer(source)]
+    return [info.strip() + dedent(code) for _, info, code, _ in re.findall(FENCED, source)]
 
 
 def _as_html(html: str) -> list[str]:
@@ -293,14 +271,9 @@ def _as_html(html: str) -> list[str]:
     return parts
 
 
-_FRONT_MATTER = re.compile(_FENCED_HEADER, re.MULTILINE)
-
-COMMONMARK = Dialect(_FRONT_MATTER, partial(_renders_alike, _commonmark))
-PYTHON_MARKDOWN = Dialect(
-    re.compile(f"{_FENCED_HEADER}|{_BARE_HEADER}", re.MULTILINE),
-    partial(_renders_alike, _python_markdown),
-)
-SPHINX_RST = Dialect(re.compile(_FIELD_LIST), lambda old, new: unwrapped(old) == unwrapped(new))
-PELICAN_RST = Dialect(re.compile(_RST_TITLE + _FIELD_LIST), SPHINX_RST.look_alike)
-HTML = Dialect(_FRONT_MATTER, lambda old, new: _as_html(old) == _as_html(new))
-OTHER_MARKUP = Dialect(_FRONT_MATTER, operator.eq)
+COMMONMARK = Dialect(_FENCED_HEADER, partial(_renders_alike, _commonmark))
+PYTHON_MARKDOWN = Dialect(_FENCED_HEADER + _OR_BARE, partial(_renders_alike, _python_markdown))
+SPHINX_RST = Dialect(_FIELD_LIST, lambda old, new: unwrapped(old) == unwrapped(new))
+PELICAN_RST = Dialect(_RST_TITLE + _FIELD_LIST, SPHINX_RST.look_alike)
+HTML = Dialect(_FENCED_HEADER, lambda old, new: _as_html(old) == _as_html(new))
+OTHER_MARKUP = Dialect(_FENCED_HEADER, str.__eq__)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.errors import EntryError
@@ -15,9 +15,14 @@ from sitemapsmith.pages.html import Html
 
 log = logging.getLogger(__name__)
 
-Cut: TypeAlias = Callable[[str], str]
-
 MAX_SOURCE_BYTES = 20_000_000  # a larger file still dates its page, but its text is not read
+
+
+class Cut(NamedTuple):
+    """A function that takes part of a text, and its further arguments."""
+
+    take: Callable[..., str]
+    arguments: tuple[object, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +44,7 @@ class View:
         text = content.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        return self.cut(text) if self.cut else text
+        return self.cut.take(text, *self.cut.arguments) if self.cut else text
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether a reader could tell two versions of the file apart."""
