@@ -148,14 +148,8 @@ def test_nested_columns_are_read_alike_wherever_a_chunk_ends(monkeypatch):
     table = pa.Table.from_pylist(rows)
     with_maps = table.set_column(3, "alternates", pa.array(links, pa.map_(pa.utf8(), pa.utf8())))
     expected = from_text("\n".join(map(json.dumps, rows)))
-    monkeypatch.setattr("sitemapsmith.inputs.frames.CHUNK_ROWS", 2)
+    monkeypatch.setattr("sitemapsmith.inputs.frames.BATCH_ROWS", 2)
     assert written(table) == written(with_maps) == expected
-
-
-def test_an_interval_is_a_duration():
-    video = VIDEO | {"duration": timedelta(seconds=90)}
-    table = duckdb.sql("SELECT '/a' AS url, [$1] AS videos", params=[video])
-    assert b"<video:duration>90<" in written(table)["sitemap-0.xml"]
 
 
 def test_pandas_may_have_the_url_as_its_index_and_mix_days_with_times():

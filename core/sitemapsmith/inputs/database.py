@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from sitemapsmith.entry import FIELDS
-from sitemapsmith.errors import ConfigError, InputError, needs_extra
-from sitemapsmith.inputs.frames import CHUNK_ROWS, Chunk, typed_batches
+from sitemapsmith.errors import ConfigError, InputError, SitemapError, needs_extra
+from sitemapsmith.inputs.frames import Chunk, typed_batches
 from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Source, ZoneDoubt, notice
 from sitemapsmith.masking import MASK, note_value
 from sitemapsmith.messages import warn
@@ -21,6 +21,7 @@ from sitemapsmith.options.input import QuerySettings
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine, Executable
 
+_ROWS_A_FETCH = 5_000
 _MYSQL = ("mysql", "mariadb")
 # The databases whose drivers hold a whole result unless they have a server-side cursor, each
 # with a driver that has one.
@@ -49,36 +50,27 @@ def read_database(
     by name, as in a CSV file.
     """
     settings = QuerySettings(query_file=query_file, params=params)
-    if query is not None and query_file is None:
-        return _Query(db, query, settings.params or {})
-    if query is None and settings.query_file:
-        return _Query(db, _sql_in(settings.query_file), settings.params or {})
-    raise ConfigError("give either `query` or `query_file`", code="input-unclear")
+    if (query is None) == (settings.query_file is None):
+        raise ConfigError("give either `query` or `query_file`", code="input-unclear")
+    sql = _sql_in(str(settings.query_file)) if query is None else query
+    return _Query(db, sql, settings.params or {})
 
 
 class _Query(Source):
-    def __init__(
-        self, db: "str | URL | Engine", query: "str | Executable", params: Mapping[str, object]
-    ) -> None:
+    def __init__(self, db: object, query: "str | Executable", params: Mapping[str, object]) -> None:
         with needs_extra("sql"):
             import sqlalchemy as sa
 
-        engine = getattr(db, "sync_engine", db)  # an asynchronous engine wraps an ordinary one
-        self._own_engine = not isinstance(engine, sa.Engine)
-        self._engine = engine if isinstance(engine, sa.Engine) else _new_engine(_checked_url(db))
-        if self._engine.dialect.is_async:
-            raise _asynchronous(self._engine.url)
-        self._unbound = _parameters_in(query) - params.keys() if isinstance(query, str) else set()
+        self._engine = _engine_for(db)
         self._query = sa.text(_escaped(query, params)) if isinstance(query, str) else query
         self._params = params
+        self._unbound = _parameters_in(query) - params.keys() if isinstance(query, str) else set()
 
     def batches(self) -> Iterator[Batch]:
         from sqlalchemy.exc import SQLAlchemyError
 
         try:
             with ExitStack() as stack:
-                if self._own_engine:
-                    stack.callback(self._engine.dispose)
                 try:
                     connection = stack.enter_context(self._engine.connect())
                 except TypeError as error:  # the URL has a parameter that the driver lacks
@@ -94,7 +86,7 @@ class _Query(Source):
             problem = f"the driver {dialect.driver} cannot stream, so it holds all rows in memory"
             warn("driver-buffers", f"{problem}; use {_usual_scheme(self._engine.url)}")
         zone = _MysqlZone(connection, stack) if dialect.name in _MYSQL else None
-        streaming = {"yield_per": CHUNK_ROWS}
+        streaming = {"yield_per": _ROWS_A_FETCH}
         with connection.execute(self._query, self._params, execution_options=streaming) as result:
             names, description = list(result.keys()), result.cursor.description
             parts = result.partitions(BATCH_ROWS)
@@ -216,51 +208,49 @@ def _sql_in(path: str) -> str:
     return sql
 
 
-def _checked_url(db: object) -> "URL":
+def _engine_for(db: object) -> "Engine":
     """No message here repeats the URL: a malformed one can hide its password anywhere."""
     import sqlalchemy as sa
 
-    if isinstance(db, str) and db.startswith("postgres://"):  # libpq's other spelling
-        db = db.replace("postgres", "postgresql", 1)
+    engine = getattr(db, "sync_engine", db)  # an asynchronous engine wraps an ordinary one
+    if isinstance(engine, sa.Engine):
+        _refuse_asynchronous(engine.url, engine.dialect)
+        return engine
     if not isinstance(db, str | sa.URL):
         problem = f"must be a URL or an engine, not a {type(db).__name__}"
         raise QuerySettings.db.error(f"{problem}; or give the rows of your own query as entries")
     try:
-        url = sa.make_url(db)
-        is_async = url.get_dialect().is_async
-    except (sa.exc.ArgumentError, ValueError):
-        raise QuerySettings.db.error(_NO_URL) from None
-    if "@" in (url.host or ""):  # the rest of a password
-        raise QuerySettings.db.error(_NO_URL)
-    if is_async:
-        raise _asynchronous(url)
-    note_value("password", str(url.password or url.query.get("password") or ""))
-    return url
-
-
-def _new_engine(url: "URL") -> "Engine":
-    import sqlalchemy as sa
-
-    file = url.database if url.get_backend_name() == "sqlite" and not url.query else None
-    if file and file != ":memory:" and not Path(file).exists():  # SQLite would create it
-        problem = f"`db`: {file} does not exist; an absolute path takes sqlite:////"
-        raise InputError(problem, code="file-unreadable")
-    try:
-        return sa.create_engine(url)
+        # libpq also takes the spelling "postgres".
+        url = sa.make_url(re.sub("^postgres:", "postgresql:", db) if isinstance(db, str) else db)
+        _refuse_slips(url)
+        return sa.create_engine(url, poolclass=sa.NullPool)  # so that no connection stays open
+    except SitemapError:
+        raise
     except (sa.exc.ArgumentError, ValueError):
         raise QuerySettings.db.error(_NO_URL) from None
     except ImportError as error:
         problem = f"`db` needs a database driver ({error}); install it with pip"
-        if url.get_backend_name() in _STREAMING_DRIVERS:
-            problem += f", or name one that you have, as in {_usual_scheme(url)}"
-        raise InputError(problem, code="driver-missing") from None
+        advice = f"or name one that you have, as in {_usual_scheme(url)}"
+        raise InputError(f"{problem}, {advice}", code="driver-missing") from None
 
 
-def _asynchronous(url: "URL") -> ConfigError:
-    return QuerySettings.db.error(
-        f"has an asynchronous driver; pass a URL that starts with {_usual_scheme(url)}, "
-        "or an engine that create_engine made from one"
-    )
+def _refuse_slips(url: "URL") -> None:
+    if "@" in (url.host or ""):  # the rest of a password
+        raise QuerySettings.db.error(_NO_URL)
+    note_value("password", str(url.password or url.query.get("password") or ""))
+    _refuse_asynchronous(url, url.get_dialect())
+    file = url.database if url.get_backend_name() == "sqlite" and not url.query else None
+    if file and file != ":memory:" and not Path(file).exists():  # SQLite would create it
+        problem = f"`db`: {file} does not exist; an absolute path takes sqlite:////"
+        raise InputError(problem, code="file-unreadable")
+
+
+def _refuse_asynchronous(url: "URL", dialect: Any) -> None:
+    if dialect.is_async:
+        raise QuerySettings.db.error(
+            f"has an asynchronous driver; pass a URL that starts with {_usual_scheme(url)}, "
+            "or an engine that create_engine made from one"
+        )
 
 
 def _usual_scheme(url: "URL") -> str:

@@ -1,11 +1,10 @@
 """Rows from named columns of typed values, as data frames, Parquet files and queries give them."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from itertools import islice
+from datetime import UTC, datetime
+from itertools import islice, repeat
 from typing import IO, Any, TypeAlias
 
 from sitemapsmith.errors import FileError, InputError, needs_extra
@@ -15,32 +14,38 @@ from sitemapsmith.inputs.source import BATCH_ROWS, Batch, Row, notice
 # Some rows, as a column of values for each name.
 Chunk: TypeAlias = Sequence[Sequence[Any]]
 
-CHUNK_ROWS = 10 * BATCH_ROWS
+_PANDAS_ROWS = 4 * BATCH_ROWS  # pandas is slow to cut a frame
 _BINARY = (bytes, bytearray, memoryview)
-_PARQUET_BUFFER = 2**20
 
 
 def typed_batches(
-    names: Sequence[object], chunks: Iterable[Chunk], subject: str, place: str = "row "
+    names: Sequence[object],
+    chunks: Iterable[Chunk],
+    subject: str,
+    place: str = "row ",
+    values_of: Callable[[Any], Sequence[Any]] = list,
 ) -> Iterator[Batch]:
-    """Match the columns to fields, and cut the chunks into batches.
+    """Match the columns to fields, and make a batch of each chunk.
 
-    `subject` is what messages call the source, such as "the query".
+    `subject` is what messages call the source, such as "the query". `values_of` makes Python's
+    values of a column, and is called only for those that can matter.
     """
-    columns = Columns(names, nested=True)
-    first_row = 1
+    columns, first_row = Columns(names, nested=True), 1
+    needed = list(map(columns.may_need, names))
     for chunk in filter(lambda chunk: len(chunk[0]), chunks):
+        table = [
+            _plain_values(values_of(column)) if is_needed else [None] * len(column)
+            for column, is_needed in zip(chunk, needed, strict=True)
+        ]
         if first_row == 1:
-            sample = islice(zip(*chunk, strict=True), SAMPLE_ROWS)
-            columns = _checked(columns.fitted(list(map(_plain_values, sample))), subject)
+            columns = columns.fitted(list(islice(zip(*table, strict=True), SAMPLE_ROWS)))
+            if columns.problem:
+                break
             yield notice(*columns.remarks(subject))
-        size, used = len(chunk[0]), columns.positions.values()
-        table = [_plain_values(v) if at in used else [None] * size for at, v in enumerate(chunk)]
-        for start in range(0, size, BATCH_ROWS):
-            part = [values[start : start + BATCH_ROWS] for values in table]
-            yield _Typed(place, columns, first_row + start, part)
-        first_row += size
-    _checked(columns, subject)  # a table with no rows must have the right columns too
+        yield _Typed(place, columns, first_row, table)
+        first_row += len(table[0])
+    if columns.problem:  # a table with no rows must have the right columns too
+        raise InputError(f"{subject}: {columns.problem}", code="columns-invalid")
 
 
 @dataclass(frozen=True)
@@ -56,38 +61,27 @@ class _Typed(Batch):
         return enumerate(map(self.layout.row, zip(*self.table, strict=True)), self.first_row)
 
 
-def _checked(columns: Columns, subject: str) -> Columns:
-    if columns.problem:
-        raise InputError(f"{subject}: {columns.problem}", code="columns-invalid")
-    return columns
-
-
 def _plain_values(values: Sequence[Any]) -> Sequence[Any]:
     kinds = set(map(type, values))
-    if any(issubclass(kind, datetime) for kind in kinds):
-        values = [_in_utc(value) if isinstance(value, datetime) else value for value in values]
-    if not kinds.isdisjoint(_BINARY):
-        values = [_decoded(bytes(v)) if isinstance(v, _BINARY) else v for v in values]
-    return values
+    is_plain = not any(issubclass(kind, (datetime, *_BINARY)) for kind in kinds)
+    return values if is_plain else list(map(_plain, values))
 
 
-def _in_utc(when: datetime) -> datetime:
-    """A driver gives times in the session's zone, and a change of that is no change to a page."""
-    if when.tzinfo is None or when.tzinfo is UTC:
-        return when
+def _plain(value: Any) -> Any:
+    """A time in UTC, a BIT column as 0 or 1, and a binary one as its text without its padding.
+
+    A driver gives times in the session's zone, and a change of that is no change to a page.
+    """
     try:
-        return when.astimezone(UTC)
-    except OverflowError:  # the calendar's first or last day, which stands for no date
-        return when
-
-
-def _decoded(value: bytes) -> object:
-    """A BIT column as 0 or 1, and a binary one as its text, less the padding of BINARY(n)."""
-    if value and value.lstrip(b"\0") in (b"", b"\1"):
-        return value[-1]
-    with suppress(UnicodeDecodeError):
-        return value.rstrip(b"\0").decode()
-    return value  # the check of its field says what is wrong
+        if isinstance(value, datetime) and value.tzinfo:
+            return value.astimezone(UTC)
+        if isinstance(value, _BINARY):
+            data = bytes(value)
+            is_bit = data and data.lstrip(b"\0") in (b"", b"\1")
+            return data[-1] if is_bit else data.rstrip(b"\0").decode()
+    except (OverflowError, UnicodeDecodeError):
+        pass  # the check of its field decides what it means
+    return value
 
 
 def frame_batches(frame: Any) -> Iterator[Batch]:
@@ -115,11 +109,11 @@ def parquet_batches(file: IO[bytes], name: str) -> Iterator[Batch]:
     try:
         # In nanoseconds, the usual unit of Spark's INT96, the year 9999 would wrap around.
         parquet = ParquetFile(
-            file, buffer_size=_PARQUET_BUFFER, pre_buffer=False, coerce_int96_timestamp_unit="ms"
+            file, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="ms"
         )
         names = parquet.schema_arrow.names
         wanted = list(filter(Columns(names, nested=True).may_need, names))
-        records = parquet.iter_batches(CHUNK_ROWS, columns=wanted, use_threads=False)
+        records = parquet.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False)
         yield from arrow_batches(names, records, name, f"{name}: row ")
     except (pa.ArrowException, OSError) as error:
         problem = f"the Parquet file is cut short or damaged ({str(error).strip()})"
@@ -130,17 +124,15 @@ def arrow_batches(
     names: Sequence[str], records: Iterable[Any], subject: str, place: str = "row "
 ) -> Iterator[Batch]:
     """The rows in Arrow's record batches, which may lack the columns that cannot matter."""
-    needs = Columns(names, nested=True).may_need
 
     def chunks() -> Iterator[Chunk]:
         for batch in records:
-            for start in range(0, batch.num_rows, CHUNK_ROWS):
-                part = batch.slice(start, CHUNK_ROWS)
+            for start in range(0, batch.num_rows, BATCH_ROWS):
+                part = batch.slice(start, BATCH_ROWS)
                 held = dict(zip(part.schema.names, part.columns, strict=True))
-                unread = [None] * part.num_rows
-                yield [_arrow_values(held[name]) if needs(name) else unread for name in names]
+                yield [held.get(name, range(part.num_rows)) for name in names]
 
-    return typed_batches(names, chunks(), subject, place)
+    return typed_batches(names, chunks(), subject, place, _arrow_values)
 
 
 def _arrow_values(column: Any) -> list[Any]:
@@ -157,8 +149,6 @@ def _arrow_values(column: Any) -> list[Any]:
         return [text and text.replace(" ", "T", 1) + zone for text in texts]
     if pa.types.is_date(kind):
         return _arrow_values(column.cast(pa.string()))
-    if pa.types.is_interval(kind):
-        return list(map(_duration, column.to_pylist()))
     if pa.types.is_struct(kind):
         return _struct_values(column)
     if pa.types.is_map(kind):
@@ -173,10 +163,10 @@ def _arrow_values(column: Any) -> list[Any]:
 def _struct_values(column: Any) -> list[Any]:
     """A struct has nulls for the fields that only other rows have, and those are left out."""
     names, fields = [field.name for field in column.type], column.flatten()
-    rows = zip(*map(_arrow_values, fields), strict=True)
+    rows = map(zip, repeat(names), zip(*map(_arrow_values, fields), strict=True))
     if not any(field.null_count for field in fields):
-        return [dict(zip(names, row)) for row in rows] or [None] * len(column)  # noqa: B905
-    return [_without_nulls(zip(names, row, strict=True)) or None for row in rows]
+        return list(map(dict, rows)) or [None] * len(column)
+    return [{name: value for name, value in row if value is not None} or None for row in rows]
 
 
 def _list_values(column: Any) -> list[Any]:
@@ -184,35 +174,20 @@ def _list_values(column: Any) -> list[Any]:
     items, lengths = column.flatten(), column.value_lengths().to_pylist()
     if [field.name for field in getattr(items.type, "fields", ())] == ["key", "value"]:
         pairs = zip(*map(_arrow_values, items.flatten()), strict=True)
-        return [_without_nulls(islice(pairs, length)) if length else None for length in lengths]
+        return [dict(islice(pairs, length)) if length else None for length in lengths]
     values = iter(_arrow_values(items))
     return [list(islice(values, length)) if length else None for length in lengths]
-
-
-def _without_nulls(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
-    return {name: value for name, value in pairs if value is not None}
-
-
-def _duration(interval: Any) -> object:
-    """An interval with months has no length in seconds, so the cleaner is left to refuse it."""
-    if interval is None or interval.months:
-        return interval
-    return timedelta(days=interval.days, microseconds=interval.nanoseconds // 1_000)
 
 
 def _pandas_batches(frame: Any) -> Iterator[Batch]:
     """Arrow would copy the whole frame, and force a column of days and times into one type."""
     levels = [name for name in frame.index.names if name and name not in frame.columns]
-    names = [*levels, *frame.columns]
-    needs = Columns(names, nested=True).may_need
-
-    def chunks() -> Iterator[Chunk]:
-        for start in range(0, len(frame), CHUNK_ROWS):
-            part = frame.iloc[start : start + CHUNK_ROWS]
-            columns = [*map(part.index.get_level_values, levels), *(c for _, c in part.items())]
-            yield [_pandas_values(c) if needs(c.name) else [None] * len(c) for c in columns]
-
-    return typed_batches(names, chunks(), "the table")
+    parts = (frame.iloc[at : at + _PANDAS_ROWS] for at in range(0, len(frame), _PANDAS_ROWS))
+    chunks = (
+        [*map(part.index.get_level_values, levels), *(column for _, column in part.items())]
+        for part in parts
+    )
+    return typed_batches([*levels, *frame.columns], chunks, "the table", values_of=_pandas_values)
 
 
 def _pandas_values(column: Any) -> list[Any]:
@@ -226,16 +201,12 @@ def _pandas_values(column: Any) -> list[Any]:
 
 def _nested(value: Any) -> Any:
     """The lists, maps and structs in a pandas column, as JSON would give them."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, dict):
         return {name: _nested(item) for name, item in value.items() if item is not None}
-    if isinstance(value, datetime):
-        return _in_utc(value)
     if hasattr(value, "tolist"):  # NumPy's array
         value = value.tolist()
     if not isinstance(value, list):
-        return value
+        return _plain(value)
     if value and all(isinstance(item, tuple) and len(item) == 2 for item in value):
         return _nested(dict(value))
     return [item for item in map(_nested, value) if item != {}]
