@@ -215,6 +215,20 @@ def test_a_change_stays_listed_until_every_job_that_sends_it_has_had_it_accepted
     assert (shop / "changes.jsonl").read_text() == ""
 
 
+def test_a_change_that_is_added_between_two_senders_stays_listed(shop, engine):
+    sync_and_notify(shop, engine, "one", "two")
+    add_page(shop, "a")
+    late = f'{{"change": "added", "loc": "{BASE}late"}}\n'
+
+    def add_late_change(job, _):
+        if job.name == "one":
+            with (shop / "changes.jsonl").open("a") as file:
+                file.write(late)
+
+    assert run_jobs(config=shop / "sitemapsmith.toml", progress=add_late_change).ok
+    assert (shop / "changes.jsonl").read_text() == late
+
+
 @pytest.mark.parametrize("step", range(1, 7))
 def test_no_change_is_lost_when_a_run_is_killed(shop, engine, step):
     sync_and_notify(shop, engine, "tell")

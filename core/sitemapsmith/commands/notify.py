@@ -1,16 +1,17 @@
 """Tells search engines of changed URLs, through IndexNow."""
 
+import io
 import json
 import os
 import secrets
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, NamedTuple, TypeAlias, Unpack
+from typing import IO, TypeAlias, Unpack
 
-from sitemapsmith.cleaning.urls import Scope, normalise
+from sitemapsmith.cleaning.urls import Scope, folder_of, normalise
 from sitemapsmith.entry import Change
 from sitemapsmith.errors import ConfigError, EntryError, as_config_error
 from sitemapsmith.messages import quoted
@@ -47,7 +48,7 @@ class Submission:
     urls: tuple[str, ...]
     accepted: bool = False
     status: int | None = None
-    explanation: str
+    explanation: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,13 +62,6 @@ class NotifyResult:
     key_file: Path | None = None
 
 
-class _Batch(NamedTuple):
-    host: str
-    urls: tuple[str, ...]
-    key_location: str
-    obstacle: str
-
-
 def notify_indexnow(changes: Changes = (), **options: Unpack[NotifyOptions]) -> NotifyResult:
     """Send the URLs in a change list ("-" is standard input), or in `Change` objects.
 
@@ -77,49 +71,90 @@ def notify_indexnow(changes: Changes = (), **options: Unpack[NotifyOptions]) -> 
     """
     settings = NotifySettings(**options)
     key = settings.key or secrets.token_hex(16)
-    by_url = _checked(changes)
-    batches = list(_batches(by_url, settings.key_location))
-
+    by_url = _by_url(changes)
+    batches = list(_batches(by_url, settings))
     key_file = None if settings.write_key is None else Path(settings.write_key, f"{key}.txt")
     if settings.dry_run:
-        outcomes = [_unsent(batch, batch.obstacle or "this is a dry run") for batch in batches]
-        ok = not any(batch.obstacle for batch in batches)
+        ok = not any(batch.explanation for batch in batches)
+        batches = [_unsent(batch, "this is a dry run") for batch in batches]
     else:
         if key_file:
             with replacing(key_file) as file:
                 file.write(key.encode())
         # Opened first, so that a wrong path shows before anything is sent.
         with _unsent_file(settings.unsent, changes) as rest:
-            outcomes = run(_submit(settings, key, batches)) if batches else []
-            left = [url for outcome in outcomes if not outcome.accepted for url in outcome.urls]
+            batches = run(_submit(batches, key, settings)) if batches else []
             if rest:
-                rest.writelines(f"{by_url[url].to_json()}\n".encode() for url in left)
-        ok = not left
+                rest.write(_refused(batches, by_url))
+        ok = all(batch.accepted for batch in batches)
+    accepted = sum(len(batch.urls) for batch in batches if batch.accepted)
     return NotifyResult(
-        ok=ok,
-        urls=len(by_url),
-        accepted=sum(len(outcome.urls) for outcome in outcomes if outcome.accepted),
-        batches=tuple(outcomes),
-        key_file=key_file,
+        ok=ok, urls=len(by_url), accepted=accepted, batches=tuple(batches), key_file=key_file
     )
 
 
-def send_queue(
-    path: str, send: Callable[[], NotifyResult], earlier: Sequence[NotifyResult]
-) -> NotifyResult:
-    """Call `send`, then take off a change list what it and the `earlier` results all accepted.
+class Queue:
+    """A change list that `sync` adds to, and that a number of `senders` read in turn.
 
-    Changes that another run adds to the list in the meantime stay on it.
+    A change is taken off only once all have had it accepted. So nothing is lost when one of them
+    fails, is skipped or is killed.
     """
-    sent = {change for _, change in _placed(path)}
-    result = send()
-    batches = (batch for each in (*earlier, result) for batch in each.batches)
-    refused = {url for batch in batches if not batch.accepted for url in batch.urls}
-    with replacing(Path(path), _QUEUE_WAIT_SECONDS) as file:
-        for url, change in _checked(path).items():
-            if url in refused or change not in sent:
-                file.write(f"{change.to_json()}\n".encode())
-    return result
+
+    def __init__(self, path: str, senders: int) -> None:
+        self._path = Path(path)
+        self._senders = senders
+        self._sent = b""  # the list as the first sender found it
+        self._results: list[NotifyResult] = []
+
+    def send(self, sender: Callable[[], NotifyResult]) -> NotifyResult:
+        """Call one sender. After the last, keep only what was refused or has been added since."""
+        if not self._results:
+            with reading(str(self._path)):
+                self._sent = self._path.read_bytes()
+        self._results.append(result := sender())
+        if len(self._results) == self._senders:
+            with replacing(self._path, _QUEUE_WAIT_SECONDS) as file:
+                if not all(each.ok for each in self._results):
+                    batches = (batch for each in self._results for batch in each.batches)
+                    file.write(_refused(batches, _read(io.BytesIO(self._sent), str(self._path))))
+                file.write(self._path.read_bytes().removeprefix(self._sent))
+        return result
+
+
+def _by_url(changes: Changes) -> dict[str, Change]:
+    """The last change of each URL, by its normalised form."""
+    if changes == "-":
+        return _read(sys.stdin.buffer, "stdin")
+    if isinstance(changes, str | os.PathLike):
+        with reading(name := os.fspath(changes)), Path(name).open("rb") as file:
+            return _read(file, name)
+    return _checked(enumerate(changes, 1), "change ")
+
+
+def _read(file: IO[bytes], name: str) -> dict[str, Change]:
+    with reading(name):
+        return _checked(read_changes(unzipped(file)[1], name), f"{name}:")
+
+
+def _checked(numbered: Iterable[tuple[int, Change]], place: str) -> dict[str, Change]:
+    by_url, scope = {}, Scope(None, takes_paths=False)
+    for number, change in numbered:
+        if not isinstance(change, Change):
+            problem = f'{quoted(change)} is not a change; use Change("added", url, None)'
+            raise ConfigError(problem, code="change-invalid")
+        try:
+            by_url[scope.link(change.loc)] = change
+        except EntryError as error:
+            raise EntryError(error.code, error.problem, f"{place}{number}") from None
+    return by_url
+
+
+def _refused(batches: Iterable[Submission], by_url: dict[str, Change]) -> bytes:
+    """The change list of the URLs that were not accepted."""
+    urls = {url for batch in batches if not batch.accepted for url in batch.urls}
+    return "".join(
+        f"{change.to_json()}\n" for url, change in by_url.items() if url in urls
+    ).encode()
 
 
 def _unsent_file(path: str | None, changes: Changes) -> AbstractContextManager[IO[bytes] | None]:
@@ -132,85 +167,57 @@ def _unsent_file(path: str | None, changes: Changes) -> AbstractContextManager[I
     return side_file(path, "unsent", LIST_START)
 
 
-def _checked(changes: Changes) -> dict[str, Change]:
-    """The last change of each URL, by its normalised form."""
-    by_url = {}
-    scope = Scope(None, takes_paths=False)
-    for place, change in _placed(changes):
-        try:
-            by_url[scope.link(change.loc)] = change
-        except EntryError as error:
-            raise EntryError(error.code, error.problem, place) from None
-    return by_url
-
-
-def _placed(changes: Changes) -> Iterator[tuple[str, Change]]:
-    if isinstance(changes, str | os.PathLike):
-        piped = changes == "-"
-        name = "stdin" if piped else os.fspath(changes)
-        with (
-            reading(name),
-            nullcontext(sys.stdin.buffer) if piped else Path(name).open("rb") as file,
-        ):
-            for line, change in read_changes(unzipped(file)[1], name):
-                yield f"{name}:{line}", change
-        return
-    for number, change in enumerate(changes, 1):
-        if not isinstance(change, Change):
-            problem = f'{quoted(change)} is not a change; use Change("added", url, None)'
-            raise ConfigError(problem, code="change-invalid")
-        yield f"change {number}", change
-
-
-def _batches(urls: Iterable[str], key_location: str | None) -> Iterator[_Batch]:
+def _batches(urls: Iterable[str], settings: NotifySettings) -> Iterator[Submission]:
+    """The batches. One that cannot be sent has its explanation already."""
     by_host: dict[str, list[str]] = {}
     for url in urls:
-        by_host.setdefault(url.split("/")[2], []).append(url)
+        by_host.setdefault(url.split("/", 3)[2], []).append(url)
     for host, own in by_host.items():
-        with as_config_error("`key_location`"):
-            location = normalise(key_location, own[0]) if key_location else ""
         # A key file speaks for its own folder alone, under either scheme.
-        folder = location.partition("//")[2].partition("?")[0].rpartition("/")[0] + "/"
-        inside: list[str] = []
-        outside: list[str] = []
-        for url in own:
-            covered = not location or url.partition("//")[2].startswith(folder)
-            (inside if covered else outside).append(url)
+        folder = folder_of(_key_url(settings, own[0]) or f"https://{host}/").partition("//")[2]
+        covered = (f"http://{folder}", f"https://{folder}")
+        inside = tuple(url for url in own if url.startswith(covered))
         for start in range(0, len(inside), MAX_BATCH):
-            yield _Batch(host, tuple(inside[start : start + MAX_BATCH]), location, "")
-        if outside:
-            yield _Batch(host, tuple(outside), location, f"the key file covers only {folder}")
+            yield Submission(host=host, urls=inside[start : start + MAX_BATCH])
+        if outside := tuple(url for url in own if not url.startswith(covered)):
+            yield _unsent(Submission(host=host, urls=outside), f"the key file covers only {folder}")
+
+
+def _key_url(settings: NotifySettings, page: str) -> str | None:
+    """Where the key file of a page's host is, if not at the usual place."""
+    with as_config_error("`key_location`"):
+        return settings.key_location and normalise(settings.key_location, page)
 
 
 async def _submit(
-    settings: NotifySettings, key: str, batches: Sequence[_Batch]
+    batches: Sequence[Submission], key: str, settings: NotifySettings
 ) -> list[Submission]:
-    outcomes = []
+    outcomes: list[Submission] = []
     wrong_key: set[str] = set()
-    unavailable = False
+    is_down = False
     async with Client(settings.endpoint, **settings.given_for(RetrySettings)) as client:
         for batch in batches:
-            if batch.obstacle:
-                outcomes.append(_unsent(batch, batch.obstacle))
-            elif unavailable:
+            if batch.explanation:
+                outcomes.append(batch)
+            elif is_down:
                 outcomes.append(_unsent(batch, "the endpoint failed an earlier batch"))
             elif batch.host in wrong_key:
                 outcomes.append(_unsent(batch, "the key was refused for this host"))
             else:
-                response = await client.send(_request(settings.endpoint, key, batch))
-                unavailable = response.failed
+                response = await client.send(_request(batch, key, settings))
+                is_down = response.failed
                 if response.status == 403:
                     wrong_key.add(batch.host)
                 outcomes.append(_answered(batch, response))
     return outcomes
 
 
-def _request(endpoint: str, key: str, batch: _Batch) -> Request:
+def _request(batch: Submission, key: str, settings: NotifySettings) -> Request:
     payload = {"host": batch.host, "key": key, "urlList": batch.urls}
-    if batch.key_location:
-        payload["keyLocation"] = batch.key_location
+    if location := _key_url(settings, batch.urls[0]):
+        payload["keyLocation"] = location
     return Request(
-        endpoint,
+        settings.endpoint,
         "POST",
         {"Content-Type": "application/json; charset=utf-8"},
         json.dumps(payload).encode(),
@@ -220,24 +227,20 @@ def _request(endpoint: str, key: str, batch: _Batch) -> Request:
     )
 
 
-def _unsent(batch: _Batch, reason: str) -> Submission:
-    return Submission(host=batch.host, urls=batch.urls, explanation=f"not sent: {reason}")
+def _unsent(batch: Submission, reason: str) -> Submission:
+    """A batch with a reason that it is not sent, unless it has one."""
+    return replace(batch, explanation=batch.explanation or f"not sent: {reason}")
 
 
-def _answered(batch: _Batch, response: Response) -> Submission:
+def _answered(batch: Submission, response: Response) -> Submission:
     accepted = response.status in _ACCEPTED
     meaning = _MEANINGS.get(response.status) or (
         "the endpoint is unavailable; send again later"
         if response.failed
         else "IndexNow has no such answer; check `endpoint`"
     )
-    explanation = f"{response.outcome}: " + meaning
+    explanation = f"{response.outcome}: {meaning}"
     if not accepted and not response.is_html and (words := response.body.strip()):
         explanation += f" (it wrote {quoted(words.decode(errors='replace'))})"
-    return Submission(
-        host=batch.host,
-        urls=batch.urls,
-        accepted=accepted,
-        status=response.status or None,
-        explanation=explanation,
-    )
+    status = response.status or None
+    return replace(batch, accepted=accepted, status=status, explanation=explanation)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,102 +22,99 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}", re.ASCII)
 _DATABASE_FILE = re.compile(r"(sqlite|duckdb)(\+\w+)?:///(file:)?(?=[^/:?])")
 
 
-class JobsFile:
-    """The tables of a jobs file, each with the defaults that apply to it."""
+def read_jobs(
+    path: Path, wanted: Sequence[str], overrides: Mapping[str, Any]
+) -> tuple[dict[str, Command], dict[str, list[str]]]:
+    """The wanted jobs by name, or all, once every job has been checked. Then the queues.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        document = _parsed(path)
-        with _located(path):
-            _check_keys(document, ("defaults", "jobs"))
-            jobs = _table(document.get("jobs", {}), "jobs")
-            if not jobs:
-                raise ConfigError('there is no job; add [jobs.NAME] with a command, such as "sync"')
-        with _located(path, "defaults"):
-            defaults = _options(document.get("defaults", {}))
-            _check_keys(defaults, {"command"}.union(*(c.offered() for c in COMMANDS.values())))
-        self._tables: dict[str, dict[str, Any]] = {}
-        for name, table in jobs.items():
-            with _located(path, f"jobs.{name}"):
-                self._tables[name] = _with_defaults(_options(table), defaults)
+    `overrides` are options for each job whose command has them. A queue is a change list that a
+    `sync` job writes, with the names of the `notify` jobs that read it.
+    """
+    tables = _tables(path)
+    for name in set(wanted).difference(tables):
+        advice = did_you_mean(name, tables) or f"; it has {', '.join(tables)}"
+        raise ConfigError(f"{path} has no job {quoted(name)}{advice}", code="jobs-invalid")
 
-    def jobs(self, wanted: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, Command]:
-        """The wanted jobs by name, or all, once the values of every job have been checked.
+    written, read = (_change_lists(tables, kind, path.parent) for kind in ("sync", "notify"))
+    queues = {changes: read[changes] for changes in read if changes in written}
+    for changes in queues:
+        for name in written[changes]:
+            tables[name]["append_changes"] = True
 
-        `overrides` are options for each job whose command has them.
-        """
-        for name in set(wanted).difference(self._tables):
-            advice = did_you_mean(name, self._tables) or f"; it has {', '.join(self._tables)}"
-            problem = f"{self._path} has no job {quoted(name)}{advice}"
-            raise ConfigError(problem, code="jobs-invalid")
-        jobs = {}
-        for name in self._tables:
-            is_wanted = not wanted or name in wanted
-            try:
-                with _located(self._path, f"jobs.{name}"):
-                    job = self._job(name, overrides)
-                    if is_wanted:
-                        _check_query(job)
-                        jobs[name] = job
-            except ConfigError as error:
-                # A machine need not hold the secrets of jobs that it does not run.
-                if is_wanted or error.code != "variable-missing":
-                    raise
-        return jobs
-
-    def senders_of(self, name: str) -> list[str]:
-        """The `notify` jobs that read the change list which the `sync` job `name` writes."""
-        if self._tables[name]["command"] != "sync" or not (changes := self._change_list(name)):
-            return []
-        return [
-            other
-            for other, table in self._tables.items()
-            if table["command"] == "notify" and self._change_list(other) == changes
-        ]
-
-    def queues(self) -> list[list[str]]:
-        """For each change list that goes from `sync` to `notify`, the jobs that send it."""
-        return list(filter(None, map(self.senders_of, self._tables)))
-
-    def _change_list(self, name: str) -> str | None:
-        changes = self._tables[name].get("changes")
-        if not isinstance(changes, str) or changes == "-":
-            return None
-        with suppress(ConfigError):
-            changes = _expanded(changes)
-        return os.path.realpath(self._path.parent / changes)
-
-    def _job(self, name: str, overrides: Mapping[str, Any]) -> Command:
-        values = _expanded(self._tables[name])
-        kind = COMMANDS[values.pop("command")]
-        if values.get("force"):
+    jobs = {}
+    for name, table in tables.items():
+        is_wanted = not wanted or name in wanted
+        if table.get("force"):
             warn("force-in-file", f"job {name} sets force, so no loss stops it; remove that key")
-        if self.senders_of(name):
-            values["append_changes"] = True
-        for key, option in kind.offered().items():
-            if key in overrides:
-                values[key] = overrides[key]
-            if os.environ.get(option.variable):
-                values.setdefault(key, os.environ[option.variable])
-            if option.kind.is_path and (paths := values.get(key) or option.default):
-                values[key] = self._placed(option.checked(paths))
-        if isinstance(db := values.get("db"), str) and (start := _DATABASE_FILE.match(db)):
-            values["db"] = start[0] + self._placed(db[start.end() :])
+        try:
+            with _located(path, f"jobs.{name}"):
+                job = _job(_expanded(table), overrides, path.parent)
+                if is_wanted:
+                    _check_query(job)
+                    jobs[name] = job
+        except ConfigError as error:
+            # A machine need not hold the secrets of jobs that it does not run.
+            if is_wanted or error.code != "variable-missing":
+                raise
+    return jobs, queues
 
-        job = kind(**values)
-        if isinstance(job, WriteSettings) and "output" in values:
-            from sitemapsmith.publishing.destination import find_target
 
-            find_target(values["output"], job)
-        return job
+def _tables(path: Path) -> dict[str, dict[str, Any]]:
+    """Each job's table, with the defaults that apply to it."""
+    with _located(path):
+        document = _parsed(path)
+        _check_keys(document, ("defaults", "jobs"))
+        tables = _table(document.get("jobs", {}))
+        if not tables:
+            raise ConfigError('there is no job; add [jobs.NAME] with a command, such as "sync"')
+    with _located(path, "defaults"):
+        known = {key for command in COMMANDS.values() for key in command.offered()}
+        defaults = _options(document.get("defaults", {}))
+        _check_keys(defaults, {"command", *known})
+    for name in tables:
+        with _located(path, f"jobs.{name}"):
+            tables[name] = _with_defaults(_options(tables[name]), defaults)
+    return tables
 
-    def _placed(self, paths: Any) -> Any:
-        """A path or a list of paths in the file, as seen from the working folder."""
-        if isinstance(paths, list):
-            return list(map(self._placed, paths))
-        if paths in ("", "-") or "://" in paths or self._path.parent == Path():
-            return paths
-        return str(self._path.parent / paths)
+
+def _change_lists(tables: Mapping[str, Any], command: str, folder: Path) -> dict[str, list[str]]:
+    """By its real path, each change list of one command's jobs, with the names of those jobs."""
+    lists: dict[str, list[str]] = {}
+    for name, table in tables.items():
+        changes = table.get("changes")
+        if table["command"] == command and isinstance(changes, str) and changes != "-":
+            with suppress(ConfigError):
+                changes = _expanded(changes)
+            lists.setdefault(os.path.realpath(folder / changes), []).append(name)
+    return lists
+
+
+def _job(values: dict[str, Any], overrides: Mapping[str, Any], folder: Path) -> Command:
+    kind = COMMANDS[values.pop("command")]
+    for key, option in kind.offered().items():
+        if key in overrides:
+            values[key] = overrides[key]
+        if option.variable and os.environ.get(option.variable):
+            values.setdefault(key, os.environ[option.variable])
+        if option.kind.is_path and (paths := values.get(key) or option.default):
+            values[key] = _placed(option.checked(paths), folder)
+    if isinstance(db := values.get("db"), str) and (start := _DATABASE_FILE.match(db)):
+        values["db"] = start[0] + _placed(db[start.end() :], folder)
+
+    job = kind(**values)
+    if isinstance(job, WriteSettings) and "output" in values:
+        from sitemapsmith.publishing.destination import find_target
+
+        find_target(values["output"], job)
+    return job
+
+
+def _placed(paths: Any, folder: Path) -> Any:
+    """A path or a list of paths that start from `folder`, as seen from the working folder."""
+    if isinstance(paths, list):
+        return [_placed(path, folder) for path in paths]
+    is_unchanged = paths in ("", "-") or "://" in paths or folder == Path()
+    return paths if is_unchanged else str(folder / paths)
 
 
 def _check_query(job: Command) -> None:
@@ -127,8 +125,6 @@ def _check_query(job: Command) -> None:
 
 
 def _parsed(path: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -136,10 +132,9 @@ def _parsed(path: Path) -> dict[str, Any]:
             raise ValueError(f"it has over {MAX_FILE_BYTES:,} bytes")
         return tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
-        problem = f"cannot read {path}: {error.strerror}; name the jobs file with `config`"
-        raise ConfigError(problem, code="jobs-invalid") from None
+        raise ConfigError(f"{error.strerror}; name the jobs file with `config`") from None
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not TOML in UTF-8: {error}", code="jobs-invalid") from None
+        raise ConfigError(f"it is not TOML in UTF-8: {error}") from None
 
 
 def _with_defaults(table: dict[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
@@ -179,15 +174,15 @@ def _variable(found: re.Match[str]) -> str:
     return os.environ[name]
 
 
-def _table(value: object, what: str) -> dict[str, Any]:
+def _table(value: object) -> dict[str, Any]:
     if not isinstance(value, dict):
-        raise ConfigError(f"{what} must be a table; give each job a header such as [jobs.shop]")
+        raise ConfigError("this must be a table; give each job a header such as [jobs.shop]")
     return value
 
 
 def _options(value: object) -> dict[str, Any]:
     """A table whose keys may be typed as their flags are: `base-url`."""
-    table = _table(value, "this")
+    table = _table(value)
     options = {key.replace("-", "_"): item for key, item in table.items()}
     if len(options) < len(table):
         raise ConfigError("a key is there twice, once with - and once with _; keep one")

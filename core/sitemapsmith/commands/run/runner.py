@@ -1,18 +1,14 @@
-"""Runs the jobs of a file in order.
-
-Where a `notify` job sends the changes of a `sync` job, their change list is a queue. The sync adds
-to it, and a change is taken off only once every job that sends the list has had it accepted. So
-nothing is lost when a job fails, is skipped or is killed.
-"""
+"""Runs the jobs of a file in order."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, Unpack
 
 from sitemapsmith.commands.registry import Command, Refresh, Sync, Write
-from sitemapsmith.commands.run.file import JobsFile
+from sitemapsmith.commands.run.file import read_jobs
 from sitemapsmith.errors import Failure, SitemapError, collected_warnings
 from sitemapsmith.options.base import Option
 from sitemapsmith.options.commands import RunSettings
@@ -92,44 +88,37 @@ def run_jobs(
     with its result and its options.
     """
     settings = RunSettings(**options)
-    file = JobsFile(Path(settings.config))
     overrides = {name: True for name in ("dry_run", "force") if settings.given.get(name)}
-    results: dict[str, JobResult] = {}
+    wanted = [jobs] if isinstance(jobs, str) else jobs
+    commands, senders = read_jobs(Path(settings.config), wanted, overrides)
+    calls = {name: job.call for name, job in commands.items()}
+    for path, names in senders.items():
+        from sitemapsmith.commands.notify import Queue
+
+        queue = Queue(path, len(names))
+        calls |= {name: partial(queue.send, calls[name]) for name in names if name in calls}
+    results = []
     first_error = None
-    for name, job in file.jobs([jobs] if isinstance(jobs, str) else jobs, overrides).items():
+    for name, job in commands.items():
         signals.release()  # the last job has ended well, so this is the time to stop
         if (first_error and not settings.keep_going) or (
             settings.dry_run and not isinstance(job, _IN_A_DRY_RUN)
         ):
             result = JobResult(name=name, command=job.name(), status="skipped")
         else:
-            result = _run(name, job, _earlier_senders(name, file, results))
-        results[name] = result
+            result = _run(name, job, calls[name])
+        results.append(result)
         first_error = first_error or result.error
         if progress:
             progress(result, dict(job.given))
-    return RunResult(ok=first_error is None, jobs=tuple(results.values()), error=first_error)
+    return RunResult(ok=first_error is None, jobs=tuple(results), error=first_error)
 
 
-def _earlier_senders(name: str, file: JobsFile, results: dict[str, JobResult]) -> list[Any] | None:
-    """If this job is the last to send a queue, and the others have sent it: their results."""
-    for *others, last in file.queues():
-        if last == name and all(other in results and results[other].result for other in others):
-            return [results[other].result for other in others]
-    return None
-
-
-def _run(name: str, job: Command, earlier_senders: list[Any] | None) -> JobResult:
+def _run(name: str, job: Command, call: Callable[[], Any]) -> JobResult:
     started, result = time.monotonic(), None
     with collected_warnings() as warnings:
         try:
-            if earlier_senders is None:
-                result = job.call()
-            else:
-                from sitemapsmith.commands.notify import send_queue
-
-                result = send_queue(job.given["changes"], job.call, earlier_senders)
-            error = job.failure(result)
+            error = job.failure(result := call())
         except (SitemapError, OSError) as raised:
             error = Failure.of(raised)
     return JobResult(
