@@ -3,12 +3,17 @@
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from functools import lru_cache
-from types import NoneType
 from typing import Any
 
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.extensions import Drop, ExtensionCleaner, holds_any, refuse
-from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority, clean_section, spelling
+from sitemapsmith.cleaning.labels import (
+    clean_changefreq,
+    clean_each,
+    clean_priority,
+    clean_section,
+    spelling,
+)
 from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import ABSENT, FIELDS, Record, Records
 from sitemapsmith.errors import EntryError, as_config_error
@@ -75,9 +80,9 @@ class Cleaner:
         urls, nothing = self.scope.pages(locs), [None] * len(locs)
         try:
             labels = (
-                _each(self._changefreq, changefreqs or nothing),
-                _each(self._priority, priorities or nothing),
-                _each(self._section, sections or nothing),
+                clean_each(self._changefreq, changefreqs or nothing),
+                clean_each(self._priority, priorities or nothing),
+                clean_each(self._section, sections or nothing),
             )
         except TypeError:  # a value that cannot key a cache
             return Records.of(map(self.clean, zip(*columns, strict=True)))
@@ -96,13 +101,3 @@ def _or_dropped(clean: Callable[[object], str], value: object, drop: Drop) -> st
     except EntryError as error:
         drop(error)
         return ""
-
-
-def _each(clean: Callable[[Any], str], column: Sequence[Any]) -> list[str]:
-    """Clean a column of labels. If it holds only text, each distinct value is cleaned once."""
-    distinct = set(column)
-    if not {str, NoneType}.issuperset(map(type, distinct)):  # a set cannot tell True from 1
-        return list(map(clean, column))
-    if len(distinct) == 1:
-        return [clean(*distinct)] * len(column)
-    return list(map({value: clean(value) for value in distinct}.__getitem__, column))

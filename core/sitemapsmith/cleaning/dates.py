@@ -14,7 +14,10 @@ from sitemapsmith.errors import ConfigError, EntryError
 from sitemapsmith.messages import quoted
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_FINAL_FORMS = {b"", b"0000-00-00", b"0000-00-00T00:00:00Z"}
+_UTC_FORMS = {b"", b"0000-00-00", b"0000-00-00T00:00:00Z"}
+_FINAL_FORMS = {*_UTC_FORMS, b"0000-00-00T00:00:00+00:00", b"0000-00-00T00:00:00-00:00"}
+# An offset that is not written as it is given: zero, or perhaps too large.
+_ODD_OFFSET = re.compile(r"[+-](?:00:00|1[4-9]:..|[2-9].:..|..:[6-9].)\n")
 _TIMESTAMP_FORM = re.compile(rb"0000-00-00[T ]00:00:00(?:\.0+)?(?P<zone>Z|\+00(?::00)?)?")
 _NOT_UTC = re.compile(r"\+(?!00(?::00)?\n)")
 # The calendar's first and last years, and the hour 24, which Python 3.14 takes for the next day.
@@ -139,15 +142,16 @@ class DateParser:
         return w3c(when) if when else ""
 
     def clean_all(self, values: Sequence[Any]) -> list[str]:
-        """The same for many. Days and UTC timestamps are only checked, and cut to the second."""
+        """The same for many. ISO dates are only checked, and those in UTC cut to the second."""
         with suppress(TypeError, ValueError):  # not all text, or some day that doesn't exist
             lines = "\n".join(["", *values, ""])
-            forms = lines.encode().translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
-            if len(forms) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
+            each_form = lines.encode().translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
+            if len(each_form) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
                 list(map(datetime.fromisoformat, filter(None, values)))
-                if _FINAL_FORMS.issuperset(forms) and set(map(type, values)) == {str}:
-                    return list(values)
-                if all(map(self._may_be_utc, set(forms) - {b""})) and not _NOT_UTC.search(lines):
+                forms = set(each_form)
+                if forms <= _UTC_FORMS or (forms <= _FINAL_FORMS and not _ODD_OFFSET.search(lines)):
+                    return lines.split("\n")[1:-1]  # plain text, even if the values' class is not
+                if all(map(self._may_be_utc, forms - {b""})) and not _NOT_UTC.search(lines):
                     return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
         return list(map(self.clean, values))
 

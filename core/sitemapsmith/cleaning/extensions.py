@@ -19,9 +19,11 @@ from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.labels import (
     as_text,
     clean_decimal,
+    clean_each,
     clean_flag,
     clean_integer,
     clean_text,
+    clean_texts,
     is_missing,
 )
 from sitemapsmith.cleaning.locales import COUNTRIES, clean_hreflang
@@ -43,6 +45,7 @@ _JOINED = re.compile(
 )
 _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _ISO_DURATION = re.compile(rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?")
+_MAX_NEWS_TEXT = 2_048
 _MAX_CODES = 500  # twice the countries that there are
 _hreflang = lru_cache(maxsize=256)(clean_hreflang)
 
@@ -168,6 +171,8 @@ class ExtensionCleaner:
                 checked[name] = self._link(given[name], f"{label} {name}")
             elif check is _DATE:
                 checked[name] = self._dates.clean(given[name], f"{label} {name}")
+            elif isinstance(check, int):
+                checked[name] = clean_text(given[name], f"{label} {name}", code, check)
             else:
                 checked[name] = check(given[name], f"{label} {name}")
             if checked[name] in _EMPTY:
@@ -230,12 +235,19 @@ class ExtensionCleaner:
     def _all_values(self, name: str, check: Any, column: list[Any]) -> list[Any]:
         """One field of many videos or articles, with None where it is not given."""
         given = [value for value in column if value is not None]
+        checked: list[Any]
         if check is _LINK:
             checked = self._scope.links(given)
         elif check is _DATE:
             checked = self._dates.clean_all(given)
+        elif isinstance(check, int):
+            checked = clean_texts(given, name, "", check)
+        elif check is _tags and set(map(type, given)) == {list}:
+            checked = _regrouped(clean_texts(list(chain(*given)), name, ""), given, list)
+            if max(map(len, given)) > protocol.MAX_VIDEO_TAGS:
+                raise _NotPlainError
         else:
-            checked = list(map(check, given, repeat(name)))
+            checked = clean_each(lambda value: check(value, name), given)
         if len(given) == len(column):
             return checked
         values = iter(checked)
@@ -367,9 +379,8 @@ def _duration(value: object, field: str) -> int:
 
 
 def _tags(value: object, field: str) -> list[str]:
-    if type(value) is not list or not {str}.issuperset(map(type, value)):
-        value = [value] if isinstance(as_text(value), str) else _several(value)
-    tags = list(map(clean_text, value, repeat(field), repeat(_VIDEO)))
+    given = [value] if isinstance(as_text(value), str) else _several(value)
+    tags = clean_texts(given, field, _VIDEO)
     if len(tags) > protocol.MAX_VIDEO_TAGS:
         problem = f"{len(tags)} {field} are too many; keep {protocol.MAX_VIDEO_TAGS}"
         raise EntryError(_VIDEO, problem)
@@ -399,18 +410,14 @@ def _news_language(value: object, field: str) -> str:
     return code
 
 
-def _text(code: str, longest: int = 2_048) -> Callable[[object, str], str]:
-    return lambda value, field: clean_text(value, field, code, longest)
-
-
-# Each field's check, which takes its value and a name for messages. Links and dates depend on
-# the run's base URL and time zone, so the cleaner checks those itself.
+# Each field's check, which takes its value and a name for messages, or for a text its greatest
+# length. Links and dates depend on the run's base URL and time zone, so the cleaner checks those.
 _LINK, _DATE = object(), object()
 _CHECKS: dict[type, dict[str, Any]] = {
     Video: {
         "thumbnail_loc": _LINK,
-        "title": _text(_VIDEO, protocol.MAX_VIDEO_TITLE),
-        "description": _text(_VIDEO, protocol.MAX_VIDEO_DESCRIPTION),
+        "title": protocol.MAX_VIDEO_TITLE,
+        "description": protocol.MAX_VIDEO_DESCRIPTION,
         "content_loc": _LINK,
         "player_loc": _LINK,
         "duration": _duration,
@@ -422,16 +429,16 @@ _CHECKS: dict[type, dict[str, Any]] = {
         "family_friendly": partial(clean_flag, code=_VIDEO),
         "restriction": partial(_allow_or_deny, known=COUNTRIES, case=str.upper),
         "requires_subscription": partial(clean_flag, code=_VIDEO),
-        "uploader": _text(_VIDEO, protocol.MAX_VIDEO_UPLOADER),
+        "uploader": protocol.MAX_VIDEO_UPLOADER,
         "uploader_info": _LINK,
         "platform": partial(_allow_or_deny, known=protocol.VIDEO_PLATFORMS, case=str.lower),
         "live": partial(clean_flag, code=_VIDEO),
     },
     News: {
-        "name": _text(_NEWS),
+        "name": _MAX_NEWS_TEXT,
         "language": _news_language,
         "publication_date": _DATE,
-        "title": _text(_NEWS),
+        "title": _MAX_NEWS_TEXT,
     },
 }
 _REQUIRED = {kind: [f.name for f in fields(kind) if f.default is MISSING] for kind in (Video, News)}

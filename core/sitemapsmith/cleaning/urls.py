@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,7 @@ from sitemapsmith.errors import EntryError, as_config_error
 from sitemapsmith.messages import quoted
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 
+_SAMPLE_URLS = 500
 _HOST = re.compile(r"(?:[a-z0-9._-]+|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
 _HOST_FIRST = re.compile(r"\s*\w[\w.-]*\.[a-z]{2,}/")
@@ -167,9 +169,9 @@ class Scope:
         return urls or list(map(self.link, values))
 
     def settle_on_commonest(self, values: Iterable[object]) -> None:
-        """Take the commonest origin of these URLs as the base, so that no stray one decides."""
+        """Take the commonest origin of the first URLs as the base, so that no stray one decides."""
         origins: Counter[str] = Counter()
-        for value in values:
+        for value in islice(values, _SAMPLE_URLS):
             with suppress(EntryError):
                 origins[origin(self.link(value))] += 1
         if origins:

@@ -4,9 +4,11 @@ import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import Any, Protocol, TypeAlias
 
 from sitemapsmith.entry import Entry, News, Video, entry_fields
@@ -19,6 +21,7 @@ from sitemapsmith.storage.streams import MAX_LINE
 _DECODER = json.JSONDecoder()
 _OPENING = re.compile(r"\s*\[\s*")
 _COMMA = re.compile(r"\s*,\s*")
+_names, _values = itemgetter(0), itemgetter(1)
 
 
 class ArrowTable(Protocol):
@@ -29,7 +32,8 @@ class ArrowTable(Protocol):
 
 # An item is an entry, a mapping, a record with named fields, or a URL as text or as any library's.
 Entries: TypeAlias = Source | ArrowTable | Iterable[object]
-# An item's field names and its values. With None for names, the values are a finished row.
+# An item's field names and its values. With None for names, the values are a finished row,
+# or None for a blank line.
 Unpacked: TypeAlias = tuple[tuple[object, ...] | None, Any]
 
 
@@ -68,9 +72,10 @@ class _Objects(Batch):
     content: Sequence[Unpacked] | str
 
     def rows(self) -> Iterator[tuple[int, Row]]:
-        for number, (names, cells) in self._items.items():
+        for number, (names, cells) in enumerate(self._items, self.first_number):
             if names is None:
-                yield number, cells
+                if cells is not None:
+                    yield number, cells
             elif problem := self._layouts[names].problem:
                 yield number, EntryError("row-invalid", problem)
             else:
@@ -80,8 +85,7 @@ class _Objects(Batch):
         if len(self._names) == len(self._layouts) == 1:
             [columns] = self._layouts.values()
             if not columns.problem:
-                rows = (cells for _, cells in self._items.values())
-                return columns.fields(list(zip(*rows, strict=True)))
+                return columns.fields(list(zip(*map(_values, self._items), strict=True)))
         return super().columns()
 
     def remarks(self) -> Iterator[Remark]:
@@ -90,15 +94,12 @@ class _Objects(Batch):
                 yield Remark(f"ignored the field {quoted(name)}", code="columns-ignored")
 
     @cached_property
-    def _items(self) -> dict[int, Unpacked]:
-        if not isinstance(self.content, str):
-            return dict(enumerate(self.content, self.first_number))
-        lines = enumerate(map(str.strip, self.content.split("\n")), self.first_number)
-        return {at: _unpack(_parse(line)) for at, line in lines if line and line[0] != "#"}
+    def _items(self) -> Sequence[Unpacked]:
+        return _unpack_lines(self.content) if isinstance(self.content, str) else self.content
 
     @cached_property
     def _names(self) -> list[tuple[object, ...] | None]:
-        return list(dict.fromkeys(names for names, _ in self._items.values()))
+        return list(dict.fromkeys(map(_names, self._items)))
 
     @cached_property
     def _layouts(self) -> dict[tuple[object, ...], Columns]:
@@ -110,7 +111,7 @@ class _Objects(Batch):
         columns = _named_columns(names)
         if len(columns.url_candidates) < 2:
             return columns
-        alike = (cells for other, cells in self._items.values() if other == names)
+        alike = (cells for other, cells in self._items if other == names)
         return columns.fitted(list(islice(alike, SAMPLE_ROWS)))
 
 
@@ -197,10 +198,23 @@ def _items(entries: Any) -> Iterable[object]:
     raise ConfigError(f"{problem}; {fix}", code="entries-invalid")
 
 
+def _unpack_lines(text: str) -> Sequence[Unpacked]:
+    """An item for each line. msgspec is twice as fast as `json`, but takes no NaN or comment."""
+    from msgspec.json import decode
+
+    lines = text.removesuffix("\n").split("\n")
+    with suppress(ValueError, TypeError, RecursionError):
+        objects = list(map(decode, lines))
+        return list(zip(map(tuple, objects), map(tuple, map(dict.values, objects)), strict=True))
+    return [
+        _unpack(_parse(line)) if line and line[0] != "#" else (None, None)
+        for line in map(str.strip, lines)
+    ]
+
+
 def _parse(line: str) -> object:
     try:
-        item, end = _DECODER.raw_decode(line)  # `loads` would look for blanks again
-        return item if end == len(line) else json.loads(line)
+        return json.loads(line)
     except (ValueError, RecursionError) as error:
         problem = f"the line is not JSON ({_cause(error)}); put one whole object on each line"
         return EntryError("row-invalid", problem)

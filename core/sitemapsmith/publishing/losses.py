@@ -36,7 +36,7 @@ _NEWS = b"<news:news>"
 _TAGS = (*_FIELDS.values(), _NEWS)
 _ANY_TAG = re.compile(b"|".join(map(re.escape, _TAGS)))
 _ENTRY_START = b"<url><loc>"
-_LOC = re.compile(_ENTRY_START + rb"([^<]*).*")  # skipping the line's rest saves a search
+_LOC = re.compile(_ENTRY_START + rb"([^<]*+).*+")  # skipping the line's rest saves a search
 _BLOCK_BYTES = 131_072
 _FEWEST_A_FILE = 50
 

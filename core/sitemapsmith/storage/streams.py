@@ -14,7 +14,7 @@ from sitemapsmith.errors import FileError
 MAX_LINE = 8_000_000
 
 _HEAD_BYTES = 4_096
-_BLOCK = 65_536
+_BLOCK = 131_072
 
 
 class _Rewound(io.RawIOBase):
@@ -72,14 +72,15 @@ def text_pieces(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[i
         data = stream.read(_BLOCK)
         more = len(data) == _BLOCK
         try:
-            # Files that were joined with `cat` have byte order marks in the middle too.
-            text = decoder.decode(data, final=not more).replace("\ufeff", "")
+            text = decoder.decode(data, final=not more)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
             problem = f"the text is not {encoding.upper()}; pass `encoding` (Excel saves cp1252)"
             raise FileError("file-encoding", problem, name, line) from None
-        if "\0" in text:
+        if "\ufeff" in text:  # files that were joined with `cat` have such marks in the middle
+            text = text.replace("\ufeff", "")
+        if b"\0" in data and "\0" in text:  # the bytes are much quicker to search
             line += text.count("\n", 0, text.index("\0"))
             problem = (
                 f"the text is not {encoding.upper()}; pass `encoding` if it is UTF-16, "

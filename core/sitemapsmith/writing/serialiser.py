@@ -28,9 +28,13 @@ FLAT_MARKER = "sitemapsmith flat sitemap"
 _ROWS_IN_A_TABLE = 50
 _MAX_TEMPLATE_ELEMENTS = 15_000  # in all templates together, which then take a few megabytes
 
-# Whether there is a date, the changefreq, the priority, the hreflang codes, the number of images,
-# each video's fields, and whether there is no article.
-_Shape: TypeAlias = tuple[bool, str, str, tuple[str, ...], int, tuple[tuple[str, ...], ...], bool]
+_Shape: TypeAlias = tuple[
+    tuple[bool, str, str],  # whether there is a date, the changefreq and the priority
+    tuple[str, ...],  # the hreflang codes
+    int,  # the number of images
+    tuple[tuple[str, ...], ...],  # each video's fields
+    tuple[str, str] | None,  # the name and language of an article's publication
+]
 # A `<url>`, and a setter for each of its texts.
 _Template: TypeAlias = tuple[etree._Element, list[Callable[[str], None]]]
 
@@ -114,9 +118,12 @@ class Urlset(_Document):
         for loc, lastmod, often, priority, _, images, videos, news, alternates in records.rows():
             texts = [loc, lastmod, *alternates.values(), *images]
             names = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+            publication = None
             if news:
-                texts += news.values()
-            shape = bool(lastmod), often, priority, tuple(alternates), len(images), names, not news
+                publication = news["name"], news["language"]
+                texts += news["publication_date"], news["title"]
+            labels = bool(lastmod), often, priority
+            shape = labels, tuple(alternates), len(images), names, publication
             url, slots = known(shape) or self._new_template(shape)
             list(map(call, slots, texts))
             write(url)
@@ -199,7 +206,7 @@ def _table(tags: tuple[str, ...]) -> tuple[etree._Element, list[list[etree._Elem
 
 
 def _template(shape: _Shape) -> _Template:
-    is_dated, changefreq, priority, codes, images, videos, lacks_news = shape
+    (is_dated, changefreq, priority), codes, images, videos, publisher = shape
     child = etree.SubElement
     slots: list[Callable[[str], None]] = []
 
@@ -228,11 +235,11 @@ def _template(shape: _Shape) -> _Template:
                 slots.append(partial(video[-1].set, _VIDEO_ATTRIBUTES[name]))
             else:
                 add_slot(video, f"video:{name}")
-    if not lacks_news:
+    if publisher:
         news = child(url, "news:news")
         publication = child(news, "news:publication")
-        add_slot(publication, "news:name")
-        add_slot(publication, "news:language")
+        child(publication, "news:name").text = publisher[0]
+        child(publication, "news:language").text = publisher[1]
         add_slot(news, "news:publication_date")
         add_slot(news, "news:title")
     return url, slots
