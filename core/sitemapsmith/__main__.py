@@ -1,12 +1,14 @@
 """The `sitemapsmith` program, which is also `python -m sitemapsmith`."""
 
 import gc
+import os
 import sys
 
 
 def run() -> None:
     """Run the command line. The imports are inside, since Ctrl-C can come while they load."""
     gc.set_threshold(50_000)  # collecting after every 700 new objects slows imports and batches
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own holds 30 MiB more
     try:
         from sitemapsmith.storage import signals
 
@@ -16,6 +18,8 @@ def run() -> None:
             main(prog_name="sitemapsmith")
     except KeyboardInterrupt:
         sys.exit("Aborted!")
+    finally:
+        gc.freeze()  # or Python would search all its objects for garbage before it exits
 
 
 if __name__ == "__main__":

@@ -3,15 +3,18 @@
 import functools
 import logging
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sitemapsmith.cli.console import Console
 from sitemapsmith.cli.flags import ClickCommand
 from sitemapsmith.commands.registry import COMMANDS, Command
-from sitemapsmith.commands.run.runner import JobResult, Run
+from sitemapsmith.commands.run.command import Run
 from sitemapsmith.errors import ConfigError, Failure, SitemapError
+
+if TYPE_CHECKING:
+    from sitemapsmith.commands.run.runner import JobResult
 
 ALL_COMMANDS = {**COMMANDS, Run.name(): Run}
 
@@ -80,7 +83,7 @@ def _call(kind: type[Command], *, json: bool, quiet: bool, verbose: bool, **flag
         raise click.exceptions.Exit(1)
 
 
-def _show_job(console: Console, job: JobResult, values: dict[str, Any]) -> None:
+def _show_job(console: Console, job: "JobResult", values: dict[str, Any]) -> None:
     """Print how one job of `run` went, as soon as it has ended."""
     if not console.as_json and (job.error or job.warnings or not console.quiet):
         duration = "" if job.status == "skipped" else f" in {job.duration:.1f} s"

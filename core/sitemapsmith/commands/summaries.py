@@ -35,9 +35,8 @@ _MOST_URLS_SHOWN = 10
 def write(settings: WriteSettings, result: "WriteResult") -> Iterator[str]:
     """A line for each file, the totals, and the URL to submit."""
     yield from _file_lines(result.files)
-    statuses = [file.status for file in result.files]
-    totals = [f"{statuses.count(s):,} {s}" for s in ("written", "kept", "removed") if s in statuses]
-    yield f"{counted(result.urls, 'URL')}{_not_published(result)}. Files: {', '.join(totals)}."
+    totals = tally([file.status for file in result.files], "written", "kept", "removed")
+    yield f"{counted(result.urls, 'URL')}{_not_published(result)}. Files: {totals}."
     yield from (f"Submit {url}" for url in result.submit)
     if settings.dry_run:
         yield "This was a dry run: nothing was changed."
@@ -154,6 +153,11 @@ def reading(inputs: Sequence[str], bytes_read: int) -> tuple[str, float | None]:
     if not total:
         return "Reading", None
     return f"{file_size(bytes_read)} of {file_size(total)}", bytes_read / total
+
+
+def tally(statuses: Sequence[str], *order: str) -> str:
+    """How often each status occurs, such as "2 written, 1 kept"."""
+    return ", ".join(f"{statuses.count(each):,} {each}" for each in order if each in statuses)
 
 
 def _not_published(result: "WriteResult") -> str:

@@ -1,19 +1,17 @@
 """Runs the jobs of a file in order."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, Literal, Unpack
 
 from sitemapsmith.commands.registry import Command, Refresh, Sync, Write
 from sitemapsmith.commands.run.file import read_jobs
 from sitemapsmith.errors import Failure, SitemapError, collected_warnings
-from sitemapsmith.options.base import Option
 from sitemapsmith.options.commands import RunSettings
 from sitemapsmith.options.keywords import RunOptions
-from sitemapsmith.options.kinds import TEXTS
 from sitemapsmith.storage import signals
 
 # A dry run skips the others, which would send requests or read what a dry job did not write.
@@ -42,43 +40,10 @@ class RunResult:
     error: Failure | None
 
 
-AfterJob: TypeAlias = Callable[[JobResult, dict[str, Any]], object]
-
-
-class Run(Command, RunSettings):
-    """Run the jobs in sitemapsmith.toml, or only those that are named.
-
-    A job is any other command, with that command's options as its keys.
-
-    Example:
-      sitemapsmith run de fr --keep-going
-    """
-
-    jobs = Option(TEXTS, "The jobs to run, if not all.", ())
-    after_job: AfterJob | None = None
-
-    def call(self) -> RunResult:
-        """Call `run_jobs`."""
-        return run_jobs(self.jobs, progress=self.after_job, **self.given_for(RunSettings))
-
-    def failure(self, result: RunResult) -> Failure | None:
-        """A run fails with the first job that does."""
-        return result.error
-
-    def summary(self, result: RunResult) -> Iterator[str]:
-        """How many jobs ended in each way."""
-        ends = [job.status for job in result.jobs]
-        counts = [
-            f"{ends.count(end)} {end}" for end in ("done", "failed", "skipped") if end in ends
-        ]
-        dry = " This was a dry run: nothing was changed or sent." if self.dry_run else ""
-        yield f"Jobs: {', '.join(counts)}.{dry}"
-
-
 def run_jobs(
     jobs: str | Sequence[str] = (),
     *,
-    progress: AfterJob | None = None,
+    progress: Callable[[JobResult, dict[str, Any]], object] | None = None,
     **options: Unpack[RunOptions],
 ) -> RunResult:
     """Run the named jobs of a jobs file, or all, in the file's order.
