@@ -32,7 +32,7 @@ from sitemapsmith.sitemaps.local import Disk
 from sitemapsmith.sitemaps.place import Member, Place
 from sitemapsmith.sitemaps.raw_entries import RawEntry, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
-from sitemapsmith.sitemaps.walk import SetFile, locate, walk
+from sitemapsmith.sitemaps.walk import locate, walk
 from sitemapsmith.storage.scratch import scratch_database
 from sitemapsmith.storage.side_files import side_file
 
@@ -127,7 +127,7 @@ class _States:
         self._db = db
         self._keep_extensions = keep_extensions
         self._absent_extras: set[str] = set()
-        self._rows_saved = 0
+        self._saved = 0  # rows
         self._shards: dict[bytes, tuple[int, int]] = {}  # the first and last row, by digest
 
     def save(self, place: Place, column: str) -> None:
@@ -137,18 +137,14 @@ class _States:
             if digest in self._shards:  # the other set has the same bytes, so they are not parsed
                 self._db.execute(_COPY.format(column), self._shards[digest])
                 continue
-            first, skipped = self._rows_saved + 1, self.skipped
-            self._save_file(file, column)
+            saved, skipped = self._saved, self.skipped
+            for batch in file.page_batches():
+                rows = self._rows(file.reader, batch)
+                self._saved += self._db.executemany(_INSERT.format(column), rows).rowcount
+            if self.skipped > skipped and self._saved == saved:  # it would look like a removal
+                raise FileError("not-a-sitemap", "the file holds no URL", file.reader.name)
             if digest and self.skipped == skipped:  # what is skipped is reported for each set
-                self._shards[digest] = first, self._rows_saved
-
-    def _save_file(self, file: SetFile, column: str) -> None:
-        skipped = self.skipped
-        rows = (row for batch in file.page_batches() for row in self._rows(file.reader, batch))
-        saved = self._db.executemany(_INSERT.format(column), rows).rowcount
-        if not saved and self.skipped > skipped:  # it would look as if every URL had been removed
-            raise FileError("not-a-sitemap", "the file holds no URL", file.reader.name)
-        self._rows_saved += saved
+                self._shards[digest] = saved + 1, self._saved
 
     def _is_absent_extra(self, shard: Member) -> bool:
         """Another program's sitemap, which an index of ours lists, need not be in the build."""

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from sitemapsmith import protocol
-from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser, instant, readable
+from sitemapsmith.cleaning.dates import PLACEHOLDERS, DateParser, instant, w3c
 from sitemapsmith.cleaning.labels import (
     clean_changefreq,
     clean_decimal,
@@ -17,7 +17,6 @@ from sitemapsmith.cleaning.labels import (
     clean_integer,
     clean_priority,
 )
-from sitemapsmith.cleaning.urls import Scope
 from sitemapsmith.entry import ReadEntry, ReadNews, ReadVideo
 from sitemapsmith.errors import EntryError, FileError, InputError
 from sitemapsmith.messages import quoted, warn
@@ -25,7 +24,7 @@ from sitemapsmith.options.commands import ReadSettings
 from sitemapsmith.options.keywords import ReadOptions
 from sitemapsmith.options.web import WebSettings
 from sitemapsmith.sitemaps.place import Member
-from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url, normalised_locs
+from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_urls, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.sitemaps.walk import HARMLESS, locate, page_batches, stop_unless_harmless
 
@@ -46,11 +45,10 @@ class Selection:
         self.errors: list[FileError] = []  # that `keep_going` went past
         self.old_shards = 0  # that `since` skipped
         self._keep_going = settings.keep_going
-        self._since = "" if settings.since is None else _written_date(settings.since)
+        self._since = "" if settings.since is None else _in_utc(settings.since)
         web = settings.given_for(WebSettings)
         self._place = locate(where, public_url=settings.public_url, **web)
         self.where = str(self._place)
-        self._files_with_strays: set[str] = set()
 
     def batches(self) -> Iterator[tuple[SitemapReader, list[RawEntry]]]:
         """The entries, some hundreds at a time, with the reader of their file."""
@@ -70,33 +68,23 @@ class Selection:
             raise self.errors[0]
 
     def _is_old(self, shard: Member) -> bool:
-        """A year, a month or a day in the index stands for the whole of it."""
-        if not (self._since and (listed := readable(shard.lastmod))):
-            return False
-        if "T" in listed:
-            is_old = instant(listed) < instant(self._since)
-        else:
-            precision = min(len(shard.lastmod), len(listed))
-            since = instant(self._since).astimezone(UTC).isoformat()
-            is_old = listed[:precision] < since[:precision]
+        is_old = shard.is_listed_before(self._since)
         self.old_shards += is_old
         return is_old
 
     def _go_past(self, error: FileError) -> None:
-        if error.code in HARMLESS:
-            return
-        if error.code == "xml-structure":  # which every entry of a file may have
-            if error.name in self._files_with_strays:
-                return
-            self._files_with_strays.add(error.name)
-        warn(error.code, str(error))
-        self.errors.append(error)
+        # Every entry of a file may have a stray element, so only its first is told.
+        last = [(told.code, told.name) for told in self.errors[-1:]]
+        is_told = error.code == "xml-structure" and last == [(error.code, error.name)]
+        if not (is_told or error.code in HARMLESS):
+            warn(error.code, str(error))
+            self.errors.append(error)
 
 
-def _written_date(since: object) -> str:
+def _in_utc(since: object) -> str:
     with suppress(EntryError):
-        if written := DateParser().clean(since):
-            return written
+        if written := _dates.clean(since):
+            return w3c(instant(written).astimezone(UTC))
     raise ReadSettings.since.error(f"must be a date such as 2026-05-01, not {quoted(since)}")
 
 
@@ -110,8 +98,6 @@ class SitemapEntries(Iterator[ReadEntry]):
     def __init__(self, selection: Selection) -> None:
         self.unreadable: Counter[str] = Counter()
         self.errors: Sequence[InputError] = selection.errors
-        self._dates = DateParser()
-        self._any_site = Scope(None)
         self._entries = self._read(selection)
 
     def __iter__(self) -> Iterator[ReadEntry]:
@@ -127,18 +113,18 @@ class SitemapEntries(Iterator[ReadEntry]):
     def _read(self, selection: Selection) -> Generator[ReadEntry, None, None]:
         """Give the values their types. It asks less than `check`: a long title is still read."""
         for _, batch in selection.batches():
-            locs = normalised_locs(batch)
             lastmods = self._lastmods([raw.lastmod for raw in batch])
-            changefreqs = self._column([raw.changefreq for raw in batch], "changefreq", _changefreq)
-            priorities = self._column([raw.priority for raw in batch], "priority", _priority)
-            urls = self._urls([url for raw in batch if raw.extensions for url in raw.linked_urls()])
+            changefreqs = self._values([raw.changefreq for raw in batch], "changefreq")
+            priorities = self._values([raw.priority for raw in batch], "priority")
+            links = [url for raw in batch if raw.extensions for url in raw.linked_urls()]
+            urls = dict(zip(links, absolute_urls(links), strict=True))
             for raw, loc, lastmod, changefreq, priority in zip(
-                batch, locs, lastmods, changefreqs, priorities, strict=True
+                batch, normalised_locs(batch), lastmods, changefreqs, priorities, strict=True
             ):
+                entry = ReadEntry(loc, lastmod=lastmod, changefreq=changefreq, priority=priority)
                 if not loc:
                     self.unreadable["loc"] += 1
                     continue
-                entry = ReadEntry(loc, lastmod=lastmod, changefreq=changefreq, priority=priority)
                 if raw.extensions:
                     self._extend(entry, raw.extensions, urls)
                 yield entry
@@ -146,112 +132,91 @@ class SitemapEntries(Iterator[ReadEntry]):
             counts = ", ".join(f"{count:,} {field}" for field, count in self.unreadable.items())
             warn("values-unreadable", f"{selection.where}: some values could not be read: {counts}")
 
-    def _value(self, written: Any, field: str, convert: Callable[[Any], Any]) -> Any:
-        """A converted value, or None if it is absent or unreadable. The latter is counted."""
-        value = _attempt(convert, written) if written else None
-        if written and value is None:
-            self.unreadable[field] += 1
-        return value
-
-    def _column(self, written: list[str], field: str, convert: Callable[[str], Any]) -> list[Any]:
-        """The same for many values, converting each distinct one only once."""
-        by_text = {text: _attempt(convert, text) for text in set(written) if text}
+    def _values(self, written: list[str], field: str) -> list[Any]:
+        """One field of many entries, with None where it is absent or unreadable."""
+        by_text = {text: _typed(text, field) for text in set(written) if text}
         values = list(map(by_text.get, written))
         if None in by_text.values():
             self.unreadable[field] += values.count(None) - written.count("")
         return values
 
-    def _urls(self, written: list[str]) -> dict[str, str]:
-        """Each of these texts that is an absolute URL, with its normalised form."""
-        try:
-            return dict(zip(written, self._any_site.links(written), strict=True))
-        except EntryError:
-            return {text: url for text in written if (url := absolute_url(text))}
-
     def _lastmods(self, written: list[str]) -> list[date | None]:
         with suppress(EntryError):
-            cleaned = self._dates.clean_all(written)
+            cleaned = _dates.clean_all(written)
             if cleaned.count("") == written.count("") and PLACEHOLDERS.isdisjoint(cleaned):
                 all_have_times = min(map(len, cleaned)) > len("2026-05-01")
-                return list(map(datetime.fromisoformat if all_have_times else _typed_date, cleaned))
-        return self._column(written, "lastmod", self._date)
-
-    def _date(self, written: str) -> date | None:
-        cleaned = self._dates.clean(written)
-        return None if cleaned in PLACEHOLDERS else _typed_date(cleaned)
+                return list(map(datetime.fromisoformat if all_have_times else _as_date, cleaned))
+        return self._values(written, "lastmod")
 
     def _extend(
         self, entry: ReadEntry, written: dict[str, list[Any]], urls: dict[str, str]
     ) -> None:
         if images := written.get("image"):
-            entry.images = self._readable([urls.get(image) for image in images], "images")
+            entry.images = self._readable([urls[image] for image in images], "images")
         if videos := written.get("video"):
             entry.videos = self._readable([self._video(video, urls) for video in videos], "videos")
-        entry.news = self._value(written.get("news"), "news", self._news)
+        if articles := written.get("news"):
+            [entry.news] = self._readable([_news(articles[0])], "news") or [None]
         if links := written.get("link"):
-            pairs = [(url := urls.get(link["href"])) and (link["hreflang"], url) for link in links]
+            pairs = [(url := urls[link["href"]]) and (link["hreflang"], url) for link in links]
             entry.alternates = dict(self._readable(pairs, "alternates")) or None
 
     def _readable(self, items: list[Any], field: str) -> tuple[Any, ...]:
-        """The items that could be read. The others are None, and are counted."""
-        if not all(items):
-            self.unreadable[field] += items.count(None)
-        return tuple(filter(None, items))
+        """The items that could be read. The others are empty, and are counted."""
+        readable = tuple(filter(None, items))
+        if len(readable) < len(items):
+            self.unreadable[field] += len(items) - len(readable)
+        return readable
 
     def _video(self, written: Mapping[str, Any], urls: dict[str, str]) -> ReadVideo | None:
-        fields: dict[str, Any] = {}
-        for name in filter(written.__contains__, ReadVideo.__slots__):
-            convert = self._date if name.endswith("_date") else _VIDEO_FIELDS.get(name, str)
-            convert = urls.get if name in VIDEO_URLS else convert
-            if (value := self._value(written[name], f"video {name}", convert)) is not None:
+        fields: dict[str, Any] = {"description": ""}
+        for name in filter(written.get, ReadVideo.__slots__):
+            text = written[name]
+            value = (urls[text] or None) if name in VIDEO_URLS else _typed(text, name)
+            if value is None:
+                self.unreadable[f"video {name}"] += 1
+            else:
                 fields[name] = value
-        if "thumbnail_loc" not in fields or "title" not in fields:
-            return None
-        return ReadVideo(**{"description": "", **fields})
-
-    def _news(self, articles: Sequence[Mapping[str, str]]) -> ReadNews | None:
-        article = articles[0]
-        if not (published := self._date(article.get("publication_date", ""))):
-            return None
-        texts = {name: article.get(name, "") for name in ("name", "language", "title")}
-        return ReadNews(publication_date=published, **texts)
+        return ReadVideo(**fields) if "thumbnail_loc" in fields and "title" in fields else None
 
 
-def _attempt(convert: Callable[[Any], Any], written: Any) -> Any:
+def _typed(written: Any, field: str) -> Any:
+    """A field's value in its type, or None if it cannot be read."""
     try:
-        return convert(written)
+        return _CONVERTERS.get(field, str)(written)
     except EntryError:
         return None
 
 
-def _typed_date(cleaned: str) -> date | None:
-    if "T" in cleaned:
-        return datetime.fromisoformat(cleaned)
-    return date.fromisoformat(cleaned) if cleaned else None
+def _date(written: str) -> date | None:
+    cleaned = _dates.clean(written)
+    return None if cleaned in PLACEHOLDERS else _as_date(cleaned)
 
 
-def _changefreq(written: str) -> str | None:
-    return clean_changefreq(written) or None
+def _as_date(cleaned: str) -> date | None:
+    return (datetime if "T" in cleaned else date).fromisoformat(cleaned) if cleaned else None
 
 
-def _priority(written: str) -> float | None:
-    return float(cleaned) if (cleaned := clean_priority(written)) else None
-
-
-def _rating(written: str) -> float:
-    return float(clean_decimal(written, "rating", protocol.MAX_VIDEO_RATING, "video-invalid"))
+def _news(article: Mapping[str, str]) -> ReadNews | None:
+    published = _typed(article.get("publication_date", ""), "publication_date")
+    texts = {name: article.get(name, "") for name in ("name", "language", "title")}
+    return ReadNews(publication_date=published, **texts) if published else None
 
 
 def _allow_or_deny(written: Mapping[str, list[str]]) -> Mapping[str, list[str]] | None:
     return written if list(written) in (["allow"], ["deny"]) else None
 
 
-_count = partial(clean_integer, field="", least=0, most=10**18, code="video-invalid")
-_flag = partial(clean_flag, field="", code="video-invalid")
-_VIDEO_FIELDS: dict[str, Callable[[Any], object]] = {
+_dates = DateParser()
+_count = partial(clean_integer, field="", least=0, most=10**18, code="")
+_flag = partial(clean_flag, field="", code="")
+_CONVERTERS: dict[str, Callable[[Any], object]] = {
+    **dict.fromkeys(("lastmod", "expiration_date", "publication_date"), _date),
     **dict.fromkeys(("duration", "view_count"), _count),
     **dict.fromkeys(("family_friendly", "requires_subscription", "live"), _flag),
     **dict.fromkeys(("restriction", "platform"), _allow_or_deny),
-    "rating": _rating,
+    "changefreq": lambda text: clean_changefreq(text) or None,
+    "priority": lambda text: float(cleaned) if (cleaned := clean_priority(text)) else None,
+    "rating": lambda text: float(clean_decimal(text, "", protocol.MAX_VIDEO_RATING, "")),
     "tags": tuple,
 }

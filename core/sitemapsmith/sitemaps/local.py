@@ -27,10 +27,13 @@ _is_file = os.path.isfile  # unlike Path.is_file, it takes a name that is too lo
 
 
 class Disk(Place):
-    """A file or a folder. `public_url` is where the folder is served."""
+    """A file, whose `stream` may be open already, or a folder that is served at `public_url`."""
 
-    def __init__(self, path: Path, public_url: str | None = None) -> None:
+    def __init__(
+        self, path: Path, stream: IO[bytes] | None = None, public_url: str | None = None
+    ) -> None:
         self.path = path
+        self._stream = stream
         self._folder = path if path.is_dir() else path.parent
         self.public_url = public_url
 
@@ -74,6 +77,9 @@ class Disk(Place):
     @contextmanager
     def open(self, member: Member, max_bytes: int) -> Iterator[tuple[Member, IO[bytes]]]:
         """The file, open."""
+        if self._stream and not member.indexes:
+            yield member, self._stream
+            return
         try:
             file = Path(member.name).open("rb")  # noqa: SIM115 - only the opening is caught
         except OSError as error:
@@ -124,27 +130,11 @@ class Disk(Place):
 
 
 class Copies(Disk):
-    """A file given as input. Its shards may be downloads from many folders, gathered beside it.
-
-    `stream` is the file's content, if it is open already.
-    """
-
-    def __init__(self, path: Path, stream: IO[bytes] | None = None) -> None:
-        super().__init__(path)
-        self._stream = stream
+    """A file given as input. Its shards may be downloads from many folders, gathered beside it."""
 
     def roots(self) -> list[Member]:
         """The file, which may be a pipe."""
         return [self._root(self.path)]
-
-    @contextmanager
-    def open(self, member: Member, max_bytes: int) -> Iterator[tuple[Member, IO[bytes]]]:
-        """The stream that was given, or else a shard's file."""
-        if self._stream and member.listed_at is None:
-            yield member, self._stream
-        else:
-            with super().open(member, max_bytes) as opened:
-                yield opened
 
     def _files(self, index: Path, home: str, urls: dict[str, str]) -> dict[str, Path | None]:
         """A file in the wrong folder counts too, unless its name also fits another URL."""

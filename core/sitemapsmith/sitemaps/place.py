@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import IO, Any
 
+from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.errors import FileError
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.web.robots import Robots
@@ -36,6 +37,7 @@ class Member:
     url: str = ""  # where it is served, if that is known
     root_url: str = ""  # the same for the file at the top of its indexes
     lastmod: str = ""  # as its index has it
+    indexes: tuple[str, ...] = ()  # the keys of those through which it was reached
     listed_at: tuple[str, int] | None = None  # a file and line, unless the user named it
     refusal: tuple[str, str] | None = None  # a code and a problem, if it must not be opened
     is_extra: bool = False  # whether its index has it with the `EXTRA_MARK`
@@ -44,8 +46,23 @@ class Member:
 
     def child(self, shard: RawEntry, name: str, key: str, **more: Any) -> "Member":
         """The file that an entry of this index stands for."""
-        at, is_extra = (self.name, shard.line), shard.comment == EXTRA_MARK
-        return Member(name, key, lastmod=shard.lastmod, listed_at=at, is_extra=is_extra, **more)
+        return Member(
+            name,
+            key,
+            lastmod=shard.lastmod,
+            indexes=(*self.indexes, self.key),
+            listed_at=(self.name, shard.line),
+            is_extra=shard.comment == EXTRA_MARK,
+            **more,
+        )
+
+    def is_listed_before(self, date: str) -> bool:
+        """Whether its index dates it earlier. A year, month or day stands for the whole of it."""
+        listed = readable(self.lastmod)
+        if "T" in listed and "T" in date:
+            return instant(listed) < instant(date)
+        precision = min(len(self.lastmod), len("2026-05-01"))
+        return "" < listed[:precision] < date[:precision]
 
     def fault(self, code: str, problem: str) -> FileError:
         """An error that points to the line where this file is listed."""

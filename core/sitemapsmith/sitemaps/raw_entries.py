@@ -6,33 +6,25 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
-from itertools import islice, repeat
-from operator import attrgetter
+from itertools import compress, cycle, islice, repeat
 from typing import Any
 from urllib.parse import urljoin
 
 from lxml import etree
 
 from sitemapsmith.cleaning.dates import w3c
-from sitemapsmith.cleaning.urls import Scope, normalise, origin
+from sitemapsmith.cleaning.urls import Scope, normalise
 from sitemapsmith.errors import EntryError, FileError
-from sitemapsmith.sitemaps.forms import (
-    EXTENSIONS,
-    PLAIN_FIELDS,
-    Columns,
-    Form,
-    local_name,
-    role_of,
-    text_of,
-)
+from sitemapsmith.sitemaps.forms import EXTENSIONS, PLAIN_FIELDS, Form, role_of, text_of
+from sitemapsmith.sitemaps.schema import local_name, split_tag
 
 MAX_TAG_NAMES = 1_000
 VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 
 _MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
-_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
+_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*[@*][1])")
+_ANY_SITE = Scope(None)
 _DUBLIN_CORE_DATE = "{http://purl.org/dc/elements/1.1/}date"
-_tag_of = attrgetter("tag")
 
 
 @dataclass(slots=True)
@@ -76,13 +68,14 @@ class RawEntry:
 
 def normalised_locs(entries: Sequence[RawEntry]) -> list[str]:
     """Each entry's URL, or "" where it has no absolute one."""
-    locs = [entry.loc for entry in entries]
+    return absolute_urls([entry.loc for entry in entries])
+
+
+def absolute_urls(written: list[str]) -> list[str]:
+    """What `absolute_url` gives for each text. Plain URLs are tested all at once."""
     with suppress(EntryError):
-        site = origin(normalise(locs[0]))
-        # If the first and the last in text order are on one site, all are, and `Scope` is faster.
-        if min(locs).startswith(site) and max(locs).startswith(site):
-            return Scope(site).pages(locs)
-    return list(map(absolute_url, locs))
+        return _ANY_SITE.links(written)
+    return list(map(absolute_url, written))
 
 
 def absolute_url(written: str) -> str:
@@ -104,8 +97,8 @@ class EntryReader:
         self._root = root
         self._name = name
         self._report = report
-        self._wanted = "url" if local_name(root) == "urlset" else "sitemap"
-        self._namespace = etree.QName(root).namespace
+        self._namespace, self._root_name = split_tag(root.tag)
+        self._wanted = "url" if self._root_name == "urlset" else "sitemap"
         self._tags: set[object] = set()
         self._forms: dict[tuple[object, ...], Form] = {}
         self._sample_bytes = 0
@@ -115,73 +108,59 @@ class EntryReader:
         if len(self._tags) > MAX_TAG_NAMES:  # libxml2 never frees a name
             problem = f"the entries use over {MAX_TAG_NAMES:,} different tags"
             raise FileError("file-unsafe", problem, self._name, lines[0])
-        if alike := self._one_form(elements):
-            return self._read(*alike, lines)
-        groups: defaultdict[Form, list[tuple[int, list[etree._Element]]]] = defaultdict(list)
+        return self._of_one_form(elements, lines) or self._of_any_forms(elements, lines)
+
+    def _of_any_forms(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
+        groups = defaultdict(list)
         for at, element in enumerate(elements):
-            nodes = list(element.iter())
+            nodes, problems = list(element.iter()), []
             if form := self._form(nodes):
-                groups[form].append((at, nodes))
-                for problem in form.strays:
-                    self._stray(problem, lines[at])
+                groups[form].append((at, lines[at], *nodes))
+                problems = form.strays
             elif not isinstance(element, etree._Comment):
-                problem = f"<{local_name(self._root)}> may hold only <{self._wanted}>"
-                self._stray(f"{problem}, not <{local_name(element)[:50]}>", lines[at])
+                stray = local_name(element)[:50]
+                problems = [f"<{self._root_name}> may hold only <{self._wanted}>, not <{stray}>"]
+            for problem in problems:
+                self._report(FileError("xml-structure", problem, self._name, lines[at]))
         entries: dict[int, RawEntry] = {}
-        for form, group in groups.items():
-            places, rows = zip(*group, strict=True)
-            read = self._read(form, list(zip(*rows, strict=True)), [lines[at] for at in places])
+        for form, rows in groups.items():
+            places, starts, *columns = zip(*rows, strict=True)
+            read = map(RawEntry, starts, *form.values(columns), repeat(form))
             entries.update(zip(places, read, strict=True))
         return [entries[at] for at in sorted(entries)]
 
-    def _read(self, form: Form, columns: Columns, lines: list[int]) -> list[RawEntry]:
-        texts = [form.texts(columns, name) for name in (*PLAIN_FIELDS, "comment")]
-        return list(map(RawEntry, lines, *texts, form.extensions(columns), repeat(form)))
+    def _of_one_form(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
+        """The same at twice the speed if all have the form of the first, and otherwise nothing."""
+        first, count = list(elements[0].iter()), len(elements)
+        if len(elements[0]) != len(elements[-1]) or not (form := self._form(first)) or form.strays:
+            return []
+        nodes = list(islice(self._root.iterdescendants(), len(first) * count))
+        if list(map(len, nodes)) != list(map(len, first)) * count:
+            return []
+        tags: list[Any] = [node.tag for node in first]
+        for tag in set(tags):  # asking each node for its tag would cost more than this search
+            expected = list(compress(nodes, cycle([each == tag for each in tags])))
+            if list(islice(self._root.iterdescendants(tag), len(expected))) != expected:
+                return []
+        if _ANY_ATTRIBUTE(self._root) and _attributes(nodes) != _attributes(first) * count:
+            return []
+        columns = (nodes[at :: len(first)] for at in range(len(first)))
+        return list(map(RawEntry, lines, *form.values(columns), repeat(form)))
 
     def _form(self, nodes: list[etree._Element]) -> Form | None:
         """The form of the entry that has these nodes, or None if they are no entry."""
-        key = (*map(_tag_of, nodes), *map(len, nodes), *_attributes(nodes))
+        tags = [node.tag for node in nodes]
+        key = (*tags, *map(len, nodes), *_attributes(nodes))
         if form := self._forms.get(key):
             return form
-        self._tags.update(map(_tag_of, nodes))
-        if role_of(nodes[0].tag, self._namespace) != self._wanted:
+        self._tags.update(tags)
+        if role_of(tags[0], self._namespace) != self._wanted:
             return None
         if self._sample_bytes > _MAX_SAMPLE_BYTES:
             self._forms, self._sample_bytes = {}, 0
         self._sample_bytes += len(etree.tostring(nodes[0]))
         form = self._forms[key] = Form(nodes[0], self._namespace)
         return form
-
-    def _one_form(self, elements: list[etree._Element]) -> tuple[Form, Columns] | None:
-        """A shortcut for the usual case, in which all entries have the form of the first.
-
-        Asking an element for its tag costs more than parsing it, so lxml does the matching.
-        """
-        first, count = list(elements[0].iter()), len(elements)
-        if len(set(map(len, elements))) > 1 or not (form := self._form(first)) or form.strays:
-            return None
-        nodes = list(islice(self._root.iterdescendants(), len(first) * count))
-        if list(map(len, nodes)) != list(map(len, first)) * count:
-            return None
-        columns = [nodes[at :: len(first)] for at in range(len(first))]
-        tags = list(map(_tag_of, first))
-        for tag in set(tags):
-            expected = [column for column, each in zip(columns, tags, strict=True) if each == tag]
-            step = len(expected)
-            found = list(islice(self._root.iterdescendants(tag), step * count))
-            if [found[at::step] for at in range(step)] != expected:
-                return None
-        attributes = _attributes(first)
-        if (
-            _attributes(nodes) != attributes * count
-            if any(attributes)
-            else _ANY_ATTRIBUTE(self._root)
-        ):
-            return None
-        return form, columns
-
-    def _stray(self, problem: str, line: int) -> None:
-        self._report(FileError("xml-structure", problem, self._name, line))
 
 
 def _attributes(nodes: list[etree._Element]) -> list[tuple[str | None, ...]]:

@@ -8,15 +8,15 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import IO, Any, Literal, NoReturn, TypeAlias
+from typing import IO, Any, NoReturn
 
 from lxml import etree
 
 from sitemapsmith.errors import FileError
 from sitemapsmith.protocol import MAX_ENTRY_BYTES
-from sitemapsmith.sitemaps.forms import local_name
 from sitemapsmith.sitemaps.lists import Blocks, format_of, read_list
 from sitemapsmith.sitemaps.raw_entries import EntryReader, RawEntry, feed_entries
+from sitemapsmith.sitemaps.schema import local_name
 from sitemapsmith.storage.streams import reading, text_blocks, unzipped
 
 # This is far more than the protocol allows, so that an oversized sitemap can be read and split.
@@ -26,14 +26,7 @@ MAX_LOC_CHARACTERS = 65_536
 
 ROOT_TAG = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex|rss|feed)[\s>]")
 
-Kind: TypeAlias = Literal["urlset", "sitemapindex", "feed", "text", "list"]
-
-_KINDS: dict[str, Kind] = {
-    "urlset": "urlset",
-    "sitemapindex": "sitemapindex",
-    "rss": "feed",
-    "feed": "feed",
-}
+_KINDS = {"urlset": "urlset", "sitemapindex": "sitemapindex", "rss": "feed", "feed": "feed"}
 _FEWEST_BYTES_A_TAG = 8  # even <url><loc>http://a.bc/</loc></url> has more
 _CHUNK = 65_536
 _MAX_NAMESPACE = 200  # it is copied into the name of every element that uses it
@@ -77,13 +70,12 @@ class SitemapReader:
         self,
         stream: IO[bytes],
         name: str,
-        *,
         max_bytes: int = MAX_READ_BYTES,
         on_stray: Callable[[FileError], object] = _refuse,
         may_be_list: bool = False,
     ) -> None:
         self.name = name
-        self.kind: Kind = "text"
+        self.kind = "text"  # or "urlset", "sitemapindex", "feed", or the "list" that `list` writes
         self.root: etree._Element | None = None
         self.line = 1  # of the root, then of the last entry read
         self.size = 0  # uncompressed bytes read so far
@@ -94,31 +86,17 @@ class SitemapReader:
         with self._reading():
             self.head, self._stream = unzipped(stream)
         if is_xml(self.head):
-            # `collect_ids=False` would look safe here, but makes libxml2 load an external DTD.
-            self._parser = etree.XMLPullParser(
-                ("start", "start-ns"),
-                tag=["{*}" + root for root in _KINDS],
-                resolve_entities=False,
-                no_network=True,
-                remove_pis=True,
-            )
-            self.root = self._find_root()
-            self.kind = _KINDS[local_name(self.root)]
-            self.line = (self.root.sourceline or 1) + self._skipped_lines
-            self._parent = self._find_channel() if local_name(self.root) == "rss" else self.root
-            is_feed = self.kind == "feed"
-            self._entries = (
-                feed_entries if is_feed else EntryReader(self.root, name, on_stray).entries
-            )
+            self._batches = self._open_xml(on_stray)
         elif ROOT_TAG.search(self.head):
             raise self._error("xml-malformed", "there is text before the XML; remove it")
         else:
             top = self.head.lstrip(_BOM_BYTES).replace(b"\0", b"")  # UTF-16 has zeros too
-            self._format = format_of(top.decode("latin-1"), name)
-            if self._format == "table" or (self._format != "txt" and not may_be_list):
+            format = format_of(top.decode("latin-1"), name)
+            if format == "table" or (format != "txt" and not may_be_list):
                 raise self._error("not-a-sitemap", _TABLE)
-            if self._format != "txt":
+            if format != "txt":
                 self.kind, self._max_bytes = "list", MAX_READ_BYTES
+            self._batches = read_list(self._text_blocks(), format, name)
 
     @property
     def is_index(self) -> bool:
@@ -129,12 +107,8 @@ class SitemapReader:
         return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[RawEntry]]:
-        """The entries, some hundreds at a time."""
-        if self.root is None:
-            batches = read_list(self._text_blocks(), self._format, self.name)
-        else:
-            batches = self._xml_batches()
-        for batch in batches:
+        """The entries, some hundreds at a time. No batch is empty."""
+        for batch in filter(None, self._batches):
             for entry in batch:
                 if len(entry.loc) > MAX_LOC_CHARACTERS:
                     self.line = entry.line
@@ -158,8 +132,46 @@ class SitemapReader:
             self._count(len(block.encode()))
             yield self.line, block
 
-    def _xml_batches(self) -> Iterator[list[RawEntry]]:
-        previous = parent = self._parent
+    def _open_xml(self, on_stray: Callable[[FileError], object]) -> Iterator[list[RawEntry]]:
+        """Parse up to the element that holds the entries."""
+        before_root = ROOT_TAG.split(self.head[:1_024])[0]
+        if re.search(rb"<!doctype\s+html|<html[\s>]", before_root, re.IGNORECASE):
+            raise self._error("not-a-sitemap", _HTML)
+        # Blank lines before the declaration are malformed, but common and harmless.
+        if start := _BOM_AND_BLANKS.match(self.head):
+            self.blanks = start[1]
+            self.size = len(self._stream.read(start.end()))
+            self._skipped_lines = self.blanks.count(b"\n")
+        # `collect_ids=False` would look safe here, but makes libxml2 load an external DTD.
+        self._parser = etree.XMLPullParser(
+            ("start", "start-ns"),
+            tag=["{*}" + root for root in _KINDS],
+            resolve_entities=False,
+            no_network=True,
+            remove_pis=True,
+        )
+        root = self._parse_until(lambda: self.root)
+        if root is None or root.getparent() is not None:
+            raise self._error("not-a-sitemap", _NOT_A_SITEMAP)
+        self.kind = _KINDS[local_name(root)]
+        self.line = (root.sourceline or 1) + self._skipped_lines
+        if self.kind != "feed":
+            return self._xml_batches(root, EntryReader(root, self.name, on_stray).entries)
+        is_rss = local_name(root) == "rss"
+        channel = self._parse_until(lambda: root.find("channel")) if is_rss else root
+        if channel is None:
+            raise self._error("not-a-sitemap", "this RSS feed has no <channel>")
+        return self._xml_batches(channel, feed_entries)
+
+    def _parse_until(self, find: Callable[[], etree._Element | None]) -> etree._Element | None:
+        while find() is None and self.size < _MAX_PROLOGUE and self._parse_more():
+            pass
+        return find()
+
+    def _xml_batches(
+        self, parent: etree._Element, entries_of: Callable[..., list[RawEntry]]
+    ) -> Iterator[list[RawEntry]]:
+        previous = parent
         more, nodes, size = True, 0, 0
         while more:
             chunk = self._parse_more()
@@ -178,7 +190,7 @@ class SitemapReader:
                 self.line = self._line_of(element, previous)
                 lines.append(self.line)
                 previous = element
-            yield self._entries(finished, lines)
+            yield entries_of(finished, lines)
             finished.clear()  # lxml must copy what it removes, unless nobody holds it
             del parent[: len(lines)]
         if next(parent.itersiblings("channel", "item"), None) is not None:
@@ -188,42 +200,19 @@ class SitemapReader:
         """The line on which an entry, or an element beside the entries, starts."""
         line = element.sourceline or 0
         # A comment's line is where it ends, and an empty element's may be that of its neighbour.
-        if not isinstance(element, etree._Comment) and (element.text or len(element)):
+        if len(element) or (element.text and not isinstance(element, etree._Comment)):
             if line <= _LAST_STORED_LINE:
                 return line + self._skipped_lines
             # From here on, libxml2 answers with the line on which the element's first text ends.
             text = element.text
-            if not text and len(element) and not isinstance(first := element[0], etree._Comment):
+            if not text and not isinstance(first := element[0], etree._Comment):
                 text = first.text
             if text:
                 return line - text.count("\n") + self._skipped_lines
         # Without such a text, count the lines since the previous element.
-        if previous is self._parent:
+        if previous is element.getparent():
             return self.line + (previous.text or "").count("\n")
         return self.line + etree.tostring(previous, encoding="unicode").count("\n")
-
-    def _find_root(self) -> etree._Element:
-        before_root = ROOT_TAG.split(self.head[:1_024])[0]
-        if re.search(rb"<!doctype\s+html|<html[\s>]", before_root, re.IGNORECASE):
-            raise self._error("not-a-sitemap", _HTML)
-        # Blank lines before the declaration are malformed, but common and harmless.
-        if start := _BOM_AND_BLANKS.match(self.head):
-            self.blanks = start[1]
-            self.size = len(self._stream.read(start.end()))
-            self._skipped_lines = self.blanks.count(b"\n")
-        while self.root is None and self.size < _MAX_PROLOGUE and self._parse_more():
-            pass
-        if self.root is None or self.root.getparent() is not None:
-            raise self._error("not-a-sitemap", _NOT_A_SITEMAP)
-        return self.root
-
-    def _find_channel(self) -> etree._Element:
-        while self.root is not None and self.size < _MAX_PROLOGUE:
-            if (channel := self.root.find("channel")) is not None:
-                return channel
-            if not self._parse_more():
-                break
-        raise self._error("not-a-sitemap", "this RSS feed has no <channel>")
 
     def _parse_more(self) -> bytes:
         """Parse the next chunk and return it. An empty one ends the document."""

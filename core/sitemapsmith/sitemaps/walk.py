@@ -4,23 +4,22 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import IO, TypeAlias, Unpack
+from typing import IO, NamedTuple, TypeAlias, Unpack
 
 from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.errors import FileError, InputError
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.keywords import WebOptions
 from sitemapsmith.sitemaps.local import Copies, Disk
-from sitemapsmith.sitemaps.place import EXTRA_MARK, Member, Place
+from sitemapsmith.sitemaps.place import Member, Place
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.reader import MAX_READ_BYTES, SitemapReader
 
 MAX_FILES = 100_000
 MAX_NESTING = 5
-_MAX_LISTED_CHARACTERS = 16_000_000
+_MAX_CHARACTERS = 16_000_000  # of the URLs and dates that a set's indexes list
 
 # Faults in how files list each other. They cost no URL, since each file is still read once.
 HARMLESS = ("index-nested", "index-loop", "shard-repeated")
@@ -37,8 +36,7 @@ def stop_unless_harmless(error: FileError) -> None:
         raise error
 
 
-@dataclass(frozen=True, slots=True)
-class SetFile:
+class SetFile(NamedTuple):
     """A file that the walk holds open. Read its entries from `batches`, before the next file."""
 
     member: Member
@@ -48,16 +46,15 @@ class SetFile:
 
     def page_batches(self, report: Report = stop_unless_harmless) -> Iterator[list[RawEntry]]:
         """The batches, unless this is an index."""
-        batches = filter(None, self.batches)
         if self.reader.kind == "text":
             # An error message or an empty download must not be read as an empty list.
-            first = next(batches, [])
+            first = next(self.batches, [])
             if any(_URL_OR_PATH.match(entry.loc) for entry in first):
-                yield from chain([first], batches)
+                yield from chain([first], self.batches)
             elif first or self.reader.is_at_end:
                 report(FileError("not-a-sitemap", "the file holds no URL", self.reader.name))
         elif not self.reader.is_index:
-            yield from batches
+            yield from self.batches
 
 
 def locate(
@@ -76,7 +73,7 @@ def locate(
         return Website(target, [url for url in (base_url, public_url) if url], **web)
     if target == "-":
         return Copies(Path("stdin"), sys.stdin.buffer)
-    return Disk(Path(target), public_url)
+    return Disk(Path(target), public_url=public_url)
 
 
 def walk(
@@ -92,9 +89,29 @@ def walk(
     the walk goes on with the next file. A set that cannot be found at all raises `InputError`.
     `skip` is asked about each file that an index lists.
     """
-    walker = _Walker(place, report, max_bytes, skip)
-    for root in place.roots():
-        yield from walker.visit(root, ())
+    waiting, shards, visits = place.roots()[::-1], list[RawEntry](), _Visits(report)
+    while waiting:
+        member = waiting.pop()
+        if (member.indexes and skip(member)) or not visits.is_first(member):
+            continue
+        try:
+            if member.refusal:
+                raise member.fault(*member.refusal)
+            with place.open(member, max_bytes) as (member, stream):
+                reader = SitemapReader(stream, member.name, max_bytes, report, member.may_be_list)
+                if reader.is_index:
+                    _check_nesting(member, report)
+                batches = visits.batches(reader, shards)
+                yield SetFile(member, reader, batches, stream)
+                for _ in batches if reader.is_index else ():  # which the caller need not read
+                    pass
+        except FileError as error:
+            if member.listed_at is None and error.code == "shard-missing":
+                raise InputError(error.problem, code="sitemap-missing") from None
+            report(error)
+        if shards:
+            waiting += reversed(list(place.children(member, shards)))
+            shards.clear()
 
 
 def page_batches(
@@ -106,89 +123,47 @@ def page_batches(
             yield file.reader, batch
 
 
-@dataclass
-class _Walker:
-    place: Place
-    report: Report
-    max_bytes: int
-    skip: Skip
-    seen: set[str] = field(default_factory=set)  # the keys of files
-    listed: set[str] = field(default_factory=set)  # and of those among them that an index lists
-    files: int = 0
-    characters: int = 0
+class _Visits:
+    """What a walk has met so far."""
 
-    def visit(self, member: Member, indexes: tuple[str, ...]) -> Iterator[SetFile]:
-        """Open a file, which was reached through `indexes`, and then what it lists."""
-        if not self._is_new(member, indexes):
-            return
-        shards: list[RawEntry] = []
-        try:
-            if member.refusal:
-                raise member.fault(*member.refusal)
-            with self.place.open(member, self.max_bytes) as (member, stream):
-                reader = SitemapReader(
-                    stream,
-                    member.name,
-                    max_bytes=self.max_bytes,
-                    on_stray=self.report,
-                    may_be_list=member.may_be_list,
-                )
-                batches = self._batches(reader, shards)
-                if reader.is_index:
-                    self._check_nesting(member, len(indexes))
-                yield SetFile(member, reader, batches, stream)
-                for _ in batches if reader.is_index else ():  # which the caller need not read
-                    pass
-        except FileError as error:
-            if member.listed_at is None and error.code == "shard-missing":
-                raise InputError(error.problem, code="sitemap-missing") from None
-            self.report(error)
-        for child in self.place.children(member, shards) if shards else ():
-            if not self.skip(child):
-                yield from self.visit(child, (*indexes, member.key))
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._is_listed: dict[str, bool] = {}  # by each file's key: whether an index lists it
+        self._files = self._characters = 0
 
-    def _is_new(self, member: Member, indexes: tuple[str, ...]) -> bool:
-        if member.key in indexes:
+    def is_first(self, member: Member) -> bool:
+        """Whether a file is met for the first time."""
+        was_listed = self._is_listed.get(member.key)
+        if member.key in member.indexes:
             problem = f"{quoted(member.url)} is this index, or an index that lists it"
-            self.report(member.fault("index-loop", problem))
-        elif indexes and member.key in self.listed:
-            self.report(member.fault("shard-repeated", f"{quoted(member.url)} is listed twice"))
-        elif indexes:
-            self.listed.add(member.key)
-        is_new = member.key not in self.seen
-        self.seen.add(member.key)
-        return is_new
+            self._report(member.fault("index-loop", problem))
+        elif member.indexes and was_listed:
+            self._report(member.fault("shard-repeated", f"{quoted(member.url)} is listed twice"))
+        elif not was_listed:
+            self._is_listed[member.key] = bool(member.indexes)
+        return was_listed is None
 
-    def _check_nesting(self, index: Member, depth: int) -> None:
-        if depth >= MAX_NESTING:
-            raise index.fault("file-unsafe", f"indexes are nested over {MAX_NESTING} deep")
-        if depth:
-            self.report(index.fault("index-nested", f"{quoted(index.url)} is itself an index"))
-
-    def _batches(self, reader: SitemapReader, shards: list[RawEntry]) -> Iterator[list[RawEntry]]:
+    def batches(self, reader: SitemapReader, shards: list[RawEntry]) -> Iterator[list[RawEntry]]:
         """A file's entries, up to any fault. Those of an index are also added to `shards`."""
         try:
             for batch in reader.batches():
-                if reader.is_index:
-                    self._count(batch, reader, shards)
-                    shards.extend(map(_without_markup, batch))
+                for entry in batch if reader.is_index else ():
+                    self._files += 1
+                    self._characters += len(entry.loc) + len(entry.lastmod)
+                    comment = entry.comment[:20]  # enough for a mark, in memory that is bounded
+                    shards.append(RawEntry(entry.line, entry.loc, entry.lastmod, comment=comment))
+                if shards and (self._files > MAX_FILES or self._characters > _MAX_CHARACTERS):
+                    shards.clear()
+                    limits = f"{MAX_FILES:,} files, or {_MAX_CHARACTERS:,} characters of URLs"
+                    problem = f"the indexes list over {limits}"
+                    raise FileError("file-unsafe", problem, reader.name, reader.line)
                 yield batch
         except FileError as error:
-            self.report(error)
-
-    def _count(self, batch: list[RawEntry], reader: SitemapReader, shards: list[RawEntry]) -> None:
-        self.files += len(batch)
-        self.characters += sum(len(shard.loc) + len(shard.lastmod) for shard in batch)
-        if self.files > MAX_FILES or self.characters > _MAX_LISTED_CHARACTERS:
-            shards.clear()
-            problem = (
-                f"the indexes list over {MAX_FILES:,} files, "
-                f"or {_MAX_LISTED_CHARACTERS:,} characters of URLs"
-            )
-            raise FileError("file-unsafe", problem, reader.name, reader.line)
+            self._report(error)
 
 
-def _without_markup(shard: RawEntry) -> RawEntry:
-    """Only what is needed of an index's entry while its other shards are read."""
-    mark = EXTRA_MARK if shard.comment == EXTRA_MARK else ""
-    return RawEntry(shard.line, shard.loc, shard.lastmod, comment=mark)
+def _check_nesting(index: Member, report: Report) -> None:
+    if len(index.indexes) >= MAX_NESTING:
+        raise index.fault("file-unsafe", f"indexes are nested over {MAX_NESTING} deep")
+    if index.indexes:
+        report(index.fault("index-nested", f"{quoted(index.url)} is itself an index"))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sitemapsmith import check_sitemap, protocol
 from sitemapsmith.commands.check.codes import CODES
-from sitemapsmith.commands.check.values import ValueRules
+from sitemapsmith.commands.check.values import EntryRules
 from tests.commands.check.samples import (
     NOINDEX,
     atom,
@@ -336,7 +336,7 @@ def test_checking_extensions_at_once_finds_the_same_as_one_by_one(tmp_path_facto
     entries = (url(str(n), "".join(markup)) for n, markup in enumerate(extensions))
     folder = save(tmp_path_factory.mktemp("set"), {"sitemap.xml": urlset(*entries)})
     at_once = check_sitemap(folder)
-    with mock.patch.object(ValueRules, "clean_at_once", return_value=None):
+    with mock.patch.object(EntryRules, "_are_all_valid", return_value=False):
         assert check_sitemap(folder) == at_once
 
 

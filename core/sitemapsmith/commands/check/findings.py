@@ -1,26 +1,11 @@
-"""What a check found: its result, and the file that gets every finding as it is made.
+"""What a check found, as its caller gets it."""
 
-Findings are grouped by code, so that a million repeats take no more room than a few hundred.
-"""
-
-import json
-import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
-from sitemapsmith.commands.check.codes import CODES, Severity
-from sitemapsmith.masking import masked
-from sitemapsmith.messages import counted, did_you_mean, printable, quoted
-from sitemapsmith.options.commands import CheckSettings
-from sitemapsmith.protocol import MAX_LOC_LENGTH
-from sitemapsmith.storage.side_files import side_file
-from sitemapsmith.storage.spreadsheet import csv_lines
+from sitemapsmith.commands.check.codes import Severity
+from sitemapsmith.messages import counted
 
-MOST_EXAMPLES = 5  # of one code, in the result
-MOST_IN_REPORT = 300
 UNTRUSTED_SHARE = 0.1  # of the dates, which must prove false to discredit them all
 
 Fault: TypeAlias = tuple[str, str]  # a code and a message
@@ -152,117 +137,6 @@ class DateTally:
         if self.recorded:
             sentences.append(f"Recorded {counted(self.recorded, 'new page')} for the next check.")
         return " ".join(sentences)
-
-
-class Row(NamedTuple):
-    """A line of the findings file. `url` is None where the fault is a file's or a whole set's."""
-
-    code: str
-    severity: str
-    url: str | None
-    file: str
-    line: int
-    message: str
-
-
-class Findings:
-    """Counts each code that is not ignored, keeps its first examples, and exports all."""
-
-    def __init__(self, ignore: Collection[str], export: Callable[[Row], object] | None) -> None:
-        self.examples: defaultdict[str, list[Example]] = defaultdict(list)
-        self.failed_files: set[str] = set()  # those with an error that belongs to no one entry
-        self._export = export
-        self._counts: Counter[str] = Counter()
-        self._faulty = bytearray()  # a bit for each entry, by its number
-        self._ignored = set(ignore)
-        for code in sorted(self._ignored - CODES.keys()):
-            problem = f"{quoted(code)} is not a code{did_you_mean(code, CODES)}"
-            raise CheckSettings.ignore.error(problem)
-
-    def add(
-        self,
-        code: str,
-        file: str,
-        line: int,
-        message: str,
-        url: str = "",
-        number: int | None = None,
-        *,
-        count: int = 1,
-    ) -> None:
-        """Note that a rule is broken, by the entry with this URL and number if there is one."""
-        if code in self._ignored:
-            return
-        self._counts[code] += count
-        if number is not None:
-            self.mark_faulty(number)
-        elif CODES[code].severity == "error":
-            self.failed_files.add(file)
-        examples = self.examples[code]
-        if len(examples) == MOST_IN_REPORT and not self._export:
-            return
-        file, message, url = (printable(masked(text)) for text in (file, message, url))
-        url = url[:MAX_LOC_LENGTH]
-        if len(examples) < MOST_IN_REPORT:
-            examples.append(Example(file, line, message, url or None))
-        if self._export:
-            self._export(Row(code, CODES[code].severity, url or None, file, line, message))
-
-    def mark_faulty(self, number: int) -> None:
-        """Count the entry with this number among those that have a finding."""
-        if number // 8 >= len(self._faulty):
-            self._faulty += bytes(number // 8 + 1)
-        self._faulty[number // 8] |= 1 << number % 8
-
-    def count_faulty(self, among: Collection[int] = ()) -> int:
-        """How many entries have a finding: of all, or of those with these numbers."""
-        if not among:
-            return int.from_bytes(self._faulty).bit_count()
-        marked = (number for number in among if number // 8 < len(self._faulty))
-        return sum(self._faulty[number // 8] >> number % 8 & 1 for number in marked)
-
-    def total(self, severity: Severity) -> int:
-        """How many times rules of one severity were broken."""
-        return sum(n for code, n in self._counts.items() if CODES[code].severity == severity)
-
-    def grouped(self) -> tuple[Finding, ...]:
-        """A finding for each code, in the order of `CODES`."""
-        return tuple(
-            Finding(
-                code=code,
-                **meaning._asdict(),
-                count=self._counts[code],
-                file=examples[0].file,
-                line=examples[0].line,
-                examples=tuple(examples[:MOST_EXAMPLES]),
-            )
-            for code, meaning in CODES.items()
-            if (examples := self.examples.get(code))
-        )
-
-
-@contextmanager
-def exporting(
-    path: str | None, inputs: Sequence[str | os.PathLike[str] | None]
-) -> Iterator[Callable[[Row], object] | None]:
-    """A function that adds a row to the file, if there is one. Ctrl-C keeps what was found."""
-    if path is None:
-        yield None
-        return
-    is_csv = path.lower().endswith(".csv")
-    start = csv_lines([Row._fields]) if is_csv else b'{"code"'
-    interrupt = None
-    with side_file(path, "findings", start, others=inputs) as file:
-        try:
-            if is_csv:
-                file.write(start)
-                yield lambda row: file.write(csv_lines([row]))
-            else:
-                yield lambda row: file.write(f"{json.dumps(row._asdict())}\n".encode())
-        except KeyboardInterrupt as caught:
-            interrupt = caught
-    if interrupt:
-        raise interrupt
 
 
 def _counted(*nouns: tuple[str, int]) -> list[str]:

@@ -25,12 +25,12 @@ _MAX_HTML_BYTES = 2 * 2**20  # several pages are held at once
 
 def check_live(audit: Audit, checked: CheckedSet, dates: DateTests) -> None:
     """Check all pages of a set, or a sample of them."""
-    if checked.scope is None:
+    if not checked.scope.base_url:
         return
     site = checked.scope.base_url
     if not checked.place.may_request(site):
         message = f"the pages are on another site; to request them, pass `base_url='{site}'`"
-        audit.note_of_set("page-unchecked", checked, message, checked.urls)
+        audit.note_of_set("page-unchecked", message, checked.urls)
         return
     listings: Iterable[Listing] = audit.listings()
     if (sample := audit.settings.sample) and sample < checked.urls:
@@ -66,7 +66,7 @@ class _LiveCheck:
                 client.obey_crawl_delay(self._robots)
             except InputError as error:
                 code = error.code if error.code == "robots-unreadable" else "page-unchecked"
-                self._audit.findings.add(code, self._robots.url, 1, str(error))
+                self._audit.add(code, self._robots.url, 1, str(error))
                 return
             await for_each(listings, self._check, client.settings.concurrency)
             changed = self._dates.changed()
@@ -80,7 +80,7 @@ class _LiveCheck:
             return
         response = await self._get(listing.url)
         self._audit.requested += 1
-        self._audit.show_progress()
+        self._audit.progress(self._audit.urls, self._audit.requested)
         if response.location:
             self._note(listing, await self._follow(response))
         elif response.ok:

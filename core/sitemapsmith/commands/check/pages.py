@@ -32,7 +32,7 @@ _TRIED_URLS = 99
 
 def check_folder(audit: Audit, checked: CheckedSet, disk: Disk) -> None:
     """Find the listed pages that should not be listed, and the unlisted ones that should."""
-    if checked.scope is None:
+    if not checked.scope.base_url:
         return
     base_url = checked.scope.base_url if audit.settings.base_url else None
     found = likely_addresses(
@@ -73,7 +73,7 @@ def _note_unmatched(audit: Audit, checked: CheckedSet, folder: BuiltFolder) -> N
     pages = (replace(page, canonical=None) for page, _ in folder.pages())
     if page := next((page for page in pages if not inclusion.omission(page)), None):
         message = f"{folder.path} holds pages, such as {quoted(page.name)}, but no listed one"
-        audit.note_of_set("folder-unchecked", checked, message)
+        audit.note_of_set("folder-unchecked", message)
     else:
         log.info("%s holds none of the listed pages, so only its sitemaps are checked", folder.path)
 
@@ -95,9 +95,9 @@ def _find_unlisted(
     audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots: Robots | None
 ) -> None:
     if not checked.is_whole:
-        if not audit.findings.total("error"):  # the user ignores the error that says so
+        if not audit.total("error"):  # the user ignores the error that says so
             message = "part of the set was not read, so pages that it omits were not looked for"
-            audit.note_of_set("folder-unchecked", checked, message)
+            audit.note_of_set("folder-unchecked", message)
         return
     is_served = "SELECT 1 FROM served WHERE path = ?"
     unlisted = [
@@ -113,14 +113,14 @@ def _find_unlisted(
     for name in unlisted:
         url = folder.url(name)
         message = f"{quoted(url)} is in no sitemap{doubt if checked.left_out else ''}"
-        audit.findings.add("page-unlisted", str(folder.path / name), 1, message, url)
+        audit.add("page-unlisted", str(folder.path / name), 1, message, url)
 
 
 def _apply_robots(audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots: Robots) -> None:
     for file in audit.files[checked.first_file :]:
         url = folder.base_url + path_reference(Path(os.path.relpath(file.name, folder.path)))
         if robots.blocks(url):
-            audit.findings.add("sitemap-blocked", file.name, 1, f"robots.txt blocks {quoted(url)}")
+            audit.add("sitemap-blocked", file.name, 1, f"robots.txt blocks {quoted(url)}")
     for listing in audit.listings():
         if robots.blocks(listing.url):
             audit.note("page-blocked", listing, "robots.txt blocks it")

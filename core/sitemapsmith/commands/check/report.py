@@ -16,14 +16,8 @@ from lxml.builder import E
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import now
 from sitemapsmith.cleaning.urls import folder_of, origin
-from sitemapsmith.commands.check.audit import Audit, CheckedSet
-from sitemapsmith.commands.check.findings import (
-    MOST_IN_REPORT,
-    CheckedFile,
-    CheckResult,
-    Example,
-    Finding,
-)
+from sitemapsmith.commands.check.audit import MOST_IN_REPORT, Audit, CheckedSet
+from sitemapsmith.commands.check.findings import CheckedFile, CheckResult, Example, Finding
 from sitemapsmith.masking import MASK
 from sitemapsmith.messages import counted, file_size, printable
 from sitemapsmith.sitemaps.raw_entries import absolute_url
@@ -113,7 +107,7 @@ def _share_card(result: CheckResult, audit: Audit) -> etree._Element:
     detail = f"{clean:,} of {counted(total, 'URL')}."
     if audit.sampled:
         total = len(audit.sampled)
-        clean = total - audit.findings.count_faulty(audit.sampled)
+        clean = total - audit.count_faulty(audit.sampled)
         detail = f"{clean:,} of a sample of {total:,}, out of {counted(result.urls, 'URL')}."
     if not (result.requested or result.pages):
         detail += " Only the sitemap was checked, and not the pages."
@@ -153,7 +147,7 @@ def _first_fixes(findings: Sequence[Finding]) -> etree._Element:
 
 
 def _finding(finding: Finding, audit: Audit) -> etree._Element:
-    examples = audit.findings.examples[finding.code]
+    examples = audit.examples[finding.code]
     details = E.details(
         {"open": ""},
         E.summary(E.h2(finding.title), " ", _badge(finding)),

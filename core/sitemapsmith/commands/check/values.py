@@ -1,13 +1,15 @@
 """Rules about what an entry says.
 
-They run the writer's own checks. Whatever the writer would refuse or repair is a fault.
+They run the writer's own checks. Whatever the writer would refuse or repair is a fault. Usually
+all is well, so each rule tests a whole batch first, and takes single entries only if that fails.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from sitemapsmith import protocol
@@ -16,15 +18,15 @@ from sitemapsmith.cleaning.extensions import ExtensionCleaner
 from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.cleaning.locales import clean_hreflang
 from sitemapsmith.cleaning.urls import Scope
+from sitemapsmith.commands.check.audit import Audit
 from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
 from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
 from sitemapsmith.writing.clock import Clock
 
-FIRST_DAY = "1970-01-01"
-
-_AFTER_FIRST_MIDNIGHT = FIRST_DAY + "T00:00:01"
+_MOST_FLAWS = 20  # in the markup of one entry
+_AFTER_FIRST_MIDNIGHT = "1970-01-01T00:00:01"
 _ABSOLUTE = re.compile("https?://", re.IGNORECASE)
 _ESCAPE = re.compile("%(?!27)[0-9A-Fa-f]{2}")  # "'" is legal, though browsers escape it
 _TWICE_ESCAPED = re.compile("%25[0-9A-F]{2}|&amp;")
@@ -47,17 +49,78 @@ _EARLIEST_ZONE = timedelta(hours=14)
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
-class ValueRules:
-    """Checks values one at a time, and gives each fault to `report` with a code and a message."""
+class EntryRules:
+    """Checks one batch of entries after another, and adds the faults to an audit."""
 
-    def __init__(self, report: Callable[[str, str], None]) -> None:
-        self.now = now()
-        self._report = report
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+        self._now = now()
         self._clock = Clock()
         self._dates = DateParser()
         self._links = Scope(None)
         self._cleaner = ExtensionCleaner(self._links, self._dates)
-        self._surely_past = (self.now - timedelta(days=1)).date().isoformat()
+        self._surely_past = (self._now - timedelta(days=1)).date().isoformat()
+        self._at = 0  # the place in the batch of the entry that is being checked
+        self._all_valid = False  # whether the writer would take all the batch's extensions
+
+    def start(self, file: str, batch: list[RawEntry], first: int | None) -> None:
+        """Take the next batch, with its first entry's number unless it is from an index."""
+        self._file, self._batch, self._first = file, batch, first
+
+    def entries(self) -> Iterator[RawEntry]:
+        """The batch's entries. While one is handled, `note` points to it."""
+        for self._at, entry in enumerate(self._batch):  # noqa: B020
+            yield entry
+
+    def note(self, code: str, message: str) -> None:
+        """Note a fault of the entry that is being checked."""
+        entry, number = self._batch[self._at], -1 if self._first is None else self._first + self._at
+        self._audit.add(code, self._file, entry.line, message, entry.loc, number)
+
+    def check_markup(self) -> None:
+        """Check the elements, and the changefreq and priority, which most entries share."""
+        alike = {(e.form, not e.lastmod, e.changefreq, e.priority): e for e in self._batch}
+        if any(any(_markup_faults(entry)) for entry in alike.values()):
+            for entry in self.entries():
+                for fault in _markup_faults(entry):
+                    self.note(*fault)
+
+    def lastmods(self) -> list[str]:
+        """Each entry's date as the writer would give it, or "" if it has no usable one."""
+        written = [entry.lastmod for entry in self._batch]
+        earliest = min(filter(None, written), default=_AFTER_FIRST_MIDNIGHT)
+        with suppress(EntryError):
+            is_past = earliest >= _AFTER_FIRST_MIDNIGHT and max(written) < self._surely_past
+            if is_past and self._dates.clean_all(written) == written:
+                return written
+        return [entry.lastmod and self._lastmod(entry.lastmod) for entry in self.entries()]
+
+    def pages(self, scope: Scope) -> list[str]:
+        """Each entry's URL as `url` gives it."""
+        written = [entry.loc for entry in self._batch]
+        with suppress(EntryError):
+            if scope.pages(written) == written and not _TWICE_ESCAPED.search(" ".join(written)):
+                return written
+        known = scope if scope.base_url else None
+        return [self.url(entry.loc, scope=known) for entry in self.entries()]
+
+    def extensions(self, pages: list[str]) -> list[dict[str, str] | None]:
+        """Check them, and give each page's URLs by hreflang code, unless no page has any."""
+        if not any(entry.extensions for entry in self._batch):
+            return []
+        self._all_valid, hrefs = self._are_all_valid(pages), []
+        for page, entry in zip(pages, self.entries(), strict=True):
+            written = entry.extensions
+            if "image" in written:
+                images = self._urls(written["image"], "image: ")
+                if len(images) > protocol.MAX_IMAGES:
+                    self._passes(self._cleaner.images, list(filter(None, images)))
+            for video in written.get("video", ()):
+                self._video(video, page)
+            if "news" in written:
+                self._news(written["news"])
+            hrefs.append(self._alternates(written["link"], page) if "link" in written else None)
+        return hrefs if any(hrefs) else []
 
     def url(self, written: str, label: str = "", scope: Scope | None = None) -> str:
         """The URL that is meant, or "" if none is. A page's must lie in a `scope`."""
@@ -70,7 +133,7 @@ class ValueRules:
         except EntryError as error:
             if scope and error.code == "url-out-of-scope":
                 error.problem = f"{quoted(written)} is not under {scope.base_url}"
-            self._report(error.code, label + error.problem)
+            self.note(error.code, label + error.problem)
             # Engines do request these, so the page is still looked up.
             url = absolute_url(written) if error.code in ("url-badly-joined", "url-signed") else ""
             return url if scope and url.startswith(scope.base_url) else ""
@@ -78,136 +141,94 @@ class ValueRules:
             plain = written.partition("#")[0]
             advice = f"{label}{quoted(written)} should be {quoted(url)}"
             if not plain.isascii() or len(_ESCAPE.findall(url)) > len(_ESCAPE.findall(plain)):
-                self._report("url-encoding", advice)
+                self.note("url-encoding", advice)
             elif not label and url.replace("%27", "'") != written.replace("%27", "'"):
-                self._report("url-spelling", advice)
+                self.note("url-spelling", advice)
         elif not label and (twice := _TWICE_ESCAPED.search(url)):
-            self._report("url-double-encoded", f"{quoted(url)} holds {twice[0]}")
+            self.note("url-double-encoded", f"{quoted(url)} holds {twice[0]}")
         return url
 
-    def date(self, written: str, label: str) -> str:
-        """The same as `w3c_date`, and it reports a value that is no W3C date."""
+    def _urls(self, written: list[str], label: str) -> list[str]:
+        return written if self._all_valid else [self.url(each, label) for each in written]
+
+    def _date(self, written: str, label: str) -> str:
         if not (date := w3c_date(written)):
-            self._report("date-invalid", f"{label} {quoted(written)} is not a W3C date")
+            self.note("date-invalid", f"{label} {quoted(written)} is not a W3C date")
         return date
 
-    def lastmod(self, written: str) -> str:
-        """The same as `date`, and it also refuses one that is too old or in the future."""
+    def _lastmod(self, written: str) -> str:
         if _W3C(written) and written < _AFTER_FIRST_MIDNIGHT and not written.startswith("0000"):
-            self._report("date-too-old", f"lastmod {written} is not after the start of 1970")
+            self.note("date-too-old", f"lastmod {written} is not after the start of 1970")
             return ""
-        date = self.date(written, "lastmod")
-        if date >= self._surely_past:
-            slack = _CLOCK_SKEW if "T" in date else _EARLIEST_ZONE
-            if instant(date) > self.now + slack:
-                self._report("date-future", f"lastmod {written} is in the future")
-                return ""
+        date = self._date(written, "lastmod")
+        slack = _CLOCK_SKEW if "T" in date else _EARLIEST_ZONE
+        if date >= self._surely_past and instant(date) > self._now + slack:
+            self.note("date-future", f"lastmod {written} is in the future")
+            return ""
         return date
 
-    def are_plain_urls(self, written: list[str], scope: Scope) -> bool:
-        """Whether `url` would find nothing in any of these, which is quicker to tell at once."""
-        try:
-            return scope.pages(written) == written and not _TWICE_ESCAPED.search(" ".join(written))
-        except EntryError:
-            return False
-
-    def are_plain_dates(self, written: list[str]) -> bool:
-        """Whether `lastmod` would find nothing in any of these."""
-        dates = list(filter(None, written))
-        if not dates:
-            return True
-        if min(dates) < _AFTER_FIRST_MIDNIGHT or max(dates) >= self._surely_past:
-            return False
-        try:
-            return self._dates.clean_all(dates) == dates
-        except EntryError:
-            return False
-
-    def clean_at_once(self, pages: list[str], entries: list[RawEntry]) -> list[Any] | None:
-        """The entries' cleaned videos and articles, if these and all the URLs are valid.
-
-        That is the usual case, and much quicker to tell for many entries than for each.
-        """
-        videos = [entry.extensions.get("video") for entry in entries]
-        news = [entry.extensions.get("news") for entry in entries]
-        urls = [url for entry in entries for url in entry.linked_urls()]
+    def _are_all_valid(self, pages: list[str]) -> bool:
+        urls = [url for entry in self._batch for url in entry.linked_urls()]
+        videos = [entry.extensions.get("video") for entry in self._batch]
+        news = [entry.extensions.get("news") for entry in self._batch]
         articles = [found[0] if found and len(found) == 1 else found for found in news]
-        nothing = [None] * len(entries)
-        with suppress(EntryError):
-            if self._links.links(urls) == urls:
-                cleaned = self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
-                return [[article] for article in cleaned[2] or nothing]
-        return None
+        nothing = [None] * len(pages)
+        try:
+            self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
+            return self._links.links(urls) == urls
+        except EntryError:
+            return False
 
-    def extensions(
-        self, page: str, written: dict[str, list[Any]], cleaned: list[Any] | None
-    ) -> dict[str, str]:
-        """Check a page's extensions, and give the URL for each of its hreflang codes.
-
-        `cleaned` is what `clean_at_once` gave for the page, if anything.
-        """
-        if images := written.get("image"):
-            urls = images if cleaned else [url for i in images if (url := self.url(i, "image: "))]
-            if len(urls) > protocol.MAX_IMAGES:
-                self._attempt(self._cleaner.images, urls)
-        for video in written.get("video", ()):
-            self._video(video, page, is_valid=cleaned is not None)
-        if news := written.get("news"):
-            self._news(news, cleaned[0] if cleaned else None)
-        if links := written.get("link"):
-            urls = [k["href"] if cleaned else self.url(k["href"], "hreflang: ") for k in links]
-            return self._alternates(links, urls, page)
-        return {}
-
-    def _video(self, video: dict[str, Any], page: str, *, is_valid: bool) -> None:
-        fields = () if is_valid else VIDEO_URLS
+    def _video(self, video: dict[str, Any], page: str) -> None:
+        fields = () if self._all_valid else VIDEO_URLS
         urls = [self.url(video[field], f"video {field}: ") for field in fields if video.get(field)]
-        dates = {f: self.date(video[f], f"video {f}") for f in _VIDEO_DATES if f in video}
+        dates = {f: self._date(video[f], f"video {f}") for f in _VIDEO_DATES if f in video}
         if _WATCH_PAGE(content := video.get("content_loc", "")):
-            self._report("video-location", f"content_loc {quoted(content)} seems to be a page")
+            self.note("video-location", f"content_loc {quoted(content)} seems to be a page")
         if self._clock.has_expired(dates):
-            self._report("video-expired", f"the video expired on {dates['expiration_date']}")
+            self.note("video-expired", f"the video expired on {dates['expiration_date']}")
         if len(title := video.get("title", "")) > protocol.MAX_VIDEO_TITLE:
-            self._report("video-title", f"the title {quoted(title)} has {len(title)} characters")
+            self.note("video-title", f"the title {quoted(title)} has {len(title)} characters")
             video = {**video, "title": title[: protocol.MAX_VIDEO_TITLE]}
         if not (all(urls) and all(dates.values())):
             return
-        if is_valid or self._attempt(self._cleaner.videos, [video], page):
+        if self._all_valid or self._passes(self._cleaner.videos, [video], page):
             for field, (form, fits) in _VIDEO_FORMS.items():
                 if field in video and not fits(video[field]):
                     problem = f"video {field} {quoted(video[field])} must be {form}"
-                    self._report("video-invalid", problem)
+                    self.note("video-invalid", problem)
 
-    def _news(self, articles: list[dict[str, str]], cleaned: Mapping[str, Any] | None) -> None:
-        written = articles[0].get("publication_date")
-        if written and not self.date(written, "news publication_date"):
+    def _news(self, articles: list[dict[str, str]]) -> None:
+        written = articles[0].get("publication_date", "")
+        if written and not (date := self._date(written, "news publication_date")):
             return
-        if news := cleaned or self._attempt(self._cleaner.news, articles):
-            if news["language"] != articles[0]["language"].lower():
-                self._report("news-invalid", f"news language must be written {news['language']}")
-            if self._clock.is_stale(news):
-                self._report("news-old", f"the article is from {written}")
+        if (self._all_valid and written) or self._passes(self._cleaner.news, articles):
+            if "_" in (language := articles[0]["language"].lower()):
+                mended = language.replace("_", "-")
+                self.note("news-invalid", f"news language must be written {mended}")
+            if self._clock.is_stale({"publication_date": date}):
+                self.note("news-old", f"the article is from {written}")
 
-    def _alternates(
-        self, links: list[dict[str, str]], urls: list[str], page: str
-    ) -> dict[str, str]:
-        codes, faults = zip(*[_hreflang(link["hreflang"][:99]) for link in links], strict=True)
-        hrefs = dict(zip(codes, urls, strict=True))
-        if any(faults):
-            for fault in filter(None, faults):
-                self._report(*fault)
-        elif len(hrefs) < len(links) and all(urls):
-            self._attempt(self._cleaner.alternates, links)
+    def _alternates(self, links: list[dict[str, str]], page: str) -> dict[str, str]:
+        urls = self._urls([link["href"] for link in links], "hreflang: ")
+        codes = [link["hreflang"][:99] for link in links]
+        hrefs = dict(zip(map(str.lower, codes), urls, strict=True))
+        for problem in (problems := list(filter(None, map(_hreflang_problem, codes)))):
+            self.note("hreflang-invalid", problem)
+        if len(hrefs) < len(links) and not problems and all(urls):
+            self._passes(self._cleaner.alternates, links)
         if page and page not in urls and all(urls):
-            self._report("hreflang-no-self", f"no hreflang link of {quoted(page)} leads to itself")
+            self.note("hreflang-no-self", f"no hreflang link of {quoted(page)} leads to itself")
         return hrefs
 
-    def _attempt(self, check: Callable[..., Any], *arguments: object) -> Any:
+    def _passes(self, check: Callable[..., object], *arguments: object) -> bool:
+        """Run one of the writer's checks, and note its error if it has one."""
         try:
-            return check(*arguments)
+            check(*arguments)
         except EntryError as error:
-            self._report(error.code, error.problem)
-            return None
+            self.note(error.code, error.problem)
+            return False
+        return True
 
 
 def w3c_date(written: str) -> str:
@@ -215,9 +236,10 @@ def w3c_date(written: str) -> str:
     return readable(written) if _W3C(written) else ""
 
 
-def label_faults(entry: RawEntry) -> Iterator[Fault]:
-    """What is wrong with an entry's changefreq and priority, or is empty although it is there."""
-    elements = entry.form.fields if entry.form else ()
+def _markup_faults(entry: RawEntry) -> Iterator[Fault]:
+    """What is wrong with an entry's elements, changefreq and priority."""
+    flaws, elements = (entry.form.flaws, entry.form.fields) if entry.form else ((), ())
+    yield from islice(((code, message) for code, message, _ in flaws if code), _MOST_FLAWS)
     changefreq, priority = entry.changefreq, entry.priority
     if "lastmod" in elements and not entry.lastmod:
         yield "date-invalid", "lastmod is empty"
@@ -228,15 +250,12 @@ def label_faults(entry: RawEntry) -> Iterator[Fault]:
 
 
 @lru_cache(maxsize=512)
-def _hreflang(written: str) -> tuple[str, Fault | None]:
-    """An hreflang code in lower case, and what is wrong with it."""
+def _hreflang_problem(written: str) -> str:
     try:
         code = clean_hreflang(written)
-        problem = f"should be {code}" if code.lower() != written.lower() else ""
     except EntryError:
-        problem = "is not a code that engines know"
-    fault = "hreflang-invalid", f"hreflang {quoted(written)} {problem}"
-    return written.lower(), fault if problem else None
+        return f"hreflang {quoted(written)} is not a code that engines know"
+    return "" if code.lower() == written.lower() else f"hreflang {quoted(written)} should be {code}"
 
 
 @lru_cache(maxsize=128)

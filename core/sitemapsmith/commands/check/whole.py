@@ -45,7 +45,7 @@ def check_whole(audit: Audit, checked: CheckedSet) -> None:
     dated, min_dated = checked.days.total(), audit.settings.min_dated
     if min_dated and 100 * dated < min_dated * checked.urls:
         message = f"{dated:,} of {counted(checked.urls, 'URL')} have one, under {min_dated:g}%"
-        audit.note_of_set("date-missing", checked, message)
+        audit.note_of_set("date-missing", message)
     for day, urls in checked.days.most_common(1):
         if dated >= UNIFORM_FEWEST and urls >= UNIFORM_SHARE * dated:
             message = f"{urls:,} of {dated:,} dates are {day}"
@@ -53,19 +53,19 @@ def check_whole(audit: Audit, checked: CheckedSet) -> None:
                 log.info("%s", message)  # the plugins and `scan` give no page the build's date
             else:
                 audit.dates.are_uniform = True
-                audit.note_of_set("date-uniform", checked, message)
+                audit.note_of_set("date-uniform", message)
 
     indexes = [file for file in audit.files[checked.first_file :] if file.kind == "index"]
     if len(indexes) > MAX_INDEXES:
         message = f"the set has {len(indexes):,}"
-        audit.findings.add("index-count", indexes[MAX_INDEXES].name, 1, message)
+        audit.add("index-count", indexes[MAX_INDEXES].name, 1, message)
 
 
 def check_hreflang(audit: Audit) -> None:
     """Find the links that are not returned, or that get a page's language wrong."""
-    scopes = [(checked.scope.base_url, checked.is_whole) for checked in audit.sets if checked.scope]
-    sites = tuple(base_url for base_url, _ in scopes)
-    partly_read = tuple(base_url for base_url, is_whole in scopes if not is_whole)
+    sites = tuple(filter(None, (checked.scope.base_url for checked in audit.sets)))
+    unread = (checked.scope.base_url for checked in audit.sets if not checked.is_whole)
+    partly_read = tuple(filter(None, unread))
     audit.db.execute("CREATE INDEX links_by_loc ON links (loc)")
     # These bounds only spare us the links to other sites. No URL holds "\x7f".
     rows = audit.db.execute(_ODD_LINKS, (min(sites, default=""), max(sites, default="") + "\x7f"))
