@@ -8,6 +8,7 @@ second run has the very same settings.
 
 import logging
 from collections.abc import Mapping
+from multiprocessing import parent_process
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -21,7 +22,7 @@ log = logging.getLogger("pelican.plugins.sitemapsmith")
 _MARK = "SITEMAPSMITH_SITE"  # its value is text, since Pelican's cache pickles the settings
 
 _runs: dict[object, "Run"] = {}  # those under way, by their site's mark
-_built: set[object] = set()  # the marks of the sites that have had a run
+_never_run: dict[object, str] = {}  # the output folders of sites that were only set up
 
 
 def register() -> None:
@@ -36,18 +37,21 @@ def register() -> None:
 def _mark(pelican: Pelican) -> None:
     is_loaded = any(plugin.register is register for plugin in pelican.plugins)
     if is_loaded and not _is_subsite(pelican.settings):
-        pelican.settings[_MARK] = uuid4().hex
+        pelican.settings[_MARK] = mark = uuid4().hex
+        _never_run[mark] = pelican.output_path
 
 
 def _start(pelican: Pelican) -> None:
     settings, mark = pelican.settings, pelican.settings.get(_MARK)
+    _never_run.pop(mark, None)
     if mark and not _is_subsite(settings) and _wants_sitemap(pelican):
         # Pelican imports every installed plugin, so a build with no sitemap must not pay for this.
         from sitemap_plugins.pelican.run import Run
 
-        is_repeat = mark in _built
-        _built.add(mark)
-        _runs[mark] = Run(pelican, is_repeat=is_repeat)
+        # Autoreload does not run the site that the command has set up. It sets it up again, and
+        # with --listen it does so in another process.
+        is_second = pelican.output_path in _never_run.values() or parent_process() is not None
+        _runs[mark] = Run(pelican, is_second=is_second)
 
 
 def _wants_sitemap(pelican: Pelican) -> bool:

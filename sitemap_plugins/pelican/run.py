@@ -1,8 +1,6 @@
 """One build of a site that gets a sitemap: gathers what it writes, and hands that to the core."""
 
 import logging
-import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -25,25 +23,21 @@ from sitemapsmith.site.shown_dates import PLACEHOLDER
 
 log = logging.getLogger("pelican.plugins.sitemapsmith")
 
-_AUTORELOAD_FLAG = re.compile(r"--autoreload|-[lvqDd]*r[lvqDd]*")
-
 
 class Run:
-    """One build of a site, with its subsites. `is_repeat` says that it was built before."""
+    """One build of a site, with its subsites. `is_second` says that it was set up twice."""
 
-    def __init__(self, pelican: Pelican, *, is_repeat: bool) -> None:
+    def __init__(self, pelican: Pelican, *, is_second: bool) -> None:
         self.settings = settings = pelican.settings
         self._language = settings["DEFAULT_LANG"].lower()
         self._subsites: dict[str, Subsite] = {}  # by output path
         self._written: dict[str, Written] = {}  # by path
         # A listing stays here even if a page overwrote its file, as its later pages follow it.
-        self._listings: dict[Path | None, Written] = {}
+        self._listings: list[Written] = []
         self._sitemap = Path(pelican.output_path, "sitemap.xml")
         self._stamp_before = _stamp(self._sitemap)
-        # Only the `pelican` command adds DEBUG to the settings, and only autoreload builds twice.
-        # No signal or setting tells its first build from any other.
-        is_command = "DEBUG" in settings
-        is_preview = is_command and (is_repeat or any(map(_AUTORELOAD_FLAG.fullmatch, sys.argv)))
+        is_command = "DEBUG" in settings  # only the `pelican` command adds that
+        is_preview = is_command and is_second
         # The command answers an exception with a traceback. Autoreload prints one line and goes on.
         self._failure = SystemExit if is_command and not is_preview else SitemapError
         with self._messages():
@@ -64,7 +58,9 @@ class Run:
         main = next(iter(self._subsites.values()))
         written = Written(path, self._subsites.get(context["OUTPUT_PATH"], main), context)
         if written.shows:
-            self._listings[written.page.file] = written
+            if context.get("articles_previous_page"):  # which was written just before
+                written.page.previous = self._listings[-1].page
+            self._listings.append(written)
         if not (path in self._written and self._written[path].overrides):
             self._written[path] = written
 
@@ -110,11 +106,9 @@ class Run:
             if not (page.is_untranslated or page.left_out):
                 first = min(each.source_path for each in (content, *content.translations))
                 translations[first][content.lang] = page
-        for written in self._listings.values():
+        for written in self._listings:
             sources = (article.source_path for article in written.shows)
             written.page.shows = [originals[source] for source in sources if source in originals]
-            if written.previous in self._listings:
-                written.page.previous = self._listings[written.previous].page
         for written in self._written.values():
             self._site.add(self._configured(written.page))
         for versions in translations.values():

@@ -20,6 +20,8 @@ from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html, mended
 from sitemapsmith.pages.page import Page, View
 
+_TAG = re.compile("<[^<>]*>")
+_LONG_BODY = 1_000
 _SHARED_TEMPLATES = ("base", "page", "article")
 _NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
 # The direct templates that are listings, each with what an article needs to appear on it.
@@ -94,13 +96,14 @@ class Written:
         self.page = site.folder.page(os.path.relpath(path, site.folder.path).replace(os.sep, "/"))
         self.content: Any = None  # the article or page that it is
         self.shows: Sequence[Any] = ()  # the articles that it lists
-        self.previous: Path | None = None  # the file before it, in a paginated listing
         self.overrides = False  # it keeps its file from others of the same name
         # An article's context has its category too, so that comes second.
         if isinstance(content := context.get("article") or context.get("page"), Content):
             self._describe_content(content, "article" if "article" in context else "page")
         else:
             self._describe_index(context)
+        if self.shows:  # its text only has to tell how much of each article is on it
+            self.page.text = _TAG.sub("\n", Path(path).read_text("utf-8", "replace"))
 
     def settle_url(self) -> str:
         """Give the page the URL that Pelican links to if that serves it, or return that dead URL.
@@ -136,6 +139,8 @@ class Written:
             self._link = content.url
         if (name := content.metadata.get("template")) and name != defaults.get("template"):
             page.views = self._site.views(self._site.template(name))
+        elif len(content.content) >= _LONG_BODY:  # which spares parsing the built page
+            page.text = _TAG.sub("\n", content.content)
 
         # A home page is hidden only to keep it out of the menu.
         is_home = content.status == "hidden" and page.url == self._site.folder.base_url
@@ -161,10 +166,6 @@ class Written:
             self._describe_template(context)
         if part := context.get("articles_page"):  # one page of a paginated listing
             self.shows = part.object_list
-            if part.has_previous():
-                self.previous = (
-                    self._site.folder.path / part.paginator.page(part.number - 1).save_as
-                )
             if not _is_a_url(self._link) or part.number > 1 or part.save_as != part.full_name:
                 self._link = part.url
 
