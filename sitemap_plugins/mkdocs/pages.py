@@ -2,7 +2,6 @@
 
 import glob
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -23,9 +22,6 @@ from sitemapsmith.pages.translations import relate_translations
 from sitemapsmith.site.build import Site
 
 log = logging.getLogger("mkdocs.plugins.sitemapsmith")
-
-_TAG = re.compile("<[^<>]*>")
-_LONG_BODY = 1_000  # characters of HTML
 
 
 class Collector:
@@ -79,7 +75,9 @@ class Collector:
                 final = file.page.markdown or ""
                 written = self._markdown.get(file, final)
                 is_expanded = markup.include_markdown or markup.jinja
-                site.add(pages[path], written, written if is_expanded else final)
+                site.add(
+                    pages[path], written, written if is_expanded else final, file.page.content or ""
+                )
             elif site.settings.include:  # which alone can list a static file
                 site.add_static(_bare_page(file, site))
         _relate_languages(pages, files, config)
@@ -93,9 +91,6 @@ class Collector:
         language = getattr(file, "locale", None)  # which static-i18n sets
         page.is_untranslated = language != getattr(file, "locale_alternate_of", None)
         page.views = _own_template(built, config)
-        if len(built.content or "") >= _LONG_BODY and not (page.views or hasattr(built, "posts")):
-            # This spares the core from parsing the whole page, with all its menus.
-            page.text = _TAG.sub("\n", built.content or "")
         written = self._markdown.get(file, built.markdown or "")
         page.is_listing = getattr(built, "posts", None) == [] and _is_only_headings(written)
         return page

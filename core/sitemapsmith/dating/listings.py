@@ -12,6 +12,7 @@ from functools import cache
 from sitemapsmith.dating.file_dates import Finding, moment, newest_of
 from sitemapsmith.dating.history import History
 from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs
+from sitemapsmith.pages.content import rough_text
 from sitemapsmith.pages.page import Page, View
 
 _OPENING = 200  # characters of a paragraph, which tell whether a listing shows it
@@ -30,9 +31,11 @@ def find_teasers(
     opening = cache(lambda paragraph: in_words(paragraph[:_OPENING]))
     edited = {view.file for view, history in histories.items() if history.has_versions}
     teasers = {}
-    for listing in (page for page in pages if page.text):
+    for listing in pages:
         items = [item for item in listing.shows if len(item.views) == 1 and item.source in edited]
-        run = in_words(listing.text) if items else []
+        if not (items and listing.file):
+            continue
+        run = in_words(rough_text(View(listing.file).read()))
         shown_words, shown_phrases = set(run), _phrases(run)
         for item in items:
             if isinstance(post := item.views[0], Prose):

@@ -46,7 +46,7 @@ class SourceReader:
         }
 
     def follow(self, page: Page, html: Html, written: str = "", rendered: str = "") -> None:
-        """Complete a page's `views` and `text`. `Site.add` explains the last two arguments."""
+        """Complete a page's `views` and `text`. `Site.add` explains `written` and `rendered`."""
         markup, own, suffix, folder = self._markup, [], ".md", self._project
         if file := page.source:
             suffix, folder = file.suffix.lower(), file.parent
@@ -62,7 +62,7 @@ class SourceReader:
         found += (view for view in page.views if view not in in_parts)
         originals = ((view, self._original(view.file)) for view in found)
         page.views = own + [replace(view, file=file) for view, file in originals if file]
-        if (page.views or page.shows) and not (page.is_static or page.source == page.file):
+        if page.views and not (page.shows or page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
             page.not_in_source = lines_not_in(written if own else "", page.text)
             if own and markup.settings:

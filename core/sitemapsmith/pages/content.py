@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from html import unescape
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
@@ -40,6 +41,7 @@ _STAMP = re.compile(
 )
 _LONGEST_STAMP = 200  # in characters, with room to spare
 _MOST_NESTED = 100
+_TAG = re.compile("<[^<>]*>")
 
 
 class Content(NamedTuple):
@@ -96,6 +98,11 @@ def main_content(tree: LexborHTMLParser, selector: Selector | None) -> Content:
         ],
         [source for root in roots for source in _image_sources(root)],
     )
+
+
+def rough_text(html: str) -> str:
+    """All that stands between tags, in a tenth of the time that finding the main content takes."""
+    return unescape(_TAG.sub("\n", html))
 
 
 def _select(scope: LexborHTMLParser | LexborNode, css: str) -> list[LexborNode]:

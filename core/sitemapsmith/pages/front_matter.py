@@ -2,8 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from sitemapsmith.cleaning.dates import DateParser
@@ -20,57 +19,52 @@ _UNDER_SITEMAP = ("lastmod", "sources", *LABELS)
 
 def apply_front_matter(page: Page, dates: DateParser, project: Path) -> None:
     """Set on a page what its `meta` says. A value that is no use gets a warning and is ignored."""
-
-    @contextmanager
-    def forgiving() -> Iterator[None]:
-        try:
-            yield
-        except EntryError as error:
-            named_alike = not page.source or page.name.endswith(page.source.name)
-            warn(_INVALID, f"{page.name if named_alike else page.source}: {error}")
-
     meta = _lower_keys(page.meta)
     # Other plugins use these words too: `section: Guides`, `priority: high`.
     meta.pop("section", None)
     if str(meta.get("priority")).isalpha():
         meta.pop("priority", None)
-
-    ours = meta.get("sitemap", True)
-    with forgiving():
-        if isinstance(ours, Mapping):
-            meta.update(ours := _lower_keys(ours))
-            if unknown := ours.keys() - _UNDER_SITEMAP:
-                problem = f"sitemap has no key {quoted(min(unknown))}"
-                raise EntryError(_INVALID, f"{problem}; use {', '.join(_UNDER_SITEMAP)}")
-        elif not clean_flag(ours, "sitemap", _INVALID):
-            page.left_out = "its metadata has sitemap: false"
-    for key in sorted(meta.keys() & {"draft", "private", "noindex"}):
-        with forgiving():
-            if clean_flag(meta[key], key, _INVALID):
-                page.left_out = f"its metadata has {key}: true"
-    if says_noindex([str(meta.get("robots", ""))]):
-        page.noindex = True
-
-    for key in sorted(LABELS.keys() & meta.keys()):
-        with forgiving():
-            setattr(page, key, LABELS[key](meta[key]))
-
+    if isinstance(ours := meta.get("sitemap"), Mapping):
+        meta |= _lower_keys(ours)
     if isinstance(both := meta.get("date"), Mapping):  # as Material's blog has it
         meta = {"updated": both.get("updated"), **meta, "date": both.get("created")}
-    for key in sorted(meta.keys() & {"lastmod", "modified", "updated"}):
-        with forgiving():
-            page.modified = page.modified or dates.parse(meta.get(key), key)
-    with forgiving():
-        page.published = dates.parse(meta.get("date"), "date")
+    patterns = [("sources", pattern) for pattern in source_patterns(meta.pop("sources", None))]
 
-    folders = [page.source.parent, project] if page.source else [project]
-    for pattern in source_patterns(meta.get("sources")):
-        with forgiving():
-            page.named_sources += source_views(pattern, folders)
+    for key, value in (*sorted(meta.items()), *patterns):
+        try:
+            _apply(page, key, value, dates, project)
+        except EntryError as error:
+            named_alike = not page.source or page.name.endswith(page.source.name)
+            warn(_INVALID, f"{page.name if named_alike else page.source}: {error}")
+
+
+def _apply(page: Page, key: str, value: object, dates: DateParser, project: Path) -> None:
+    if key == "sitemap" and isinstance(value, Mapping):
+        if unknown := _lower_keys(value).keys() - _UNDER_SITEMAP:
+            problem = f"sitemap has no key {quoted(min(unknown))}"
+            raise EntryError(_INVALID, f"{problem}; use {', '.join(_UNDER_SITEMAP)}")
+    elif key == "sitemap" and not clean_flag(value, key, _INVALID):
+        page.left_out = "its metadata has sitemap: false"
+    elif key in ("draft", "private", "noindex") and clean_flag(value, key, _INVALID):
+        page.left_out = f"its metadata has {key}: true"
+    elif key == "robots" and says_noindex([str(value)]):
+        page.noindex = True
+    elif key in LABELS:
+        setattr(page, key, LABELS[key](value))
+    elif key in ("lastmod", "modified", "updated"):
+        page.modified = page.modified or dates.parse(value, key)
+    elif key == "date":
+        page.published = dates.parse(value, key)
+    elif key == "sources":
+        page.named_sources += (views := source_views(str(value), page, project))
+        if not views:
+            problem = f"sources {quoted(value)} matches no file beside the page or in {project}"
+            raise EntryError(_INVALID, problem)
 
 
 def _lower_keys(meta: Mapping[str, object]) -> dict[str, object]:
-    return {str(key).lower(): value for key, value in meta.items() if value not in (None, "")}
+    # Comparing one of Pelican's objects with a string would be slow.
+    return {str(k).lower(): v for k, v in meta.items() if (v if type(v) is str else v is not None)}
 
 
 def source_patterns(sources: object) -> list[str]:
@@ -80,15 +74,13 @@ def source_patterns(sources: object) -> list[str]:
     return [text for text in texts if text and "://" not in text]
 
 
-def source_views(pattern: str, folders: list[Path]) -> tuple[View, ...]:
-    """The files that a path or a glob names, in the first of the folders that has any."""
-    for folder in folders:
+def source_views(pattern: str, page: Page, project: Path) -> tuple[View, ...]:
+    """The files that a path or a glob names beside a page's source, or else in the project."""
+    for folder in [page.source.parent, project] if page.source else [project]:
         is_folder = os.path.isdir(folder / pattern)  # noqa: PTH112 (a long citation is no error)
         whole = f"{glob.escape(pattern)}/**" if is_folder else pattern
         names = glob.glob(whole, root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
         paths = (folder / name for name in sorted(names) if "__pycache__" not in name)
         if views := tuple(View(path) for path in paths if path.is_file()):
             return views
-    raise EntryError(
-        _INVALID, f"sources {quoted(pattern)} matches no file beside the page or in {folders[-1]}"
-    )
+    return ()

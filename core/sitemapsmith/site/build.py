@@ -14,7 +14,7 @@ from sitemapsmith.dating.sources import SourceReader
 from sitemapsmith.errors import InputError, PublishError
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PluginSettings, SiteSettings
-from sitemapsmith.pages.content import Selector
+from sitemapsmith.pages.content import Selector, rough_text
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Build, Page, View
@@ -30,6 +30,8 @@ from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.staging import stage_entries
 
 log = logging.getLogger(__name__)
+
+_LONG_BODY = 1_000  # characters
 
 
 class Site:
@@ -79,11 +81,15 @@ class Site:
         """Say which directives the sources of the pages to come are written with."""
         self._sources = SourceReader(markup, self._build.project)
 
-    def add(self, page: Page, written: str = "", rendered: str = "") -> Html:
+    def add(self, page: Page, written: str = "", rendered: str = "", body: str = "") -> Html:
         """Take a page, and read its file and its source.
 
-        A generator may give the source's text, both as it was `written` and as it was `rendered`.
+        A generator may give the source's text, both as it was `written` and as it was `rendered`,
+        and the HTML `body` that it made of that.
         """
+        # A long body in the usual template is most of the content, so the page needs no parsing.
+        if len(body) >= _LONG_BODY and not page.views:
+            page.text = rough_text(body)
         self.pages.append(page)
         self._maker.label(page)
         html = self.folder.read(page, self._selector)

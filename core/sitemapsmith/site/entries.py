@@ -1,14 +1,13 @@
 """The one step from pages to entries, for the plugins, `scan` and `crawl` alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from sitemapsmith.dating.dates import Dating
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.entry import Entry
-from sitemapsmith.errors import ConfigError, EntryError, as_config_error
+from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import quoted, warn
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.front_matter import apply_front_matter, source_patterns, source_views
@@ -48,12 +47,12 @@ class EntryMaker:
     def entry(self, page: Page) -> Entry:
         """The entry of a page that has been dated."""
         when = page.lastmod
+        if self._settings.date_only and isinstance(when, datetime):
+            when = when.date()
         images = [url for url in page.images if MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH]
         return Entry(
             page.url,
-            lastmod=when.date()
-            if self._settings.date_only and isinstance(when, datetime)
-            else when,
+            lastmod=when,
             changefreq=page.changefreq,
             priority=page.priority,
             section=page.section,
@@ -78,26 +77,18 @@ class _Rule:
         with as_config_error(self._name):
             self._labels = {key: LABELS[key](values[key]) for key in values if key in LABELS}
         self._patterns = source_patterns(values.get("sources"))
-        self._sources: dict[Path, tuple[View, ...]] = {}  # by the folder of the page
-        self._found: set[str] = set()
+        self._views: dict[tuple[str, Path | None], tuple[View, ...]] = {}  # by pattern and folder
 
     def apply(self, page: Page) -> None:
-        for key, value in self._labels.items():
-            setattr(page, key, value)
-        folder = page.source.parent if page.source else self._project
-        if folder not in self._sources:
-            self._sources[folder] = ()
-            for pattern in self._patterns:
-                with suppress(EntryError):  # it may be meant for the pages of another folder
-                    self._sources[folder] += source_views(pattern, [folder, self._project])
-                    self._found.add(pattern)
-        page.named_sources += self._sources[folder]
+        for label, value in self._labels.items():
+            setattr(page, label, value)
+        for pattern in self._patterns:
+            if (key := (pattern, page.source and page.source.parent)) not in self._views:
+                self._views[key] = source_views(pattern, page, self._project)
+            page.named_sources += self._views[key]
 
     def warn_of_missing_sources(self) -> None:
-        for pattern in self._patterns if self._sources else ():
-            if pattern not in self._found:
-                warn(
-                    "sources-missing",
-                    f"{self._name}: sources {quoted(pattern)} matches no file beside its pages or "
-                    f"in {self._project.absolute()}",
-                )
+        found = {pattern for (pattern, _), views in self._views.items() if views}
+        for pattern in sorted({pattern for pattern, _ in self._views} - found):
+            problem = f"matches no file beside its pages or in {self._project.absolute()}"
+            warn("sources-missing", f"{self._name}: sources {quoted(pattern)} {problem}")
