@@ -88,6 +88,25 @@ def test_a_listed_file_whose_urls_have_no_rows_stops_the_run_whatever_max_shrink
     assert raised.value.code == "would-lose"
 
 
+@pytest.mark.parametrize("name", ["base.xml", "landing-2026.xml", "sitemap-local-0.xml"])
+def test_force_keeps_a_file_that_may_be_hand_written_if_its_urls_would_go(publish, name, caplog):
+    save_set("sitemap.xml", ["landing-2025.xml", "posts1.xml", "posts2.xml", name])
+    before = contents("public")
+
+    for _ in range(2):
+        publish(pages(3), force=True)
+
+    assert contents("public").keys() == {"sitemap.xml", "sitemap-0.xml", "sitemap-1.xml", name}
+    assert contents("public")[name] == before[name]
+    assert [message.split()[0] for message in caplog.messages] == [name]
+
+
+def test_a_hand_written_file_is_kept_though_it_loses_too_little_to_stop_the_run(publish):
+    save_set("sitemap.xml", ["posts.xml", "tags.xml", "base.xml"])
+    publish(pages(5))
+    assert [name for name in contents("public") if "sitemap" not in name] == ["base.xml"]
+
+
 @pytest.mark.parametrize("url", ["blog/sitemap.xml", "blog/posts.xml", "absent.xml"])
 def test_a_listed_file_that_is_not_here_stops_the_run(publish, url):
     save_set("sitemap.xml", ["posts.xml", "tags.xml"], more=[BASE + url])

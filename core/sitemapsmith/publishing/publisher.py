@@ -98,15 +98,15 @@ class Publisher(PublishedSet):
 
         planned = {f.name: f.status == "kept" for _, f in self._plan if f.kind != "stylesheet"}
         old = Predecessor(self, planned, takes_over=not settings.is_built_site)
-        old.refuse_taken_names()
         if not is_approved:
             reasons = reasons_against(old, shards, settings, public_url, skipped, accepted)
             stop_for(reasons, settings)
 
         submit = tuple(public_url + path_reference(root.name) for root in roots)
-        files = self._apply(old, submit, commit)
+        with writing_to(self.store):
+            files = self._apply(old, old.to_delete(shards), submit, commit)
         urls = sum(shard.urls for shard in shards)
-        return WriteResult(urls=urls, files=files, submit=submit, skipped=skipped)
+        return WriteResult(urls=urls, files=tuple(files), submit=submit, skipped=skipped)
 
     def _add(self, file: Shard, kind: FileKind, is_kept: bool | None = None) -> None:
         is_kept = self.has(file) if is_kept is None else is_kept
@@ -170,27 +170,22 @@ class Publisher(PublishedSet):
         return stage(data, self.staging, flat.name, urls=flat.urls, lastmod=flat.newest)
 
     def _apply(
-        self, old: Predecessor, submit: Sequence[str], commit: Callable[[], None]
-    ) -> tuple[PublishedFile, ...]:
-        settings, files = self._settings, [published for _, published in self._plan]
-        with writing_to(self.store):
-            robots = None
-            if settings.robots or settings.robots_file:
-                earlier = {
-                    url + path_reference(name) for url in old.folders for name in old.indexes
-                }
-                robots = RobotsEdit(self.store, settings.robots_file, submit, earlier - {*submit})
-                files.append(robots.result())
-            if not settings.dry_run:
-                wait = settings.wait
-                with robots.saved_afterwards(self.staging, wait) if robots else nullcontext():
-                    self._put_changed(commit)
-                for name in old.stale:
-                    self.store.remove(name)
-        for name in old.stale:
+        self, old: Predecessor, stale: list[str], submit: Sequence[str], commit: Callable[[], None]
+    ) -> list[PublishedFile]:
+        settings, files, robots = self._settings, [file for _, file in self._plan], None
+        if settings.robots or settings.robots_file:
+            earlier = {url + path_reference(name) for url in old.folders for name in old.indexes}
+            robots = RobotsEdit(self.store, settings.robots_file, submit, earlier - {*submit})
+            files.append(robots.result())
+        if not settings.dry_run:
+            with robots.saved_afterwards(self.staging, settings.wait) if robots else nullcontext():
+                self._put_changed(commit)
+            for name in stale:
+                self.store.remove(name)
+        for name in stale:
             kind: FileKind = "index" if old.is_index(name) else "sitemap"
             files.append(PublishedFile(name=name, kind=kind, status="removed"))
-        return tuple(files)
+        return files
 
     def _put_changed(self, commit: Callable[[], None]) -> None:
         changed = [(shard.staged, file) for shard, file in self._plan if file.status == "written"]

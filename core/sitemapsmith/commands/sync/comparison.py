@@ -7,7 +7,7 @@ ledger between its first and its last URL. The rows that match there need not be
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse, groupby
 from operator import itemgetter
@@ -120,12 +120,14 @@ class Comparison:
     def add(self, records: Records) -> None:
         """Take URLs that should be listed. Repeats in a batch, as a JOIN gives, merge at once."""
         self.rows += len(records.locs)
+        if len(set(records.locs)) < len(records.locs):
+            records = Records.of(map(self._merged, _grouped(records.rows(), _loc).values()))
         rows = to_stored(records)
-        if len(set(records.locs)) < len(rows):
-            rows = list(map(self._merged, _grouped(rows, _loc).values()))
         if self._table == "incoming" and not self._partial:
             self.position += 1  # the matched rows' place among the others
-            rows = [row for its in _grouped(rows, _section).items() for row in self._match(*its)]
+            sections = set(records.sections)
+            groups = _grouped(rows, _section) if len(sections) > 1 else {sections.pop(): rows}
+            rows = [row for group in groups.items() for row in self._match(*group)]
         self._insert(rows)
 
     def remove(self, loc: str) -> None:
@@ -230,18 +232,16 @@ class Comparison:
     def _merged_repeats(self) -> Iterator[_Row]:
         for _, group in groupby(self._run("SELECT * FROM repeated ORDER BY rowid"), _loc):
             rows = list(group)
-            merged = self._merged(rows)
-            yield *merged[:6], next(row[6] for row in rows if row[4] == merged[4])
+            [merged] = to_stored(Records.of([self._merged(list(from_stored(rows).rows()))]))
+            yield *merged, next(row[6] for row in rows if row[4] == merged[4])
 
-    def _merged(self, rows: Sequence[_Row]) -> _Row:
+    def _merged(self, records: Sequence[Record]) -> Record:
         """The rows of a partial sync are events, so there the last one counts."""
-        self.duplicates += len(rows) - 1
-        if self._partial or len(rows) == 1:
-            return rows[-1]
-        return to_stored(Records.of([self._merge(list(from_stored(rows).rows()))]))[0]
+        self.duplicates += len(records) - 1
+        return records[-1] if self._partial or len(records) == 1 else self._merge(records)
 
 
-def _grouped(rows: Sequence[Any], key: Callable[[Any], str]) -> dict[str, list[Any]]:
+def _grouped(rows: Iterable[Any], key: Callable[[Any], str]) -> dict[str, list[Any]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
