@@ -87,12 +87,15 @@ class Collector:
         if built.canonical_url and built.canonical_url != page.url:
             page.url = normalise(built.canonical_url)
         page.meta = built.meta
-        page.left_out = _reason_to_leave_out(file, config)
+        literate_nav = config.plugins.get("literate-nav")
+        if literate_nav and Path(file.src_uri).name == literate_nav.config["nav_file"]:
+            page.left_out = "it only holds the navigation"
         language = getattr(file, "locale", None)  # which static-i18n sets
         page.is_untranslated = language != getattr(file, "locale_alternate_of", None)
         page.views = _own_template(built, config)
-        written = self._markdown.get(file, built.markdown or "")
-        page.is_listing = getattr(built, "posts", None) == [] and _is_only_headings(written)
+        if getattr(built, "posts", None) == []:  # a blog with no posts yet
+            lines = self._markdown.get(file, built.markdown or "").splitlines()
+            page.is_listing = all(line.startswith("#") for line in lines if line.strip())
         return page
 
     def _fill_listings(self, pages: Mapping[str, Page], files: Mapping[str, File]) -> None:
@@ -147,17 +150,6 @@ def _own_template(page: MkDocsPage, config: MkDocsConfig) -> list[View]:
     if name in ("main.html", "blog.html", "blog-post.html") or not folder:
         return []
     return [View(Path(folder, name))] if Path(folder, name).is_file() else []
-
-
-def _is_only_headings(markdown: str) -> bool:
-    return all(line.startswith("#") for line in markdown.splitlines() if line.strip())
-
-
-def _reason_to_leave_out(file: File, config: MkDocsConfig) -> str:
-    literate_nav = config.plugins.get("literate-nav")
-    if literate_nav and Path(file.src_uri).name == literate_nav.config["nav_file"]:
-        return "it only holds the navigation"
-    return ""
 
 
 def _markup_of(config: MkDocsConfig) -> Markup:

@@ -13,7 +13,7 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.logging import getLogger
 
-from sitemapsmith.cleaning.urls import folder_url, normalise
+from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.site import PluginSettings
@@ -112,19 +112,10 @@ def _translations(config: Config, source_folder: Path) -> dict[str, str]:
 
 
 def note_other_addresses(config: Config, base_url: str) -> None:
-    """Say so if the URLs differ from the canonical links, or from sphinx-sitemap's."""
-    canonical = config.html_baseurl
-    if canonical and normalise(canonical.rstrip("/") + "/", base_url) != base_url:
-        log.info(
-            "sitemapsmith: the pages' canonical links, which search engines prefer, differ "
-            "from the sitemap's URLs; set html_baseurl to %s",
-            base_url,
-        )
+    """Say so if the URLs may differ from those that sphinx-sitemap gave."""
     has_used_it = find_spec("sphinx_sitemap") or any(_given(config, name) for name in _DEFAULTS)
-    has_folders = _given(config, "sitemap_url_scheme") or _language_folder(
-        base_url, config.language
-    )
-    if has_used_it and not has_folders:
+    has_language = _language_folder(base_url, config.language)
+    if has_used_it and not (has_language or _given(config, "sitemap_url_scheme")):
         log.info(
             "sitemapsmith: unlike sphinx-sitemap, it adds no language or version to %s; "
             "if the site is served under those, put them in html_baseurl",
@@ -137,11 +128,8 @@ def _folders(scheme: str, language: str, version: str) -> str:
     folders = scheme.removesuffix("{link}").replace("{lang}", f"{language}/")
     folders = folders.replace("{version}", f"{version}/" if version else "")
     if "{" in folders or not scheme.endswith("{link}"):
-        raise ConfigError(
-            f"sitemap_url_scheme {quoted(scheme)} must end in {{link}}, "
-            "and may have {lang} and {version} before it",
-            code="option-invalid",
-        )
+        rule = "must end in {link}, and may have {lang} and {version} before it"
+        raise _invalid(f"sitemap_url_scheme {quoted(scheme)} {rule}")
     return folders.lstrip("/")
 
 

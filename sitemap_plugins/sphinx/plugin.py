@@ -46,7 +46,8 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("config-inited", _watch_autodoc)
     app.connect("env-purge-doc", lambda _, env, name: documented_objects(env).pop(name, None))
     app.connect("env-merge-info", _merge_objects)
-    app.connect("env-updated", _documents_to_rewrite)
+    # A page's date may change while its source does not, as when that is committed.
+    app.connect("env-updated", lambda app, env: list(env.found_docs) if _shows_dates(app) else [])
     build = _Build()
     app.connect("html-page-context", build.take_page)
     app.connect("build-finished", build.finish, _LAST)
@@ -69,11 +70,6 @@ def _watch_autodoc(app: Sphinx, _: Config) -> None:
 def _merge_objects(_: Sphinx, env: BuildEnvironment, __: object, other: BuildEnvironment) -> None:
     """Take what another process of a parallel build has noted."""
     documented_objects(env).update(documented_objects(other))
-
-
-def _documents_to_rewrite(app: Sphinx, env: BuildEnvironment) -> list[str]:
-    """A page's date may change while its source does not, as when that is committed."""
-    return list(env.found_docs) if _shows_dates(app) else []
 
 
 def _shows_dates(app: Sphinx) -> bool:
@@ -113,34 +109,26 @@ class _Build:
     def finish(self, app: Sphinx, error: Exception | None) -> None:
         """Write the sitemaps, if this build made a site."""
         if _makes_site(app) and not (error or _has_failed(app)):
-            self._write_sitemaps(app)
+            with _messages(app):
+                self._publish(app)
         if _shows_dates(app) and not self._is_published:
+            builder = cast(StandaloneHTMLBuilder, app.builder)
             for name in app.env.found_docs:
-                show_date(
-                    Path(cast(StandaloneHTMLBuilder, app.builder).get_outfilename(name)), None
-                )
+                show_date(Path(builder.get_outfilename(name)), None)
 
-    def _write_sitemaps(self, app: Sphinx) -> None:
-        with _messages(app):
-            if base_url := base_url_of(app.config, app.config.language):
-                self._publish(app, SitemapConfig(app, base_url))
-            elif app.config.html_baseurl == "/":  # as Read the Docs advises for local builds
+    def _publish(self, app: Sphinx) -> None:
+        if not (base_url := base_url_of(app.config, app.config.language)):
+            if app.config.html_baseurl == "/":  # as Read the Docs advises for local builds
                 log.info('sitemapsmith: no sitemap is written, since html_baseurl is "/"')
             else:
-                log.warning(
-                    "sitemapsmith: no sitemap is written; set html_baseurl in conf.py",
-                    type="sitemap",
-                    subtype="configuration",
-                )
-
-    def _publish(self, app: Sphinx, config: SitemapConfig) -> None:
+                problem = "sitemapsmith: no sitemap is written; set html_baseurl in conf.py"
+                log.warning(problem, type="sitemap", subtype="configuration")
+            return
+        config = SitemapConfig(app, base_url)
         if "sphinx_sitemap" in app.extensions:
-            log.warning(
-                "sitemapsmith: sphinx-sitemap is active too, and writes the same file; "
-                "take sphinx_sitemap out of extensions",
-                type="sitemap",
-            )
-        note_other_addresses(app.config, config.base_url)
+            problem = "sitemapsmith: sphinx-sitemap is active too, and writes the same file"
+            log.warning(f"{problem}; take sphinx_sitemap out of extensions", type="sitemap")
+        note_other_addresses(app.config, base_url)
         collector = Collector(cast(StandaloneHTMLBuilder, app.builder), config, self._templated)
         site = Site(
             collector.folder,

@@ -201,14 +201,13 @@ def test_sphinx_sitemaps_settings_hold(tmp_path, schema):
         sitemap_indent=2,
     )
 
-    log = build(tmp_path, "-W", "-D", "sitemap_url_scheme={lang}{version}{link}")
+    build(tmp_path, "-W", "-D", "sitemap_url_scheme={lang}{version}{link}")
 
     flat = parse(tmp_path / "out/pages.xml")
     assert dates(tmp_path / "out/pages.xml") == {BASE + "en/2.0/a.html": None}
     assert hreflangs(flat) == {
         "en/2.0/a.html": {"en": "en/2.0/a.html", "zh-CN": "zh_CN/2.0/a.html"}
     }
-    assert f"set html_baseurl to {BASE}en/2.0/" in log
     assert not (tmp_path / "out/sitemap.xml").exists()
     schema.assertValid(flat)
 

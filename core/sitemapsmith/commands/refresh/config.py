@@ -4,8 +4,8 @@ import configparser
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import quoted
@@ -16,8 +16,7 @@ _VALUE = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|[#;].*|(\S+)""")
 _URL_KEYS = ("file", "directory", "exclude")
 
 
-@dataclass(frozen=True)
-class UrlSources:
+class UrlSources(NamedTuple):
     """The files and folders that give one URL its date."""
 
     url: str
@@ -26,8 +25,7 @@ class UrlSources:
     excluded: list[Path]
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     """A checked configuration: every path in it exists, but perhaps `output`."""
 
     input: Path

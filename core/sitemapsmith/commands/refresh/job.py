@@ -4,7 +4,7 @@ import gzip
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Unpack
@@ -52,61 +52,48 @@ def refresh_sitemap(
     """
     settings = RefreshSettings(**options)
     ini = read_config(Path(config), settings.encoding)
-    wanted = _wanted_dates(ini, settings)
+    wanted = {url_key(date.loc): date for date in _wanted_dates(ini.urls, settings)}
     old: dict[str, str] = {}
     outputs = dict(_edited(ini, {key: date.new for key, date in wanted.items()}, old))
-    refreshed = []
-    for key, date in wanted.items():
-        if key in old:
-            refreshed.append(replace(date, old=old[key] or None))
-        else:
-            warn("url-unknown", f"[{date.loc}] matches no URL in {ini.input}; check its spelling")
+    for loc in (date.loc for key, date in wanted.items() if key not in old):
+        warn("url-unknown", f"[{loc}] matches no URL in {ini.input}; check its spelling")
     if not settings.dry_run:
         replace_together(outputs)
-    written = tuple(path for path, data in outputs.items() if data)
-    return RefreshResult(dates=tuple(refreshed), written=written)
-
-
-def _wanted_dates(config: Config, settings: RefreshSettings) -> dict[str, RefreshedDate]:
-    """Each URL's new date, by `url_key`. Where two sections name one URL, the newer wins."""
-    zone = None if settings.timezone is None else dates.zone(settings.timezone)
-    wanted: dict[str, RefreshedDate] = {}
-    times: dict[str, datetime] = {}
-    for url, file, time in _newest_files(config.urls, settings):
-        if time > dates.now():
-            warn("date-future", f"[{url}] gets a future date from {file}; check that file's clock")
-        key, local = url_key(url), time.astimezone(zone)
-        if time >= times.get(key, time):
-            new = dates.w3c(local if settings.timestamps else local.date())
-            wanted[key], times[key] = RefreshedDate(loc=url, old=None, new=new, source=file), time
-    return wanted
-
-
-def _newest_files(
-    urls: Sequence[UrlSources], settings: RefreshSettings
-) -> Iterator[tuple[str, Path, datetime]]:
-    """For each URL whose files all have a date, the newest one and its time."""
-    pattern = settings.pattern
-    found = [(each.url, list(map(View, [*each.files, *_search(each, pattern)]))) for each in urls]
-    files = FileDates(
-        [view for _, views in found for view in views],
-        ("git", "mtime") if settings.git else ("mtime",),
-        Build(fetch_history=settings.fetches_history),
-        UTC,
+    return RefreshResult(
+        dates=tuple(replace(wanted[key], old=old[key] or None) for key in wanted if key in old),
+        written=tuple(path for path, data in outputs.items() if data),
     )
+
+
+def _wanted_dates(urls: Sequence[UrlSources], settings: RefreshSettings) -> Iterator[RefreshedDate]:
+    """The new date of each URL whose files all have one. Several sections may name one URL."""
+    zone = None if settings.timezone is None else dates.zone(settings.timezone)
+    views: dict[str, list[View]] = {}
+    spellings: dict[str, str] = {}
+    for each in urls:
+        url = spellings.setdefault(url_key(each.url), each.url)
+        views.setdefault(url, []).extend(map(View, [*each.files, *_search(each, settings.pattern)]))
+    order = ("git", "mtime") if settings.git else ("mtime",)
+    build = Build(fetch_history=settings.fetches_history)
+    files = FileDates([view for some in views.values() for view in some], order, build, UTC)
+
     problems = set()
-    for url, views in found:
-        findings = {view.file: _date(view, files) for view in views}
-        times = {file: moment(each.when) for file, each in findings.items() if each.when}
-        gaps = {each.problem for each in findings.values() if not each.when}
-        if not views:
-            warn("files-missing", f"[{url}] has no file that matches {pattern}, so its date stays")
+    for url, its_views in views.items():
+        findings = {view.file: _date(view, files) for view in its_views}
+        times = {file: moment(found.when) for file, found in findings.items() if found.when}
+        gaps = {found.problem for found in findings.values() if not found.when}
+        if not findings:
+            problem = f"has no file that matches {settings.pattern}, so its date stays"
+            warn("files-missing", f"[{url}] {problem}")
         # A file that git cannot date might be the newest. One that was only copied is not.
-        elif times and gaps <= {COPIED}:
-            newest = max(times, key=times.__getitem__)
-            yield url, newest, times[newest]
-        else:
+        elif not times or gaps - {COPIED}:
             problems |= gaps
+        else:
+            file = max(times, key=times.__getitem__)
+            if (time := times[file].astimezone(zone)) > dates.now():
+                warn("date-future", f"[{url}] gets a future date from {file}; check its clock")
+            new = dates.w3c(time if settings.timestamps else time.date())
+            yield RefreshedDate(loc=url, old=None, new=new, source=file)
     for problem in sorted(problems - {""}):
         report_gap("some dates stay as they are", problem)
 
@@ -140,8 +127,7 @@ def _edited(
     """Each output with its new bytes, the index last. Fills `old` with the dates replaced."""
 
     def redate(sitemap: HandKeptSitemap) -> bool:
-        found = {key: lastmod for key, lastmod in sitemap.dates().items() if key in new}
-        old.update(found)
+        old.update(found := {key: when for key, when in sitemap.dates().items() if key in new})
         sitemap.set_dates(new)
         return bool(found)
 
@@ -155,11 +141,9 @@ def _edited(
             if path is None:
                 warn("shard-missing", f"{quoted(loc)} is not beside the index, so it is left alone")
                 continue
-            shard = _load(path)
-            if shard.kind == "sitemapindex":
-                raise InputError(
-                    f"{path}: an index lists this index; refresh it by itself", code="index-nested"
-                )
+            if (shard := _load(path)).kind == "sitemapindex":
+                problem = f"{path}: an index lists this index; refresh it by itself"
+                raise InputError(problem, code="index-nested")
             if redate(shard):
                 shard_dates[url_key(loc)] = dates.not_after(shard.newest(), dates.now())
             target = config.output.parent / path.relative_to(config.input.parent)
