@@ -60,7 +60,6 @@ class Client:
             masking.note_header(name, value)
         self._trusted = (self.origin, self.origin.replace("http:", "https:", 1))
         self._slots = asyncio.Semaphore(self.settings.concurrency)
-        self._queue = asyncio.Lock()
         self._interval = 1 / self.settings.rate if self.settings.rate else 0.0
         self._last_start = self._not_before = float("-inf")
         self._gave_up_because = ""
@@ -166,10 +165,7 @@ class Client:
             for retry in range(self.settings.retries + 1):
                 file.seek(0)
                 file.truncate()
-                if request.paced:
-                    await self._wait_for_turn()
-                else:
-                    await asyncio.sleep(max(self._not_before - time.monotonic(), 0))
+                await self._wait_for_turn(paced=request.paced)
                 if self._gave_up_because:
                     problem = f"not requested, since {self._gave_up_because}"
                     return Response(request.url, error=problem)
@@ -184,15 +180,13 @@ class Client:
                 await asyncio.sleep(min(_FIRST_BACKOFF * 2**retry, MAX_WAIT))
         return response
 
-    async def _wait_for_turn(self) -> None:
-        async with self._queue:
-            # A loop, because another request may bring a Retry-After during the sleep.
-            while (wait := self._next_turn() - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
+    async def _wait_for_turn(self, *, paced: bool) -> None:
+        gap = self._interval if paced else 0
+        # A loop, because another request may start, or bring a Retry-After, during the sleep.
+        while (wait := max(self._last_start + gap, self._not_before) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        if paced:
             self._last_start = time.monotonic()
-
-    def _next_turn(self) -> float:
-        return max(self._last_start + self._interval, self._not_before)
 
     def _obey_retry_after(self, response: Response) -> None:
         """Hold back every request, since Retry-After speaks for the whole server."""

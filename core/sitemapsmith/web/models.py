@@ -1,7 +1,6 @@
 """A request, and what came of it, whether or not the server answered."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,9 +11,6 @@ from http import HTTPStatus
 MAX_PAGE_BYTES = 15 * 2**20
 _LAST_PLACEHOLDER_YEAR = 1980  # reproducible builds and ZIP files give all files such a time
 
-# In X-Robots-Tag, a word before a colon names a crawler, unless it is a directive with a value.
-_CRAWLER = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)([a-z][\w-]*)\s*:")
-
 
 @dataclass(slots=True)
 class Response:
@@ -22,11 +18,12 @@ class Response:
 
     url: str
     status: int = 0
-    fields: Mapping[str, list[str]] = field(default_factory=dict)  # by lower-case name
+    headers: Mapping[str, str] = field(default_factory=dict)
     media_type: str = ""
     charset: str | None = None
     location: str | None = None  # the normalised target of a redirect to an http(s) URL
     canonical: str | None = None  # the normalised URL that a `Link` header names as such
+    robots_tags: Sequence[str] = ()  # what `X-Robots-Tag` tells all crawlers or Googlebot
     body: bytes = b""
     too_large: bool = False  # the body passed its limit, and was cut there
     error: str = ""
@@ -46,16 +43,6 @@ class Response:
     def is_html(self) -> bool:
         """Whether the server calls it a web page."""
         return self.media_type in ("text/html", "application/xhtml+xml")
-
-    @property
-    def robots_tags(self) -> list[str]:
-        """What `X-Robots-Tag` tells all crawlers or Googlebot, in the words of a robots tag."""
-        tags = []
-        for value in self.fields.get("x-robots-tag", ()):
-            parts = ["googlebot", *_CRAWLER.split(value.lower())]
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            tags += [words for crawler, words in pairs if crawler in ("googlebot", "robots")]
-        return tags
 
     @property
     def retry_after(self) -> float:
@@ -82,7 +69,7 @@ class Response:
 
     def header(self, name: str) -> str:
         """The first value of a header, whose name is in lower case, or ""."""
-        return self.fields.get(name, [""])[0]
+        return self.headers.get(name, "")
 
     def time(self, name: str) -> datetime | None:
         """A header's value as a time, if it is one."""

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import IO, Any, cast
@@ -24,6 +24,8 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _MAX_HEADERS = 10_000
 _MAX_HEAD_BYTES = 256 * 1024  # as in Chromium
 
+# In X-Robots-Tag, a word before a colon names a crawler, unless it is a directive with a value.
+_CRAWLER = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)([a-z][\w-]*)\s*:")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _INTERIM = re.compile(rb"HTTP/\S+ 1")  # such as 103 Early Hints, after which the real head follows
 _VALID_HEAD = re.compile(rb"[ -~]++\r\n(?:[\w-]++:[ -~]*+\r\n)*+\r\n")
@@ -105,17 +107,24 @@ class Transport:
 
 
 def _head(url: str, raw: aiohttp.ClientResponse) -> Response:
-    fields: dict[str, list[str]] = {}
-    for name, value in raw.headers.items():
-        fields.setdefault(name.lower(), []).append(value)
-    media_type = raw.content_type if "content-type" in fields else ""
-    response = Response(url, raw.status, fields, media_type, raw.charset)
-    if raw.status in _REDIRECTS and (target := response.header("location")):
+    headers = raw.headers
+    media_type = raw.content_type if "content-type" in headers else ""
+    response = Response(url, raw.status, headers, media_type, raw.charset)
+    if raw.status in _REDIRECTS and (target := headers.get("location")):
         with suppress(EntryError):
             response.location = normalise(target, url)
-    if "link" in fields:
+    if "link" in headers:
         response.canonical = _canonical(raw)
+    if "x-robots-tag" in headers:
+        response.robots_tags = list(_robots_tags(headers.getall("x-robots-tag")))
     return response
+
+
+def _robots_tags(values: list[str]) -> Iterator[str]:
+    for value in values:
+        parts = ["googlebot", *_CRAWLER.split(value.lower())]
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        yield from (words for crawler, words in pairs if crawler in ("googlebot", "robots"))
 
 
 def _canonical(raw: aiohttp.ClientResponse) -> str | None:

@@ -63,8 +63,10 @@ def test_a_later_crawl_asks_whether_each_page_has_changed(site, crawl, cache):
 
 def test_a_304_can_bring_a_new_directive(site, crawl, cache):
     site["/"] = page("a")
-    site["/a"] = conditional(page(etag="1"), "etag", "If-None-Match", x_robots_tag="noindex")
+    site["/a"] = page(etag="1")
     assert crawl("--cache", cache).listed == ["/", "/a"]
+    hidden = {"x_robots_tag": "noindex"}
+    site["/a"] = conditional(page(etag="1", **hidden), "etag", "If-None-Match", **hidden)
     assert crawl("--cache", cache).listed == ["/"]
 
 
@@ -166,7 +168,7 @@ def test_the_file_holds_no_credentials(site, crawl, cache):
     site["/me"] = lambda request: page(f"/?of={request.headers['X-Token']}")
     crawl("--cache", cache, "--auth", "user:secret", "--header", "X-Token: secret-token-1")
     everything = stored(cache) + cache.read_bytes()
-    assert b'"links": ["me"]' in everything
+    assert f'"links": ["{site.url}me"]'.encode() in everything
     assert b"secret" not in everything
     assert b"dXNlcjpzZWNyZXQ" not in everything
     assert os.name == "nt" or cache.stat().st_mode & 0o077 == 0

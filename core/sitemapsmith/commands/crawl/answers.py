@@ -1,61 +1,153 @@
-"""Fetches a URL, and reads what the answer says: what kind of thing it is, and what is in it."""
+"""Requests a URL, and reads what the response says: what kind of thing it is, and what is in it."""
 
 import hashlib
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
-from datetime import date, datetime
-from types import MappingProxyType
+from datetime import datetime
+from http import HTTPStatus
+from itertools import chain
 from typing import TypeAlias
 
-from sitemapsmith.cleaning.urls import without_signatures
 from sitemapsmith.commands.crawl.boundary import Boundary
+from sitemapsmith.commands.crawl.frontier import Answer
 from sitemapsmith.dating.fingerprints import fingerprint
 from sitemapsmith.masking import holds_secret
 from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.content import Selector
-from sitemapsmith.pages.html import Html, says_noindex
+from sitemapsmith.pages.html import Html, says_nofollow, says_noindex
 from sitemapsmith.pages.page import Page
 from sitemapsmith.web.client import Client
-from sitemapsmith.web.models import Response
+from sitemapsmith.web.models import MAX_PAGE_BYTES, Response
 
-HOLDS_SECRET = "its URL holds a secret that you gave"
+# Requests a URL, following no redirect. Only a page comes with its body. The second argument is
+# the headers that let the answer be 304 Not Modified.
+Fetcher: TypeAlias = Callable[[str, Mapping[str, str]], Awaitable[Response]]
 
-_DOCUMENT_NAME = re.compile(r"[^?]*\.(?:pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub)(?:\?|$)", re.I)
-_DOCUMENT_TYPE = re.compile(r"pdf|msword|ms-excel|ms-powerpoint|(?:office|open)document|rtf|epub")
-_ASSET_NAME = re.compile(
-    r"[^?]*\.(?:png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|css|m?js|json|xml|rss|atom|txt|csv|ics"
-    r"|woff2?|[ot]tf|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac"
-    r"|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl)(?:\?|$)",
-    re.IGNORECASE,
+# A URL's name only suggests what it is. The server has the last word.
+_DOCUMENTS = "pdf|docx?|xlsx?|pptx?|od[pst]|rtf|epub"
+_ASSETS = (
+    "png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|css|m?js|json|xml|rss|atom|txt|csv|ics"
+    "|woff2?|[ot]tf|mp[34]|m4[av]|mov|avi|mkv|webm|og[gv]|wav|flac"
+    "|zip|t?gz|bz2|xz|zst|tar|7z|rar|iso|bin|exe|msi|dmg|pkg|deb|rpm|apk|jar|whl"
 )
+_DOCUMENT_NAME = re.compile(rf"[^?]*\.(?:{_DOCUMENTS})(?:\?|$)", re.IGNORECASE)
+_FILE_NAME = re.compile(rf"[^?]*\.(?:{_DOCUMENTS}|{_ASSETS})(?:\?|$)", re.IGNORECASE)
+_DOCUMENT_TYPE = re.compile(r"pdf|msword|ms-excel|ms-powerpoint|(?:office|open)document|rtf|epub")
 _HEAD_REFUSED = (400, 403, 405, 501)  # how servers say that they take only GET
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _JUST_NOW_SECONDS = 5
-_NOTHING: Mapping[str, str] = MappingProxyType({})  # shared, since a crawl holds every page
 
 
-def named_as_file(url: str) -> bool:
-    """Whether a URL's name suggests a document or an asset. Only the server can tell for sure."""
-    return bool(_ASSET_NAME.match(url) or _DOCUMENT_NAME.match(url))
+async def fetch_as_served(client: Client, url: str, conditions: Mapping[str, str]) -> Response:
+    """What is named like a file is first asked for its headers alone."""
+    if not conditions and _FILE_NAME.match(url):
+        response = await client.get(url, method="HEAD")
+        if not (_is_page(response) or response.status in _HEAD_REFUSED):
+            return response
+    return await client.get(url, headers=conditions, wanted=_is_page)
 
 
-def named_as_document(url: str) -> bool:
-    """Whether a URL's name suggests a document."""
-    return bool(_DOCUMENT_NAME.match(url))
+class Reader:
+    """Requests URLs with `fetch`, and reads as much of each as the settings ask for."""
+
+    def __init__(self, fetch: Fetcher, boundary: Boundary, settings: CrawlSettings) -> None:
+        self.selector = None if settings.selector is None else Selector(settings.selector)
+        self._fetch = fetch
+        self._boundary = boundary
+        self._settings = settings
+        self._dates = settings.cleaner().dates
+        self._titles: set[int] = set()
+
+    async def ask(self, url: str, kept: Answer | None = None, *, with_text: bool = False) -> Answer:
+        """A URL's answer. It is the one `kept` from an earlier crawl if the page is unchanged."""
+        response = await self._fetch(url, dict(kept.conditions) if kept else {})
+        if kept and response.status == HTTPStatus.NOT_MODIFIED:
+            return await self.ask(url) if _headers_restrict(response) else kept
+        status = response.status
+        if target := response.location:
+            return Answer(status, "redirect", f"it redirects to {target}", location=target)
+        if not response.ok:
+            return Answer(status, "broken", response.outcome, failed=response.failed)
+        if response.too_large:
+            problem = f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed"
+            return Answer(status, "broken", problem)
+        if _is_page(response):
+            return self._read_html(response, with_text=with_text)
+        if _DOCUMENT_TYPE.search(response.media_type) or _DOCUMENT_NAME.match(url):
+            size = _stable_hash(response.header("content-length"))
+            return Answer(status, "document", page=self._read_headers(response), body_hash=size)
+        return Answer(status, "asset", "it is neither a page nor a document")
+
+    def may_be_listed(self, url: str) -> bool:
+        """Whether a URL that gave no answer belongs in the sitemap, to judge by its name."""
+        return self._settings.documents if _DOCUMENT_NAME.match(url) else not _FILE_NAME.match(url)
+
+    def _read_headers(self, response: Response) -> Page:
+        return Page(
+            response.url,
+            noindex=says_noindex(response.robots_tags),
+            canonical=response.canonical and self._boundary.as_crawled(response.canonical),
+            served=_last_modified(response),
+        )
+
+    def _read_html(self, response: Response, *, with_text: bool) -> Answer:
+        url, body, boundary = response.url, response.body, self._boundary
+        html = Html(body, url, response.charset, selector=self.selector, whole=True)
+        page = self._read_headers(response)
+        page.read_directives(html)
+        page.read_dates(html, self._dates)
+        page.redirect = page.redirect and boundary.as_crawled(page.redirect)
+        page.canonical = page.canonical and boundary.as_crawled(page.canonical)
+        page.alternates = {code: boundary.as_crawled(to) for code, to in html.alternates.items()}
+        if not body or body.isspace():
+            page.left_out = "it is empty"
+        if self._settings.images:
+            page.images = [image for image in html.images if not holds_secret(image)]
+        if self._settings.track:
+            page.fingerprint = fingerprint(html, boundary.folder)
+
+        links, nofollow_links, assets = html.references()
+        links += page.alternates.values()
+        if html.nofollow or says_nofollow(response.robots_tags):
+            links, nofollow_links = [], links + nofollow_links
+        answer = Answer(
+            response.status,
+            "page",
+            page=page,
+            links=boundary.resolve(links, html.base),
+            nofollow_links=boundary.resolve(nofollow_links, html.base),
+            assets=boundary.resolve(assets, html.base),
+            body_hash=_stable_hash(body),
+            title_hash=_stable_hash(html.title),
+            links_hash=_stable_hash(" ".join(links)),
+        )
+        onward = chain(answer.links, answer.nofollow_links)
+        if not any(link != url and link in boundary for link in onward):
+            answer.needs_scripts = html.has_scripts and not self._settings.render
+        if self._settings.cache and not _headers_restrict(response):
+            validators = ((ask, response.header(name)) for name, ask in _CONDITIONS.items())
+            answer.conditions = [(ask, value) for ask, value in validators if value]
+        # Reading the text now spares a second request for a page that is likely to have a twin.
+        if with_text or ("?" in url and answer.title_hash in self._titles):
+            answer.text_hash = _stable_hash(repr((html.content.text, html.images)))
+        self._titles.add(answer.title_hash)
+        return answer
 
 
-def is_page(response: Response) -> bool:
+def _is_page(response: Response) -> bool:
     """Whether the headers promise HTML."""
-    untyped = not response.media_type and not named_as_file(response.url)
+    untyped = not response.media_type and not _FILE_NAME.match(response.url)
     return response.ok and (response.is_html or untyped)
 
 
-def is_document(response: Response) -> bool:
-    """Whether it is a file whose text search engines index."""
-    return bool(_DOCUMENT_TYPE.search(response.media_type)) or named_as_document(response.url)
+def _headers_restrict(response: Response) -> bool:
+    """Such a page is always requested in full, since a 304 cannot say that a header is gone."""
+    tags = response.robots_tags
+    has_other_canonical = response.canonical not in (None, response.url)
+    return has_other_canonical or says_noindex(tags) or says_nofollow(tags)
 
 
-def last_modified(response: Response) -> datetime | None:
+def _last_modified(response: Response) -> datetime | None:
     """`Last-Modified`, unless it is only the time of this request, or of a CDN's."""
     modified = response.modified
     if modified is None:
@@ -67,143 +159,7 @@ def last_modified(response: Response) -> datetime | None:
     return None if is_request_time else modified
 
 
-# Requests a URL, following no redirect. Only a page comes with its body. The second argument is
-# the headers that let the answer be 304 Not Modified.
-Fetcher: TypeAlias = Callable[[str, Mapping[str, str]], Awaitable[Response]]
-
-
-async def fetch_as_served(client: Client, url: str, conditions: Mapping[str, str]) -> Response:
-    """What is named like a file is first asked for its headers alone."""
-    if not conditions and named_as_file(url):
-        response = await client.get(url, method="HEAD")
-        if not (is_page(response) or response.status in _HEAD_REFUSED):
-            return response
-    return await client.get(url, headers=conditions, wanted=is_page)
-
-
-@dataclass(slots=True, kw_only=True)
-class HtmlFacts:
-    """All that a crawl needs of a page's HTML, in types that the cache can save as JSON."""
-
-    base: str  # what the three lists of references are relative to
-    links: list[str]
-    nofollow_links: list[str]
-    assets: list[str]
-    has_scripts: bool
-    is_empty: bool
-    noindex: bool
-    redirect: str | None
-    canonical: str | None
-    modified: str | None  # in ISO format
-    published: str | None
-    alternates: dict[str, str]
-    images: list[str]
-    fingerprint: str
-    body_hash: int
-    title_hash: int
-    text_hash: int | None  # only for a page that is likely to have a twin, or has one
-
-
-@dataclass(slots=True)
-class Answer:
-    """A response and, once a page has been read, the facts in its HTML."""
-
-    response: Response
-    facts: HtmlFacts | None = None
-
-
-class PageReader:
-    """Reads responses as the settings ask."""
-
-    def __init__(self, boundary: Boundary, settings: CrawlSettings) -> None:
-        self.selector = None if settings.selector is None else Selector(settings.selector)
-        self._boundary = boundary
-        self._settings = settings
-        self._dates = settings.cleaner().dates
-        self._titles: set[int] = set()
-
-    def facts(self, response: Response) -> HtmlFacts:
-        """Parse a page."""
-        html, dated = self.html(response), Page(response.url)
-        dated.read_dates(html, self._dates)
-        alternates = html.alternates
-        links, nofollow_links, assets = html.references()
-        links += alternates.values()
-        if html.nofollow:
-            links, nofollow_links = [], links + nofollow_links
-        title_hash = _stable_hash(ascii(html.title).encode())
-        is_likely_twin = "?" in response.url and title_hash in self._titles
-        self._titles.add(title_hash)
-        return HtmlFacts(
-            base=html.base,
-            links=links,
-            nofollow_links=nofollow_links,
-            assets=assets,
-            has_scripts=html.has_scripts,
-            is_empty=not response.body or response.body.isspace(),
-            noindex=html.noindex,
-            redirect=html.redirect,
-            canonical=html.canonical,
-            modified=dated.modified.isoformat() if dated.modified else None,
-            published=dated.published.isoformat() if dated.published else None,
-            alternates=alternates,
-            images=html.images if self._settings.images else [],
-            fingerprint=fingerprint(html, self._boundary.folder) if self._settings.track else "",
-            body_hash=_stable_hash(response.body),
-            title_hash=title_hash,
-            text_hash=text_hash(html) if is_likely_twin else None,
-        )
-
-    def document(self, response: Response) -> Page:
-        """The page that the headers alone describe."""
-        return Page(
-            response.url,
-            meta=_NOTHING,
-            left_out=_why_url_is_private(response.url),
-            noindex=says_noindex(response.robots_tags),
-            canonical=(canonical := response.canonical) and self._boundary.as_crawled(canonical),
-            served=last_modified(response),
-        )
-
-    def page(self, response: Response, facts: HtmlFacts) -> Page:
-        """The page that the headers and the HTML describe."""
-        page, as_crawled = self.document(response), self._boundary.as_crawled
-        if facts.is_empty:
-            page.left_out = "it is empty"
-        page.noindex = page.noindex or facts.noindex
-        page.canonical = page.canonical or (facts.canonical and as_crawled(facts.canonical))
-        page.redirect = facts.redirect and as_crawled(facts.redirect)
-        page.modified, page.published = _from_iso(facts.modified), _from_iso(facts.published)
-        alternates = {code: as_crawled(url) for code, url in facts.alternates.items()}
-        page.alternates = alternates or _NOTHING
-        page.images = tuple(url for url in facts.images if not holds_secret(url))
-        page.fingerprint = facts.fingerprint
-        return page
-
-    def html(self, response: Response) -> Html:
-        """A page's HTML, with the user's selector for its main content."""
-        return Html(
-            response.body, response.url, response.charset, selector=self.selector, whole=True
-        )
-
-
-def text_hash(html: Html) -> int:
-    """A hash of what a page shows, which a token or a clock around its content does not change."""
-    return _stable_hash(ascii((html.content.title, html.content.text, html.images)).encode())
-
-
-def _why_url_is_private(url: str) -> str:
-    if holds_secret(url):
-        return HOLDS_SECRET
-    return "its URL has a signature that expires" if without_signatures(url) != url else ""
-
-
-def _stable_hash(data: bytes) -> int:
+def _stable_hash(data: bytes | str) -> int:
     """Unlike `hash`, it is the same in the next crawl."""
-    return int.from_bytes(hashlib.sha256(data).digest()[:7])
-
-
-def _from_iso(text: str | None) -> date | None:
-    if text is None:
-        return None
-    return datetime.fromisoformat(text) if "T" in text else date.fromisoformat(text)
+    raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
+    return int.from_bytes(hashlib.sha256(raw).digest()[:7])

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sitemapsmith.cleaning.urls import folder_of, normalise, origin
@@ -118,7 +118,7 @@ class Boundary:
             return self.folder + url[len(head) :]
         return url
 
-    def resolve(self, references: Iterable[str], base: str) -> Iterator[str]:
+    def resolve(self, references: Iterable[str], base: str) -> list[str]:
         """Each http(s) reference on a page, as it is crawled.
 
         A site repeats its references on every page, so each is parsed only once.
@@ -126,7 +126,7 @@ class Boundary:
         root, folder = origin(base), folder_of(base)
         if len(known := self._absolute.setdefault(root, {})) > _CACHED_REFERENCES:
             known.clear()
-        parents = _parents(folder)
+        parents, urls = _parents(folder), []
         for reference in references:
             if reference in known:
                 url = known[reference]
@@ -143,7 +143,8 @@ class Boundary:
                 else:
                     url = self._resolve(path or "#", base)
             if url:
-                yield url
+                urls.append(url)
+        return urls
 
     def as_published(self, url: str) -> str:
         """A URL as the sitemap gives it."""

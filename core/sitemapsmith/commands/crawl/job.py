@@ -10,7 +10,7 @@ from typing import Unpack
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl import result
 from sitemapsmith.commands.crawl.answers import Fetcher, fetch_as_served
-from sitemapsmith.commands.crawl.cache import open_cache
+from sitemapsmith.commands.crawl.cache import SQLITE_START, open_cache
 from sitemapsmith.commands.crawl.comparison import Comparison, compare, sitemap_urls, within_crawl
 from sitemapsmith.commands.crawl.crawler import MAX_FOUND, Crawler
 from sitemapsmith.commands.crawl.result import INVENTORY_START, CrawlResult
@@ -20,7 +20,6 @@ from sitemapsmith.errors import (
     ConfigError,
     InputError,
     PublishError,
-    SitemapError,
     as_config_error,
     needs_extra,
 )
@@ -35,7 +34,6 @@ from sitemapsmith.site.entries import EntryMaker
 from sitemapsmith.storage.side_files import OtherFile, check_side_file, side_file
 from sitemapsmith.web.client import Client, run
 
-_SQLITE_START = b"SQLite format 3\0"
 _NOT_PUBLISHED = "so nothing was published; pass `force` to publish all the same"
 
 
@@ -86,7 +84,7 @@ def _check_outputs(destination: Destination | None, settings: CrawlSettings) -> 
     if settings.inventory:
         check_side_file(settings.inventory, "inventory", INVENTORY_START, [*others, settings.cache])
     if settings.cache:
-        check_side_file(settings.cache, "cache", _SQLITE_START, others)
+        check_side_file(settings.cache, "cache", SQLITE_START, others)
 
 
 @asynccontextmanager
@@ -102,15 +100,10 @@ async def _crawling(start: str, client: Client, settings: CrawlSettings) -> Asyn
             fetcher = Renderer(browser, fetcher, client, settings).fetch
         cache = None
         if settings.cache:
-            cache = stack.enter_context(open_cache(Path(settings.cache), start, fetcher, settings))
+            cache = stack.enter_context(open_cache(Path(settings.cache), start, settings))
         crawler = Crawler(start, client, fetcher, cache, settings)
         await crawler.enter()
-        try:
-            yield crawler
-        except SitemapError as error:
-            if cache and error.code in ("no-urls", "set-shrinks", "would-lose"):
-                cache.note_refusal()
-            raise
+        yield crawler
         if cache:
             must_retry = crawler.failures and not settings.force
             cache.end(finished=not (crawler.stopped_early or must_retry))
@@ -174,7 +167,7 @@ def _refuse_if_incomplete(crawler: Crawler) -> None:
 def _entries(crawler: Crawler, maker: EntryMaker, settings: CrawlSettings) -> Iterator[Entry]:
     """The listed pages at their published addresses, sorted so that the shards stay the same."""
     folder, published = crawler.boundary.folder, crawler.boundary.as_published
-    pages = [found.page for found in crawler.shortlist.members if found.page]
+    pages = [page for found in crawler.shortlist.members if (page := found.answer.page)]
     pages.sort(key=lambda page: page.url)
     for page in pages:
         if not settings.no_priority and settings.priority is None:

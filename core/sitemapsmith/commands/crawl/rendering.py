@@ -212,7 +212,7 @@ class _Tab:
         rendered = replace(served, body=body, charset="utf-8", too_large=len(body) > MAX_PAGE_BYTES)
         if served.header("last-modified") and _words(rendered) != _words(served):
             # That is the date of the application's shell, and not of what it shows.
-            rendered.fields = {k: v for k, v in served.fields.items() if k != "last-modified"}
+            rendered.headers = {}
         return rendered
 
     async def _settle(self, deadline: float) -> None:
@@ -285,8 +285,7 @@ class _Tab:
         if not response.status or response.too_large:
             await route.abort()
             return
-        fields = response.fields.items()
-        headers = {name: ", ".join(values) for name, values in fields if name not in _FRAMING}
+        headers = {name: v for name, v in response.headers.items() if name.lower() not in _FRAMING}
         await route.fulfill(status=response.status, headers=headers, body=response.body)
         # The browser reports no end for a body that the page never reads.
         self._note_end(route.request)

@@ -5,16 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import IO, get_args
 
-from sitemapsmith.commands.crawl.answers import HOLDS_SECRET
 from sitemapsmith.commands.crawl.comparison import Comparison
-from sitemapsmith.commands.crawl.crawler import Crawler
+from sitemapsmith.commands.crawl.crawler import HOLDS_SECRET, Crawler
 from sitemapsmith.commands.crawl.frontier import Found, Kind, by_rank
 from sitemapsmith.commands.crawl.traps import CutOff
 from sitemapsmith.masking import masked
 from sitemapsmith.messages import counted, warn
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.storage.spreadsheet import csv_lines
-from sitemapsmith.web.client import MAX_REDIRECTS
 
 INVENTORY_START = b"url,class,"
 
@@ -63,7 +61,7 @@ def crawl_result(
     broken = (
         BrokenLink(
             url=masked(found.url),
-            status=found.status or None,
+            status=found.answer.status or None,
             referrer=masked(found.route.referrer),
             reason=masked(found.reason),
         )
@@ -96,7 +94,7 @@ def _rows(crawler: Crawler, compared: Comparison | None) -> Iterator[tuple[objec
         reason = (
             "it is indexable, but not in the sitemap" if found.url in unlisted else found.reason
         )
-        row = (found.url, found.kind, listed, found.status or "", depth, referrer, reason)
+        row = (found.url, found.kind, listed, found.answer.status or "", depth, referrer, reason)
         yield (*row, "unlisted" if found.url in unlisted else "") if compared else row
     for url in compared.orphans if compared else ():
         yield url, *_ORPHAN
@@ -114,7 +112,7 @@ def warn_of_gaps(crawler: Crawler) -> None:
     _warn_of_each("crawl-trap", "patterns", cuts)
     dead_ends = []
     for found in crawler.frontier.of_kind("duplicate"):
-        *_, end = found, *crawler.frontier.hops(found, MAX_REDIRECTS)
+        end = found.chain()[-1]
         if found.target and end.kind in ("broken", "noindex", "duplicate") and end.taken:
             dead_ends.append(f"{found.url} is left out for its canonical URL, {describe(end)}")
     _warn_of_each("canonical-unlisted", "such pages", dead_ends)
@@ -142,8 +140,7 @@ def describe(found: Found) -> str:
 
 def why_so_few(crawler: Crawler) -> str:
     """The cause of a result that is empty, or only the start page."""
-    start = crawler.frontier.found[crawler.start]
-    path = list(dict.fromkeys([start, *crawler.frontier.hops(start, MAX_REDIRECTS + 1)]))
+    path = crawler.frontier.found[crawler.start].chain()
     end = path[-1]
     causes = []
     if end.kind == "external":
@@ -154,7 +151,7 @@ def why_so_few(crawler: Crawler) -> str:
         causes.append(f"{last.url}: {last.reason}, outside {crawler.boundary.folder}; {advice}")
     elif end not in crawler.shortlist.members:
         causes.append(f"{end.url}: {_reason_and_advice(crawler, end)}")
-    if crawler.seems_to_need_scripts:
+    if any(found.answer.needs_scripts for found in path):
         causes.append(
             "the start page has scripts and no links into the site: if JavaScript makes its "
             "links, pass `render`"
@@ -183,7 +180,7 @@ def _reason_and_advice(crawler: Crawler, found: Found) -> str:
     """Why a URL is not listed, and the option that could change that."""
     if crawler.boundary.disallows(found.url):
         return found.reason + " (its owner can pass `ignore_robots`)"
-    return found.reason + _ADVICE.get(found.status, "")
+    return found.reason + _ADVICE.get(found.answer.status, "")
 
 
 def _warn_of_each(code: str, plural: str, lines: Sequence[str]) -> None:

@@ -50,13 +50,13 @@ class Shortlist:
         return surplus
 
     async def _drop_twins(self, batch: Sequence[Found]) -> None:
-        pairs = [pair for pair in self._pairs(batch) if pair[0].title_hash == pair[1].title_hash]
-        unclear = [pair for pair in pairs if pair[0].body_hash != pair[1].body_hash]
-        unread = {found for pair in unclear for found in pair if found.text_hash is None}
-        await for_each(unread, self._read_text, min(len(unread), self._at_once))
+        pairs = list(self._pairs(batch))
+        unclear = [(a, b) for a, b in pairs if a.answer.body_hash != b.answer.body_hash]
+        unread = {found for pair in unclear for found in pair if found.answer.text_hash is None}
+        await for_each(unread, self._read_text, self._at_once)
         for best, other in pairs:
-            same_text = best.text_hash is not None and best.text_hash == other.text_hash
-            is_same = same_text or best.body_hash == other.body_hash
+            a, b = best.answer, other.answer
+            is_same = a.body_hash == b.body_hash or (a.text_hash and a.text_hash == b.text_hash)
             if is_same and best.original is not other.original:
                 self._drop(other, best.original, "it is the same page as")
 
@@ -75,12 +75,13 @@ class Shortlist:
             if key in self._by_key and (twins := self._possible_twins.pop(key, None)):
                 best, *others = sorted((self._by_key[key], *twins), key=_preference)
                 self._by_key[key] = best
-                yield from ((best, other) for other in others)
+                title = best.answer.title_hash
+                yield from ((best, other) for other in others if other.answer.title_hash == title)
 
     def _drop_copies(self, pages: Iterable[Found]) -> None:
         """The one nearest to the start stays, since batches come in order of depth."""
         for found in sorted(pages, key=_preference):
-            original = self._by_bytes.setdefault(found.body_hash, found).original
+            original = self._by_bytes.setdefault(found.answer.body_hash, found).original
             if original is not found and not _is_regional(found):
                 self._drop(found, original, "it has the same bytes as")
                 self.copies.append(found)
@@ -125,7 +126,8 @@ def _with_fewer_parameters(key: str) -> set[str]:
 
 def _is_regional(found: Found) -> bool:
     """The pages for two regions may well be alike, and their hreflang links say so."""
-    return found.page is not None and found.url in found.page.alternates.values()
+    page = found.answer.page
+    return page is not None and found.url in page.alternates.values()
 
 
 def _preference(found: Found) -> tuple[int, bool, bool, int, str]:

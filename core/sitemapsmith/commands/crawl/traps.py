@@ -72,9 +72,9 @@ class Traps:
         """Relative links on a server that answers every path, and filters written as folders."""
         link_sets: list[int] = []
         while len(link_sets) < _REPEATS and (referrer := self._found.get(found.route.referrer)):
-            if not (referrer.links_hash and found.url.count("/") > referrer.url.count("/")):
+            if not (referrer.answer.links_hash and found.url.count("/") > referrer.url.count("/")):
                 break
-            link_sets.append(referrer.links_hash)
+            link_sets.append(referrer.answer.links_hash)
             found = referrer
         if len(link_sets) == _REPEATS and len(set(link_sets)) == 1:
             return "the same relative links lead ever deeper"
