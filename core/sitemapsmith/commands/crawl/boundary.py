@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 from sitemapsmith.cleaning.urls import folder_of, normalise, origin
@@ -24,6 +24,7 @@ _TRACKING = re.compile(
     re.IGNORECASE,
 )
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
+_RELATIVE_PATH = re.compile(r"(?:\.\./)+|(?=[\w.][^:]*$)")  # it matches the steps up
 _CACHED_REFERENCES = 100_000
 
 
@@ -39,7 +40,6 @@ class Boundary:
         self._start_path = _path(start)
         self._public = settings.rewrite_to  # where the pages will be served, if elsewhere
         self._former_origins: set[str] = set()
-        self._absolute: dict[str, dict[str, str | None]] = {}  # by origin, and then by reference
         self._resolve = lru_cache(_CACHED_REFERENCES)(self._resolve_uncached)
 
     def __contains__(self, url: str) -> bool:
@@ -118,33 +118,17 @@ class Boundary:
             return self.folder + url[len(head) :]
         return url
 
-    def resolve(self, references: Iterable[str], base: str) -> list[str]:
+    def resolve(self, references: Sequence[str], base: str) -> list[str]:
         """Each http(s) reference on a page, as it is crawled.
 
-        A site repeats its references on every page, so each is parsed only once.
+        A site repeats its references on every page, so each is resolved only once, against as
+        little of `base` as it needs.
         """
-        root, folder = origin(base), folder_of(base)
-        if len(known := self._absolute.setdefault(root, {})) > _CACHED_REFERENCES:
-            known.clear()
-        parents, urls = _parents(folder), []
-        for reference in references:
-            if reference in known:
-                url = known[reference]
-            else:
-                # Each is resolved against as little of `base` as it needs, which more pages share.
-                path = "".join(reference.partition("#")[:2])  # a space before "#" counts
-                dots, climbs, rest = path.rpartition("../")
-                if climbs and dots in parents:
-                    url = self._resolve("./" + rest, parents[dots])
-                elif path.startswith(("/", "https://", "http://")):
-                    url = known[path] = known.get(path) or self._resolve_uncached(path, root)
-                elif ":" not in path and (path[:1] == "." or path[:1].isalnum()):
-                    url = self._resolve(path, folder)
-                else:
-                    url = self._resolve(path or "#", base)
-            if url:
-                urls.append(url)
-        return urls
+        if not references:
+            return []
+        bases, root, resolve = _bases(base), origin(base), self._resolve
+        urls = [resolve(rest, bases.get(up, root)) for up, rest in map(_split, references)]
+        return list(filter(None, urls))
 
     def as_published(self, url: str) -> str:
         """A URL as the sitemap gives it."""
@@ -164,13 +148,23 @@ class Boundary:
             return None
 
 
-def _parents(folder: str) -> dict[str, str]:
-    """The folder that each run of "../" leads to, by that run without its last step."""
-    parents, dots = {}, ""
-    while folder.count("/") > 3:  # it is not yet the origin
-        parents[dots] = folder = folder_of(folder[:-1])
-        dots += "../"
-    return parents
+def _bases(url: str) -> dict[int | None, str]:
+    """A URL at -1, its folder at 0, and each folder above that by the steps up to it."""
+    bases: dict[int | None, str] = {-1: url, 0: (folder := folder_of(url))}
+    for up in range(1, folder.count("/") - 3):
+        bases[up] = folder = folder_of(folder[:-1])
+    return bases
+
+
+@lru_cache(_CACHED_REFERENCES)
+def _split(reference: str) -> tuple[int | None, str]:
+    """Which of a page's `_bases` a reference starts from, or None for its origin, and the rest."""
+    path = "".join(reference.partition("#")[:2])  # a space before "#" counts
+    if path.startswith(("/", "https://", "http://")):
+        return None, path
+    if relative := _RELATIVE_PATH.match(path):
+        return relative[0].count("/"), "./" + path[relative.end() :]
+    return -1, path or "#"
 
 
 def _path(url: str) -> str:

@@ -4,7 +4,7 @@ import logging
 import math
 
 from sitemapsmith.cleaning.urls import without_signatures
-from sitemapsmith.commands.crawl.answers import Fetcher, Reader
+from sitemapsmith.commands.crawl.answers import Fetcher, Reader, take_turns
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.cache import Cache
 from sitemapsmith.commands.crawl.frontier import Answer, Found, Frontier, Kind, Route
@@ -120,8 +120,10 @@ class Crawler:
     async def _visit(self, found: Found) -> None:
         if not self._site_seems_down:
             found.answer = await self._ask(found.url)
+            await take_turns()
             self._in_batch -= 1
             self._record(found)
+            await take_turns()
 
     async def _ask(self, url: str) -> Answer:
         if not self._cache:
