@@ -32,7 +32,7 @@ from sitemapsmith import (
     write_sitemaps,
 )
 from sitemapsmith.inputs import workbooks
-from tests.support import BASE, all_entries, contents, locs, pages, run
+from tests.support import BASE, ROOT, all_entries, contents, locs, pages, run
 
 TOKYO = timezone(timedelta(hours=9))
 WHEN = datetime(2026, 3, 5, 23, 30, 7, 999_999, tzinfo=TOKYO)
@@ -262,6 +262,13 @@ def test_an_open_document_with_a_stray_cell_is_refused(gap):
     save_open_document(ROW.format(CELL.format("/a")), gap.format(CELL.format("x")))
     with pytest.raises(InputError, match="a cell lies far outside its table"):
         written(read_files("in.ods"))
+
+
+def test_an_old_workbook_is_read_unless_a_stray_cell_would_take_a_gigabyte():
+    fixtures = ROOT / "tests/fixtures"
+    assert written(read_files(fixtures / "pages.xls")) == from_text("/a\n")
+    with pytest.raises(InputError, match="a cell lies far outside its table"):
+        written(read_files(fixtures / "stray-cell.xls"))
 
 
 @pytest.mark.parametrize(

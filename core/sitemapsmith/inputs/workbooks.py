@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import struct
 import warnings
 import zipfile
 import zlib
@@ -22,16 +23,20 @@ from sitemapsmith.options.input import FileSettings
 
 # A sheet is held in memory. A million rows of thirty columns take about half of this.
 MAX_WORKBOOK_BYTES = 2 * 2**30
+_SPARE_CELLS = 1_000_000  # that a sheet may span, beyond what its size in bytes could fill
 _WIDEST_GAP = 50  # empty columns, within a table
 
+_XLSX_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _COLUMN = re.compile(rb' r="([A-Z]+)\d')
 _ROW = re.compile(rb'row r="(\d+)"')
 _UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 # In an .ods file: a value soon after a long run of empty rows or columns, on the same sheet.
-_STRAY_CELL = re.compile(
+_ODS_STRAY_CELL = re.compile(
     rb'rows-repeated="\d{5,}"(?:(?!</table:table>).){,900}?value-type'
     rb'|columns-repeated="\d{4,}"/><[^>]*value-type'
 )
+# In an .xls file: the record with a sheet's first and last row, and its first and last column.
+_XLS_CORNERS = re.compile(rb"\0\x02\x0e\0(..\0\0..[\0\x01]\0.\0.[\0\x01])\0\0", re.DOTALL)
 
 # A sheet's rows with their numbers. A cell is "" if it is empty.
 NumberedRows: TypeAlias = Iterator[tuple[int, Sequence[Any]]]
@@ -72,30 +77,35 @@ def workbook_batches(file: IO[bytes], name: str, settings: FileSettings) -> Iter
 
 
 def _sheets(file: IO[bytes], name: str) -> list[_Sheet]:
-    """Calamine is several times as fast as openpyxl, but cannot read every .xlsx file well.
+    """Calamine is several times as fast as openpyxl, but cannot read every workbook well.
 
     It holds every cell between a sheet's corners, so one stray cell can cost gigabytes. And it
-    takes a formula that was never calculated for an empty cell.
+    takes a formula that was never calculated for an empty cell. Openpyxl reads only .xlsx.
     """
-    flaws = _survey_archive(file, name) if zipfile.is_zipfile(file) else set()
+    flaws: set[_Flaw] = set()
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+            if sum(sizes.values()) > MAX_WORKBOOK_BYTES:
+                problem = f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; export it as CSV"
+                raise FileError("file-size", problem, name)
+            for sheet in filter(_XLSX_SHEET.fullmatch, sizes):
+                flaws.update(_flaws(_chunks(archive, sheet), sizes[sheet]))
+            ods = _chunks(archive, "content.xml") if "content.xml" in sizes else ()
+            has_stray_cell = any(map(_ODS_STRAY_CELL.search, ods))
+    else:
+        file.seek(0)
+        data = file.read()
+        corners = (struct.unpack("<IIHH", found) for found in _XLS_CORNERS.findall(data))
+        cells = max((rows * width for _, rows, _, width in corners), default=0)
+        has_stray_cell = cells > _SPARE_CELLS + len(data)
+    if has_stray_cell:
+        problem = "a cell lies far outside its table; delete it, or save the file as .xlsx"
+        raise FileError("file-size", problem, name)
     file.seek(0)
     if flaws:
         return _openpyxl_sheets(file, is_calculated="uncalculated" not in flaws)
     return _calamine_sheets(file)
-
-
-def _survey_archive(file: IO[bytes], name: str) -> set[_Flaw]:
-    """Refuse what would not fit in memory, and find the flaws of an .xlsx file's sheets."""
-    with zipfile.ZipFile(file) as archive:
-        sizes = {member.filename: member.file_size for member in archive.infolist()}
-        if sum(sizes.values()) > MAX_WORKBOOK_BYTES:
-            problem = f"it unpacks to over {MAX_WORKBOOK_BYTES:,} bytes; export it as CSV"
-            raise FileError("file-size", problem, name)
-        if "content.xml" in sizes and any(map(_STRAY_CELL.search, _chunks(archive, "content.xml"))):
-            problem = "a cell lies far outside its table; delete it, or save the file as .xlsx"
-            raise FileError("file-size", problem, name)
-        sheets = filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, sizes)
-        return {flaw for sheet in sheets for flaw in _flaws(_chunks(archive, sheet), sizes[sheet])}
 
 
 def _chunks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
@@ -107,7 +117,6 @@ def _chunks(archive: zipfile.ZipFile, member: str) -> Iterator[bytes]:
 
 
 def _flaws(chunks: Iterable[bytes], size: int) -> Iterator[_Flaw]:
-    """A sheet is sparse if it spans far more cells than its size in bytes could fill."""
     columns, last_row = {b"A"}, 0
     for chunk in chunks:
         columns.update(_COLUMN.findall(chunk))
@@ -117,7 +126,7 @@ def _flaws(chunks: Iterable[bytes], size: int) -> Iterator[_Flaw]:
             yield "uncalculated"
     letters = max(columns, key=lambda column: (len(column), column))
     width = sum((letter - ord("@")) * 26**at for at, letter in enumerate(reversed(letters)))
-    if width * last_row > 1_000_000 + size / 10:
+    if width * last_row > _SPARE_CELLS + size / 10:
         yield "sparse"
 
 
