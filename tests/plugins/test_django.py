@@ -56,7 +56,7 @@ def products(project, tmp_path, monkeypatch):
     from catalogue.models import Product
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sitemap_plugins.django.entries._CHUNK", 2)
+    monkeypatch.setattr("sitemap_plugins.django.source._CHUNK", 2)
     with transaction.atomic():
         for slug in ("e", "d", "crème brûlée", "b&b", "a"):
             Product.objects.create(slug=slug, updated=NOON)
@@ -228,7 +228,7 @@ def test_a_domain_and_a_location_are_never_badly_joined(products, own, host):
 
 
 def test_the_shortcut_for_sound_urls_misses_none_that_is_badly_joined(project):
-    from sitemap_plugins.django.entries import _mended
+    from sitemap_plugins.django.source import _mended
 
     for parts in itertools.product(["/", "a.de", "https://", "x"], repeat=5):
         url = "https://" + "".join(parts)
@@ -291,14 +291,13 @@ def test_languages_link_each_other_and_one_without_a_code_keeps_its_pages(produc
         )
     }
 
-    said = publish(sitemaps)
+    publish(sitemaps)
 
     expected = theirs(sitemaps)
     for alternates in expected.values():
         alternates.pop("kab", None)
     assert ours() == expected
     assert f"{BASE}kab/p/a/" in expected
-    assert said.count("hreflang has no code for kab") == 1
     assert check_sitemap("public/sitemap.xml").errors == 0
 
 

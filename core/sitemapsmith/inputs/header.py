@@ -3,9 +3,8 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import islice, takewhile
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from sitemapsmith.cleaning.urls import is_prose
 from sitemapsmith.errors import FileError
@@ -35,8 +34,7 @@ SECOND_CELL = re.compile(
 Sample: TypeAlias = dict[int, str]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """How to read a table. A plain list of URLs is a table with one column."""
 
     delimiter: str
@@ -61,9 +59,9 @@ def find_layout(lines: Sequence[str], name: str, settings: FileSettings) -> Layo
     delimiters = settings.delimiter or _DELIMITERS[settings.format]
     layout = Layout(delimiters[0], Columns(settings.columns or ["loc"], nested=False))
     if settings.format == "list":
-        return replace(layout, takes_words=not any("://" in line for line in sample.values()))
+        return layout._replace(takes_words=not any("://" in line for line in sample.values()))
     if settings.columns:
-        layout = replace(layout, delimiter=_best_delimiter(layout, delimiters, sample))
+        layout = layout._replace(delimiter=_best_delimiter(layout, delimiters, sample))
         layout = _below_titles(_fitted(layout, sample), sample)
     elif headers := (
         list(_known_headers(lines, delimiters, sample))
@@ -77,7 +75,7 @@ def find_layout(lines: Sequence[str], name: str, settings: FileSettings) -> Layo
     if problem := layout.columns.problem:
         raise FileError("columns-invalid", problem, name, max(layout.first_row, 1))
     first_url = layout.loc(next(iter(layout.rows_in(sample).values()), ""))
-    return replace(layout, takes_words="://" not in first_url and not layout.columns.is_guessed)
+    return layout._replace(takes_words="://" not in first_url and not layout.columns.is_guessed)
 
 
 def is_header(cells: Sequence[object]) -> bool:
@@ -129,7 +127,7 @@ def _unknown_headers(delimiters: str, sample: Sample) -> Iterator[Layout]:
 
 def _fitted(layout: Layout, sample: Sample) -> Layout:
     rows = [_cells(line, layout.delimiter) for line in layout.rows_in(sample).values()]
-    return replace(layout, columns=layout.columns.fitted(rows))
+    return layout._replace(columns=layout.columns.fitted(rows))
 
 
 def _best_delimiter(layout: Layout, delimiters: str, sample: Sample) -> str:
@@ -157,7 +155,7 @@ def _below_titles(layout: Layout, sample: Sample) -> Layout:
         is_name = len(layout.columns.names) > 1 and is_header([loc])
         is_name = is_name and not re.search(r"[/\d]", sample[at])
         if not (is_name or is_prose(loc) or (has_urls and not re.search("[/.]", loc))):
-            return replace(layout, first_row=at, titles=[sample[n] for n in sample if n < at])
+            return layout._replace(first_row=at, titles=[sample[n] for n in sample if n < at])
     return layout
 
 

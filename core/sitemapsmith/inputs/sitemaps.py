@@ -1,10 +1,10 @@
 """A sitemap as the input of `write` or `sync`, with a remark on each thing that gets altered."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
-from typing import IO, Any, Unpack
+from typing import IO, Unpack
 
 from sitemapsmith.errors import EntryError
 from sitemapsmith.inputs.source import Batch, Remark, Row, in_batches, notice
@@ -25,20 +25,19 @@ _ALTERED_DATES = {
 
 def sitemap_batches(stream: IO[bytes], name: str) -> Iterator[Batch]:
     """The rows of a sitemap that is open already, or of the shards that it lists."""
-    return _batches(Copies(Path(name), stream))
+    return _batches(Copies(Path(name), stream), RawEntry.fields)
 
 
-def set_batches(where: str | os.PathLike[str], **web: Unpack[WebOptions]) -> Iterator[Batch]:
+def set_batches(where: str, **web: Unpack[WebOptions]) -> Iterator[Batch]:
     """The rows of the set in a folder, or at a sitemap's URL or a site's."""
     return _batches(locate(where, **web), _without_secrets)
 
 
-def _batches(place: Place, row_of: Callable[[RawEntry], Row] = RawEntry.fields) -> Iterator[Batch]:
+def _batches(place: Place, row_of: Callable[[RawEntry], Row]) -> Iterator[Batch]:
     for reader, entries in page_batches(place):
-        where = f"{reader.name}:"
-        altered = {*_altered_values(reader, entries), *_dropped_markup(entries)}
-        yield notice(*(Remark(f"in the input sitemaps, {text}") for text in sorted(altered)))
-        yield from in_batches(where, ((entry.line, row_of(entry)) for entry in entries))
+        altered = sorted(set(_alterations(reader, entries)))
+        yield notice(*(Remark(f"in the input sitemaps, {text}") for text in altered))
+        yield from in_batches(f"{reader.name}:", ((entry.line, row_of(entry)) for entry in entries))
 
 
 def _without_secrets(entry: RawEntry) -> Row:
@@ -48,37 +47,22 @@ def _without_secrets(entry: RawEntry) -> Row:
     return entry.fields()
 
 
-def _altered_values(reader: SitemapReader, entries: list[RawEntry]) -> Iterator[str]:
+def _alterations(reader: SitemapReader, entries: list[RawEntry]) -> Iterator[str]:
     if reader.kind == "feed":
         yield "took only the link and the date of each item of the feed"
     elif b"<?xml-stylesheet" in reader.head:
         yield "dropped the link to a stylesheet"
+    for form in filter(None, {entry.form for entry in entries}):
+        yield from (flaw.loss for flaw in form.flaws if flaw.loss)
     if any("#" in entry.loc for entry in entries):
         yield "dropped the #fragment of URLs"
-    for entry in entries:
-        if entry.extensions:
-            yield from _altered_extensions(entry.extensions)
+    for entry in (entry for entry in entries if entry.extensions):
+        if "#" in "".join(entry.linked_urls()):
+            yield "dropped the #fragment of the URLs of images, videos or translations"
+        for video, name in product(entry.extensions.get("video", ()), ("restriction", "platform")):
+            if video.get(name) == {"allow": []}:
+                yield f"dropped a video's empty {name}, which allowed it nowhere"
     dates = "\n" + "\n".join(entry.lastmod for entry in entries)
     for pattern, text in _ALTERED_DATES.items():
         if re.search(f"\n(?:{pattern})", dates, re.MULTILINE):
             yield text
-
-
-def _altered_extensions(extensions: dict[str, list[Any]]) -> Iterator[str]:
-    urls = [*extensions.get("image", ()), *(link["href"] for link in extensions.get("link", ()))]
-    for video in extensions.get("video", ()):
-        urls += [url for name, url in video.items() if name.endswith(("_loc", "_info"))]
-        for name in ("restriction", "platform"):
-            if video.get(name) == {"allow": []}:
-                yield f"dropped a video's empty {name}, which allowed it nowhere"
-    if "#" in "".join(urls):
-        yield "dropped the #fragment of the URLs of images, videos or translations"
-
-
-def _dropped_markup(entries: list[RawEntry]) -> Iterator[str]:
-    for form in {entry.form for entry in entries}:
-        for surplus in form.surplus if form else ():
-            if surplus.kind == "repeated":
-                yield f"kept only one {surplus}"
-            else:
-                yield f"dropped {surplus}" + (", as retired" if surplus.kind == "retired" else "")
