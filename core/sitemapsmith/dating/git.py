@@ -18,11 +18,13 @@ from sitemapsmith.masking import masked
 
 FETCH_SECONDS = 300
 MOST_RENAMES = 20_000  # files that one commit both moves and edits
+MOST_OBJECTS = 60  # their names fit in the smallest pipe, so asking for them never blocks
 
 # A git hook's variables would point git at another repository.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # Reading makes no request, and does not take the index's lock from under the user.
 _READING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+_READING["GIT_FLUSH"] = "0"  # or each commit of a log would wake us
 _FETCHING = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 _LOG = (
@@ -92,7 +94,7 @@ class Repository:
     def changes(self, *selection: str) -> Iterator[Change]:
         """All that the commits changed which `git log` selects, each against its first parent."""
         # Finding a file that was moved and also edited needs the old contents.
-        renames = ("-M50%" if self.has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
+        renames = ("-M50%" if self._has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
         with self._start(*_LOG, *_CHANGES, "--full-diff", *renames, *selection) as process:
             assert process.stdout
             try:
@@ -112,7 +114,7 @@ class Repository:
                 process.kill()  # the rest of a long history may not be needed
 
     def objects(self, *names: str) -> list[bytes | None]:
-        """The contents of a few blobs or commits, with None for each that is not here."""
+        """Up to `MOST_OBJECTS` blobs or commits, with None for each that is not here."""
         # A process for each question would be far too slow.
         reader = self._reader = self._reader or self._start("cat-file", "--batch")
         assert reader.stdin and reader.stdout  # noqa: PT018
@@ -124,9 +126,13 @@ class Repository:
             objects.append(reader.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None)
         return objects
 
+    def blobs(self, *names: str) -> dict[str, bytes | None]:
+        """Earlier versions of files by their names. A partial clone has none."""
+        found = self.objects(*names) if self._has_old_blobs else [None] * len(names)
+        return dict(zip(names, found, strict=True))
+
     @cached_property
-    def has_old_blobs(self) -> bool:
-        """Whether the files' earlier contents are here, which a partial clone leaves behind."""
+    def _has_old_blobs(self) -> bool:
         marks = r"^(remote\..*\.promisor|extensions\.partialclone)$"
         return not self.run("config", "--get-regexp", marks, may_find_nothing=True)
 

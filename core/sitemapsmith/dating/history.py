@@ -6,7 +6,7 @@ the branch that is being built.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +15,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import TypeAlias
 
-from sitemapsmith.dating.git import Change, GitError, Repository, checkouts
+from sitemapsmith.dating.git import MOST_OBJECTS, Change, GitError, Repository, checkouts
+from sitemapsmith.inputs.source import batched
 from sitemapsmith.pages.page import View
 
 IGNORE_FILE = ".git-blame-ignore-revs"
@@ -68,6 +69,7 @@ class _Walk:
         self._git = repository
         self._traced = traced
         self._histories: dict[View, History] = {}
+        self._blobs: dict[str, bytes | None] = {}
         text = View(repository.root / IGNORE_FILE).read().lower()
         self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
 
@@ -102,7 +104,7 @@ class _Walk:
     def _walk(self, start: str, waiting: _Views) -> str:
         """Date views from `start` back. If a file came from elsewhere, say where to start again."""
         paths = _covering_paths(waiting)
-        log = self._git.changes(start, "--", *paths)
+        log = self._reading_ahead(self._git.changes(start, "--", *paths), waiting)
         for commit, changes in groupby(log, lambda change: change.commit):
             has_left = False
             for change, views in [(c, waiting.pop(c.name)) for c in changes if c.name in waiting]:
@@ -112,6 +114,13 @@ class _Walk:
             if has_left or not waiting:
                 return commit.parents[0] if waiting else ""
         return ""
+
+    def _reading_ahead(self, changes: Iterable[Change], waiting: _Views) -> Iterator[Change]:
+        """The same changes. Git gives the blobs of many at once in far less time."""
+        for batch in batched(changes, MOST_OBJECTS // 2):
+            blobs = (b for c in batch if c.old and c.name in waiting for b in (c.old, c.new))
+            self._blobs = self._git.blobs(*blobs)
+            yield from batch
 
     def _visit(self, change: Change, views: list[View]) -> list[View]:
         """Date the views that a change affects, and return those that must go further back."""
@@ -139,8 +148,8 @@ class _Walk:
             old, new = later[-1], _chain(new, backward)[-1]
         if old == new or change.commit.id.startswith(self._ignored):
             return []
-        versions = self._git.objects(old, new) if self._git.has_old_blobs else [None, None]
-        return [view for view in views if _differs(view, *versions)]
+        blobs = self._blobs if {old, new} <= self._blobs.keys() else self._git.blobs(old, new)
+        return [view for view in views if _differs(view, blobs[old], blobs[new])]
 
     @cached_property
     def _ignored_edits(self) -> tuple[dict[str, str], dict[str, str]]:

@@ -280,4 +280,5 @@ def _without_fenced_code(markdown: str) -> str:
             return ""
         return block["fence"] + block["info"] + _without_fenced_code(block["inside"])
 
-    return re.sub(views.FENCED, kept, markdown)
+    has_fence = "```" in markdown or "~~~" in markdown
+    return re.sub(views.FENCED, kept, markdown) if has_fence else markdown

@@ -57,15 +57,17 @@ class SourceReader:
         is_template = bool(page.meta.get("render_macros", markup.is_template(page.name)))
         source = Source(markup, rendered or written, folder, folder, suffix in RST, is_template)
         found = self._pulled_in(source, html)
-        # The generator knows only which files a page needs, and not which parts of them.
-        in_parts = {View(view.file) for view in found}
-        found += (view for view in page.views if view not in in_parts)
-        originals = ((view, self._original(view.file)) for view in found)
-        page.views = own + [replace(view, file=file) for view, file in originals if file]
+        if found or page.views:
+            # The generator knows only which files a page needs, and not which parts of them.
+            in_parts = {View(view.file) for view in found}
+            found += (view for view in page.views if view not in in_parts)
+            originals = ((view, self._original(view.file)) for view in found)
+            own += (replace(view, file=file) for view, file in originals if file)
+        page.views = own
         if page.views and not (page.shows or page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
-            page.not_in_source = lines_not_in(written if own else "", page.text)
-            if own and markup.settings:
+            page.not_in_source = lines_not_in(written if page.source else "", page.text)
+            if page.source and markup.settings:
                 page.views += self._settings.shown_on(page, html.title)
 
     def _pulled_in(self, source: Source, html: Html) -> list[View]:
@@ -109,12 +111,14 @@ class Origins:
 
     def comes_from(self, page: Page, included: Iterable[View]) -> bool:
         """Whether a page's source and includes have at least half of its particular words."""
-        if page.shows or page.named_sources:
+        if page.shows or page.named_sources or len(page.not_in_source) < _HANDFUL:
             return True
-        includes = "\n".join(view.read() for view in included if not view.needs_proof)
-        foreign = words(lines_not_in(includes, page.not_in_source))
-        if len(foreign) >= _HANDFUL:
-            foreign -= words(includes) | words(page.views[0].read() if page.source else "")
+        rest, included = page.not_in_source, [view for view in included if not view.needs_proof]
+        for view in included:
+            rest = lines_not_in(view.read(), rest) if isinstance(view, Prose) else rest
+        foreign = words(rest)
+        for view in (*included, *page.views[: bool(page.source)]):
+            foreign -= words(view.read()) if len(foreign) >= _HANDFUL else set()
         if len(foreign) < _HANDFUL:
             return True
         shown = words(page.text)
@@ -138,8 +142,7 @@ def lines_not_in(source: str, text: str) -> str:
     """
     left, position = [], 0
     for line in filter(None, text.split("\n")):
-        found = source.find(line, position, position + len(line) + _REACH)
-        if found < 0:
+        if (found := source.find(line, position, position + len(line) + _REACH)) < 0:
             left.append(line)
         else:
             position = found + len(line)

@@ -74,7 +74,7 @@ class Site:
         self._selector = None if settings.selector is None else Selector(settings.selector)
         self._maker = EntryMaker(settings, folder.base_url, self._build)
         self.tracker = self._maker.tracker
-        self._flat = FlatFile(settings, folder.base_url)
+        self._flat = FlatFile(settings, folder)
         self.follow(Markup())
 
     def follow(self, markup: Markup) -> None:
@@ -94,7 +94,8 @@ class Site:
         self._maker.label(page)
         html = self.folder.read(page, self._selector)
         self._sources.follow(page, html, written, rendered)
-        self._flat.note(page, html)
+        if html.theme_settings:
+            self._flat.themed.add(page)
         if self.settings.images:
             page.images = html.images
         if self.settings.track:
@@ -145,8 +146,8 @@ class Site:
             shards = stage_entries(entries, publisher.staging, settings, only_file)
             flat = []
             if flat_name and not only_file:
-                for_theme = self._flat.pages_for_theme(self.listed, self.left_out)
-                in_flat = list(map(self._maker.entry, for_theme)) or entries
+                pages = self._flat.pages(self.listed, self.left_out)
+                in_flat = entries if pages is self.listed else list(map(self._maker.entry, pages))
                 flat = self._flat.stage(in_flat, publisher.staging, flat_name)
             site = SiteFiles(record, settings.extra_sitemaps, flat_name, flat)
             return publisher.publish(shards, settings.base_url, site=site)
