@@ -25,8 +25,6 @@ def _tune_memory() -> None:
     """Settings for the whole process, which a library must leave to the program that uses it."""
     gc.set_threshold(50_000)  # collecting after every 700 new objects slows imports and batches
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own holds 30 MiB more
-    # Once glibc has freed a block this large, it keeps the memory of one batch for the next.
-    bytes(2_000_000)
 
 
 if __name__ == "__main__":

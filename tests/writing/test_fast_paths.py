@@ -149,11 +149,11 @@ def test_a_template_gives_the_bytes_of_an_entry_that_is_built(some, times):
     assert URLSET.urls(Records.of(records)) == b"".join(map(built_element_by_element, records))
 
 
-@pytest.mark.parametrize("given", list(product([True, False], repeat=3)))
-def test_a_batch_with_no_gaps_gives_the_bytes_of_entries_that_are_built(given):
+@pytest.mark.parametrize("given", list(product([0, 1, 3], repeat=3)))
+def test_a_batch_with_no_extensions_gives_the_bytes_of_entries_that_are_built(given):
     def record(number):
         texts = (f"2026-03-{number % 28 + 1:02}", CHANGEFREQS[number % 7], f"0.{number}")
-        fields = (text * is_given for text, is_given in zip(texts, given, strict=True))
+        fields = (text * (number % 3 < n) for text, n in zip(texts, given, strict=True))
         return f"{BASE}?a&b={number}", *fields, "posts", (), (), None, {}
 
     records = list(map(record, range(130)))
@@ -219,9 +219,17 @@ def test_extensions_are_stored_as_the_first_release_stored_them():
     )
 
 
-@given(st.lists(st.integers(0, 59), max_size=4), st.lists(st.integers(0, 59), max_size=2))
-def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(bad, removed):
-    some = [(f"/{n}", "no date" if n in bad else None) for n in range(60)]
+bad_rows = rows | st.sampled_from(
+    [("https://example.org/",), ("/a#top",), ("/", "no date"), ("/", "5 March 2026", "often")]
+)
+
+
+@given(
+    st.dictionaries(st.integers(0, 69), bad_rows, max_size=4),
+    st.lists(st.integers(0, 69), max_size=2),
+)
+def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(odd, removed):
+    some = [odd.get(n, (f"/{n}", "2026-03-05")) for n in range(70)]
     some = [OmittedRow("gone", loc=row[0]) if n in removed else row for n, row in enumerate(some)]
 
     def taken(take):

@@ -5,11 +5,11 @@ from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
 
+from sitemapsmith.cleaning.columns import BadPlaces, clean_labels
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.extensions import Drop, ExtensionCleaner, holds_any, refuse
 from sitemapsmith.cleaning.labels import (
     clean_changefreq,
-    clean_each,
     clean_priority,
     clean_section,
     spelling,
@@ -73,21 +73,25 @@ class Cleaner:
             return url, when, often, weight, name, *self._extensions.clean(url, extensions, drop)
         return url, when, often, weight, name, *_NO_EXTENSIONS
 
-    def clean_columns(self, columns: Sequence[Sequence[Any]]) -> Records:
+    def clean_columns(self, columns: Sequence[Sequence[Any]], bad: BadPlaces = None) -> Records:
         """The same for many entries at several times the speed, given a column for each field."""
         left_off: list[Sequence[Any]] = [()] * (len(FIELDS) - len(columns))
         locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *left_off]
-        urls, nothing = self.scope.pages(locs), [None] * len(locs)
+
+        def each(clean: Callable[[Any], str], column: Sequence[Any]) -> list[str]:
+            return clean_labels(clean, bad, column) if column else [clean(None)] * len(locs)
+
+        urls = self.scope.pages(locs, bad)
         try:
             labels = (
-                clean_each(self._changefreq, changefreqs or nothing),
-                clean_each(self._priority, priorities or nothing),
-                clean_each(self._section, sections or nothing),
+                each(self._changefreq, changefreqs),
+                each(self._priority, priorities),
+                each(self._section, sections),
             )
         except TypeError:  # a value that cannot key a cache
             return Records.of(map(self.clean, zip(*columns, strict=True)))
-        more = self._extensions.clean_columns(urls, extensions)
-        return Records.of_columns(urls, self.dates.clean_all(lastmods), *labels, *more)
+        more = self._extensions.clean_columns(urls, extensions, bad)
+        return Records.of_columns(urls, self.dates.clean_all(lastmods, bad), *labels, *more)
 
     def _note_section(self, value: object) -> str:
         if name := clean_section(value):

@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from sitemapsmith.cleaning.columns import BadPlaces, NotPlainError, clean_column
 from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.errors import ConfigError, EntryError
 from sitemapsmith.messages import quoted
@@ -28,12 +29,14 @@ _ISO_DAY = re.compile(
 )
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:", re.ASCII)
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?", re.ASCII)
+_HTTP_DATE = re.compile(r"[A-Z][a-z]{2}, \d\d? \w{3} 20\d\d [\d:]{5,8} (?:GMT|[+-]\d{4})", re.ASCII)
 _DOTTED_DAY = re.compile(r"(?<![\d.])(\d\d?)\. ?(\d\d?)\. ?(\d{4})\b\.?", re.ASCII)
 # A day in any spelling, and a time with perhaps AM or PM, and perhaps an offset.
 _DAY_AND_TIME = re.compile(
-    r"([^:]+) (\d\d?):(\d\d)(?::(\d\d))?(?: ?([AaPp])[Mm])?( ?[+-]\d\d:?\d\d| UTC| GMT)?",
+    r"([^:]+) (\d\d?):([0-5]\d)(?::([0-5]\d))?(?: ?([AaPp])[Mm])?( ?[+-]\d\d:?\d\d| UTC| GMT)?",
     re.ASCII,
 )
+_SOME_TIME, _ANOTHER_TIME = datetime(1904, 1, 1, 0), datetime(1908, 3, 2, 1)  # noqa: DTZ001
 _MAX_OFFSET = timedelta(hours=14)  # XML Schema's
 _MAX_LENGTH = 100
 # MySQL's "no date", and what PHP prints for it in any format: a day in the year -0001.
@@ -141,19 +144,9 @@ class DateParser:
         when = self.parse(value, field)
         return w3c(when) if when else ""
 
-    def clean_all(self, values: Sequence[Any]) -> list[str]:
-        """The same for many. ISO dates are only checked, and those in UTC cut to the second."""
-        with suppress(TypeError, ValueError):  # not all text, or some day that doesn't exist
-            lines = "\n".join(["", *values, ""])
-            each_form = lines.encode().translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
-            if len(each_form) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
-                list(map(datetime.fromisoformat, filter(None, values)))
-                forms = set(each_form)
-                if forms <= _UTC_FORMS or (forms <= _FINAL_FORMS and not _ODD_OFFSET.search(lines)):
-                    return lines.split("\n")[1:-1]  # plain text, even if the values' class is not
-                if all(map(self._may_be_utc, forms - {b""})) and not _NOT_UTC.search(lines):
-                    return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
-        return list(map(self.clean, values))
+    def clean_all(self, values: Sequence[Any], bad: BadPlaces = None) -> list[str]:
+        """The same for many."""
+        return clean_column(self._all_iso, self.clean, bad, values)
 
     def parse(self, value: object, field: str = "lastmod") -> date | None:
         """A day or an aware time. A time without a zone is in the parser's."""
@@ -169,6 +162,24 @@ class DateParser:
             if when.tzinfo is not UTC and when.utcoffset() is None:
                 return datetime.combine(when, when.time(), self.zone)
         return when
+
+    def _all_iso(self, values: Sequence[Any]) -> list[str]:
+        """Dates in ISO's form need only be checked, and those in UTC be cut to the second."""
+        try:
+            lines = "\n".join(["", *values, ""])
+            list(map(datetime.fromisoformat, filter(None, values)))
+        except TypeError:  # objects, as ORMs give them
+            return list(map(self.clean, values))
+        except ValueError:
+            raise NotPlainError from None
+        each_form = lines.encode(errors="replace").translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
+        if len(each_form) == len(values) and not (self._format or _NEEDS_PARSING.search(lines)):
+            forms = set(each_form)
+            if forms <= _UTC_FORMS or (forms <= _FINAL_FORMS and not _ODD_OFFSET.search(lines)):
+                return lines.split("\n")[1:-1]  # plain text, even if the values' class is not
+            if all(map(self._may_be_utc, forms - {b""})) and not _NOT_UTC.search(lines):
+                return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
+        raise NotPlainError
 
     def _may_be_utc(self, form: bytes) -> bool:
         found = _TIMESTAMP_FORM.fullmatch(form)
@@ -194,12 +205,12 @@ class DateParser:
         self, day: str, hour: str, minute: str, second: str, half: str, offset: str
     ) -> datetime:
         """Read the day apart from its time. Days repeat, so the slow parser seldom has to run."""
-        midnight = self._read_slowly(f"{day} 00:00{offset}")
-        if not isinstance(midnight, datetime) or (half and int(hour) > 12):
+        midnight, hours = self._read_slowly(f"{day} 00:00{offset}"), int(hour)
+        if not isinstance(midnight, datetime) or hours > (12 if half else 23):
             raise ValueError(day)
-        hours = int(hour) % 12 + 12 * (half in "Pp") if half else int(hour)
-        clock = time(hours, int(minute), int(second or 0), tzinfo=midnight.tzinfo)
-        return datetime.combine(midnight, clock)
+        if half:
+            hours = hours % 12 + 12 * (half in "Pp")
+        return midnight + timedelta(0, 3_600 * hours + 60 * int(minute) + int(second or 0))
 
     def _read(self, text: str) -> date:
         if self._format:
@@ -215,6 +226,11 @@ class DateParser:
             raise ValueError("is not a date, as the calendar has no such day; correct it")
         if self._format:
             raise ValueError(f"does not fit `date_format='{self._format}'`")
+        if _HTTP_DATE.fullmatch(text):  # dateutil would take twenty times as long
+            from email.utils import parsedate_to_datetime
+
+            with suppress(ValueError):
+                return parsedate_to_datetime(text.replace("-0000", "GMT"))
         if unix := _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(unix[1]), UTC)
         return self._read_loose(text)
@@ -237,16 +253,9 @@ class DateParser:
             # dateutil would drop a year's sign.
             if len(text) > _MAX_LENGTH or text.startswith("-") or _ZERO_DATE.search(text):
                 raise ValueError(text)
-            one, other = (
-                parser.parse(
-                    text, default=default, tzinfos=self._offset, dayfirst=days, yearfirst=years
-                )
-                for default, days, years in (
-                    (datetime(1904, 1, 1, 0), not year_first, False),  # noqa: DTZ001
-                    (datetime(1908, 3, 2, 1), False, True),  # noqa: DTZ001
-                )
-            )
-            one.utcoffset()
+            parse = partial(parser.parse, text, tzinfos=self._offset)
+            one = parse(default=_SOME_TIME, dayfirst=not year_first)
+            other = parse(default=_ANOTHER_TIME, yearfirst=True)
         except LookupError as name:
             raise ValueError(f"has the unclear zone {name}; write an offset (+02:00)") from None
         except (ValueError, ArithmeticError):
@@ -258,11 +267,11 @@ class DateParser:
         raise ValueError("has no clear day, month and year; complete it, or pass `date_format`")
 
     @staticmethod
-    def _offset(name: str | None, seconds: int | None) -> int | None:
+    def _offset(name: str | None, seconds: int | None) -> tzinfo | None:
         """Refuse zone abbreviations: IST alone is India, Ireland and Israel."""
         if name and seconds is None:
             raise LookupError(name)
-        return seconds
+        return None if seconds is None else timezone(timedelta(seconds=seconds))
 
 
 _DEFAULT_PARSER = DateParser()

@@ -15,11 +15,11 @@ from pathlib import PurePath
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from sitemapsmith import protocol
+from sitemapsmith.cleaning.columns import BadPlaces, NotPlainError, clean_column
 from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.cleaning.labels import (
     as_text,
     clean_decimal,
-    clean_each,
     clean_flag,
     clean_integer,
     clean_text,
@@ -45,6 +45,7 @@ _JOINED = re.compile(
 )
 _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 _ISO_DURATION = re.compile(rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?")
+_NEWS_LANGUAGE = re.compile("[a-z]{2,3}|zh-cn|zh-tw")
 _MAX_NEWS_TEXT = 2_048
 _MAX_CODES = 500  # twice the countries that there are
 _hreflang = lru_cache(maxsize=256)(clean_hreflang)
@@ -61,10 +62,6 @@ def holds_any(values: Iterable[object]) -> bool:
         return any(values)
     except (TypeError, ValueError):  # NumPy's arrays and pandas' NA are neither true nor false
         return True
-
-
-class _NotPlainError(Exception):
-    """A column has a cell that only the checks of single values can take or explain."""
 
 
 class ExtensionCleaner:
@@ -87,16 +84,16 @@ class ExtensionCleaner:
         )
 
     def clean_columns(
-        self, pages: Sequence[str], given: Sequence[Sequence[Any]]
-    ) -> tuple[Sequence[Any], ...]:
-        """The same for four columns. One with no value comes back empty, and a bad item raises."""
-        images, videos, news, alternates = given
-        return (
-            _column(self._all_images, self.images, images),
-            _column(self._all_videos, self.videos, videos, pages),
-            _column(self._all_news, self.news, news),
-            _column(self._all_alternates, self.alternates, alternates),
-        )
+        self, pages: Sequence[str], given: Sequence[Sequence[Any]], bad: BadPlaces = None
+    ) -> list[list[Any]]:
+        """The same for four columns. One with no value comes back empty."""
+        images, videos, news, alternates = (c if holds_any(c) else () for c in given)
+        return [
+            clean_column(self._all_images, self.images, bad, images),
+            clean_column(self._all_videos, self.videos, bad, videos, pages),
+            clean_column(self._all_news, self.news, bad, news),
+            clean_column(self._all_alternates, self.alternates, bad, alternates),
+        ]
 
     def images(self, images: object, drop: Drop = refuse) -> list[str]:
         """The URLs of a page's images."""
@@ -190,7 +187,7 @@ class ExtensionCleaner:
         if max(map(len, cells)) > protocol.MAX_IMAGES or (
             _may_be_joined("".join(urls)) and any(map(_JOINED.search, filter(_may_be_joined, urls)))
         ):
-            raise _NotPlainError
+            raise NotPlainError
         return _regrouped(urls, cells, list)
 
     def _all_alternates(self, cells: Sequence[Any]) -> list[dict[str, str]]:
@@ -199,7 +196,7 @@ class ExtensionCleaner:
         urls = self._scope.links(list(chain.from_iterable(map(dict.values, cells))))
         alternates = _regrouped(zip(codes, urls, strict=True), cells, dict)
         if sum(map(len, alternates)) < len(urls):  # two spellings of one code
-            raise _NotPlainError
+            raise NotPlainError
         return alternates
 
     def _all_videos(self, cells: Sequence[Any], pages: Sequence[str]) -> list[list[Fields]]:
@@ -217,7 +214,7 @@ class ExtensionCleaner:
         checks = _CHECKS[kind]
         items = [_as_dict(item) if type(item) is kind else item for item in items]
         if set(map(type, items)) != {dict} or not (names := set().union(*items)) <= checks.keys():
-            raise _NotPlainError
+            raise NotPlainError
         columns = {
             name: self._all_values(name, checks[name], list(map(dict.get, items, repeat(name))))
             for name in checks
@@ -227,7 +224,7 @@ class ExtensionCleaner:
         for name, column in columns.items():
             if not all(column):
                 if name in _REQUIRED[kind]:
-                    raise _NotPlainError
+                    raise NotPlainError
                 for result in compress(results, map(_EMPTY.__contains__, column)):
                     del result[name]
         return results
@@ -245,24 +242,13 @@ class ExtensionCleaner:
         elif check is _tags and set(map(type, given)) == {list}:
             checked = _regrouped(clean_texts(list(chain(*given)), name, ""), given, list)
             if max(map(len, given)) > protocol.MAX_VIDEO_TAGS:
-                raise _NotPlainError
+                raise NotPlainError
         else:
-            checked = clean_each(lambda value: check(value, name), given)
+            checked = list(map(check, given, repeat(name)))
         if len(given) == len(column):
             return checked
         values = iter(checked)
         return [None if value is None else next(values) for value in column]
-
-
-def _column(
-    at_once: Callable[..., Sequence[T]], alone: Callable[..., T], *columns: Sequence[Any]
-) -> Sequence[T]:
-    """Check the cells of the first column at once if that can be done, or else one by one."""
-    if not holds_any(columns[0]):
-        return ()
-    with suppress(EntryError, _NotPlainError):
-        return at_once(*columns)
-    return list(map(alone, *columns))
 
 
 def _plain_cells(cells: Sequence[Any], kind: type) -> Sequence[Any]:
@@ -271,7 +257,7 @@ def _plain_cells(cells: Sequence[Any], kind: type) -> Sequence[Any]:
         return cells
     cells = [kind() if c is None or (type(c) is str and not c) else _decoded(c) for c in cells]
     if not set(map(type, cells)) <= ({list, tuple} if kind is list else {kind}):
-        raise _NotPlainError
+        raise NotPlainError
     return cells
 
 
@@ -404,8 +390,7 @@ def _allow_or_deny(
 
 def _news_language(value: object, field: str) -> str:
     code = str(value).strip().lower().replace("_", "-")
-    is_letters = code.isascii() and code.isalpha() and len(code) in (2, 3)
-    if not (is_letters or code in ("zh-cn", "zh-tw")):
+    if not _NEWS_LANGUAGE.fullmatch(code):
         raise EntryError(_NEWS, f"{field} {quoted(value)} must be 2 or 3 letters, zh-cn or zh-tw")
     return code
 

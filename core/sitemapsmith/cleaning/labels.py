@@ -2,18 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from decimal import Decimal
 from enum import Enum
 from itertools import repeat
-from types import NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
 from sitemapsmith.protocol import CHANGEFREQS
 
-T = TypeVar("T")
 MAX_SECTION_BYTES = 100
 
 # How databases, spreadsheets and data frames export a missing value.
@@ -53,19 +51,6 @@ def as_text(value: object) -> object:
 def is_missing(value: object) -> bool:
     """Whether a value stands for "no value"."""
     return _word(value) in _NULLS
-
-
-def clean_each(clean: Callable[[Any], T], column: Sequence[Any]) -> list[T]:
-    """Clean a column. If it holds only text, each distinct value is cleaned once."""
-    try:
-        distinct = set(column)
-    except TypeError:
-        return list(map(clean, column))
-    if not {str, NoneType}.issuperset(map(type, distinct)):  # a set cannot tell True from 1
-        return list(map(clean, column))
-    if len(distinct) == 1:
-        return [clean(*distinct)] * len(column)
-    return list(map({value: clean(value) for value in distinct}.__getitem__, column))
 
 
 def clean_changefreq(value: object) -> str:

@@ -10,6 +10,7 @@ from itertools import compress, count
 from operator import add
 from typing import Any, TypeAlias
 
+from sitemapsmith.cleaning.columns import NotPlainError
 from sitemapsmith.protocol import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 
 # Gives the final URL of the folder that a URL's start stands for, or "" if there is none.
@@ -46,28 +47,27 @@ def finished(value: object, folders: Folders) -> str:
 
 
 def all_finished(values: Sequence[Any], folders: Folders) -> list[str]:
-    """The same for many values at once, which are tested as the lines of one text.
-
-    The list is empty if any of them needs the parser, or has a length that a sitemap refuses.
-    """
+    """The same for many values at once, which are tested as the lines of one text."""
     if set(map(type, values)) != {str}:
-        return []
+        raise NotPlainError
     urls, lines = list(values), "\n".join(["", *values])
     starts = _starts(lines, len(urls))
     known = {start: folders(start) for start in set(starts)}
     if len(starts) != len(urls) or min(map(len, known.values())) < MIN_LOC_LENGTH:
-        return []
+        raise NotPlainError
     if list(known) != list(known.values()):
         urls = list(map(add, map(known.__getitem__, starts), map(str.removeprefix, urls, starts)))
     unsafe = lines.encode(errors="surrogatepass").translate(None, _SAFE.encode()).split(b"\n")[1:]
     if len(unsafe) != len(urls) or lines.rfind("/.") >= 0:  # backwards is twice as fast
-        return []
+        raise NotPlainError
     if places := list(compress(count(), unsafe)):
         if not (encoded := _encoded("\n".join(compress(urls, unsafe)))):
-            return []
+            raise NotPlainError
         for place, url in zip(places, encoded.split("\n"), strict=True):
             urls[place] = url
-    return urls if max(map(len, urls)) <= MAX_LOC_LENGTH else []
+    if max(map(len, urls)) > MAX_LOC_LENGTH:
+        raise NotPlainError
+    return urls
 
 
 def _starts(lines: str, urls: int) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from ada_url import join_url
 
 from sitemapsmith.cleaning import plain_urls
+from sitemapsmith.cleaning.columns import BadPlaces, NotPlainError, clean_column
 from sitemapsmith.cleaning.labels import as_text, is_missing
 from sitemapsmith.errors import EntryError, as_config_error
 from sitemapsmith.messages import quoted
@@ -132,19 +133,17 @@ class Scope:
             raise EntryError("url-out-of-scope", f"{quoted(url)} {self._outside(value)}")
         return url
 
-    def pages(self, values: Sequence[Any]) -> list[str]:
-        """The same for many, which are tested all at once if they are plain."""
+    def pages(self, values: Sequence[Any], bad: BadPlaces = None) -> list[str]:
+        """The same for many."""
+        return clean_column(self._plain_pages, self.page, bad, values)
+
+    def _plain_pages(self, values: Sequence[Any]) -> list[str]:
         urls = plain_urls.all_finished(values, self._folder)
-        if (
-            urls
-            and self.base_url
-            and min(urls).startswith(self.base_url)
-            and max(urls).startswith(self.base_url)
-            and (text := " ".join(urls)).count(self._host) == len(urls)  # no bad join
-            and f"{self._host}//" not in text
-        ):
-            return urls
-        return list(map(self.page, values))
+        text = " " + " ".join(urls)
+        is_in_scope = self.base_url and text.count(f" {self.base_url}") == len(urls)
+        if not is_in_scope or text.count(self._host) > len(urls) or f"{self._host}//" in text:
+            raise NotPlainError
+        return urls
 
     def link(self, value: object) -> str:
         """The URL of something that a page refers to, which may be on any host."""
@@ -165,8 +164,8 @@ class Scope:
 
     def links(self, values: Sequence[Any]) -> list[str]:
         """The same for many."""
-        urls = plain_urls.all_finished(values, self._folder)
-        return urls or list(map(self.link, values))
+        at_once = partial(plain_urls.all_finished, folders=self._folder)
+        return clean_column(at_once, self.link, None, values)
 
     def settle_on_commonest(self, values: Iterable[object]) -> None:
         """Take the commonest origin of the first URLs as the base, so that no stray one decides."""

@@ -22,15 +22,13 @@ class _Rewound(io.RawIOBase):
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
         self._head = io.BytesIO(head)
-        self._rest = rest
+        self._rest: Any = rest
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._head.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+        return self._head.readinto(buffer) or self._rest.readinto(buffer)
 
 
 def unzipped(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:

@@ -1,13 +1,13 @@
 """The loop that takes rows from any source through the cleaner and the limits."""
 
-from collections.abc import Callable, Sequence
-from itertools import groupby, zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, groupby, zip_longest
 from typing import Any, TypeAlias
 
 from sitemapsmith.cleaning.labels import is_missing
 from sitemapsmith.entry import Record, Records
 from sitemapsmith.errors import EntryError, InputError
-from sitemapsmith.inputs.source import Batch, OmittedRow, Position, Remark, Row, ZoneDoubt
+from sitemapsmith.inputs.source import Batch, OmittedRow, Remark, Row, ZoneDoubt
 from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.writing.clock import Clock
 from sitemapsmith.writing.limits import Limits
@@ -15,9 +15,6 @@ from sitemapsmith.writing.merging import merged
 from sitemapsmith.writing.triage import FalseDate, PartError
 
 Issue: TypeAlias = EntryError | Remark
-
-_ROWS_HELD = 200
-_ROWS_IN_A_GROUP = 16  # where a batch has a bad row, most groups of this size still have none
 
 
 class Intake:
@@ -42,28 +39,30 @@ class Intake:
         self._report = report
         self._limits = limits or Limits(settings)
         self._remove = remove
-        self._held: list[Any] = []  # records, and the URLs to remove
+        self.held: list[Any] = []  # records, and the URLs to remove
+        # Once glibc has freed a block this large, it keeps one batch's memory for the next.
+        bytes(2_000_000)
 
     def feed(self, batch: Batch) -> None:
-        """Take a batch of rows: all at once, or else in groups, and one by one near a bad row."""
+        """Take a batch of rows all at once, and then each bad row by itself."""
         for remark in batch.remarks():
             self._take_other(remark, "")
         if not self.cleaner.scope.base_url:
-            locs = (row[0] for _, row in batch.rows() if isinstance(row, tuple))
-            self.cleaner.scope.settle_on_commonest(locs)
-        if records := self._checked(batch.columns()):
+            self.cleaner.scope.settle_on_commonest(row[0] for row in _entries(batch))
+        columns = batch.columns()
+        records, bad = self._checked(columns or list(zip_longest(*_entries(batch))))
+        if columns and not bad:
             self.flush()
             self._pass_on(records)
-        else:
-            rows = []
-            for position, row in batch.rows():
-                if isinstance(row, Remark) and not self._remove:  # a removal keeps its turn
-                    self._take_other(row, "")
-                else:
-                    rows.append((position, row))
-            for at in range(0, len(rows), _ROWS_IN_A_GROUP):
-                self._take_group(rows[at : at + _ROWS_IN_A_GROUP], batch.place)
-            self.flush()
+            return
+        numbers, checked = count(), records.rows()
+        for position, row in batch.rows():
+            record = next(checked, None) if isinstance(row, tuple) else None
+            if record and next(numbers) not in bad:
+                self.held.append(record)
+            else:
+                self.take(row, f"{batch.place}{position}")
+        self.flush()
 
     def take(self, row: Row, place: str = "") -> None:
         """Check one row, and hold it until `flush`, since batches are faster to write."""
@@ -83,15 +82,11 @@ class Intake:
             return
         for code, problem in bad_parts:
             self._report(PartError(code, problem, place or str(row[0])), row)
-        self._held.append(record)
-
-    def is_full(self) -> bool:
-        """Whether enough rows are held that it is time to `flush`."""
-        return len(self._held) >= _ROWS_HELD
+        self.held.append(record)
 
     def flush(self) -> None:
         """Pass on the rows that are held."""
-        held, self._held = self._held, []
+        held, self.held = self.held, []
         for kind, rows in groupby(held, type):
             if kind is tuple:
                 self._pass_on(Records.of(rows))
@@ -113,24 +108,15 @@ class Intake:
             return records[-1 if last_wins else 0]
         return record
 
-    def _checked(self, columns: Sequence[Sequence[Any]] | None) -> Records | None:
-        """The records in these columns, unless one of them is bad."""
-        if not columns:
-            return None
+    def _checked(self, columns: Sequence[Sequence[Any]]) -> tuple[Records, set[int]]:
+        """The records in these columns, and the places of those that need a closer look."""
+        bad: set[int] = set()
         try:
-            records = self.cleaner.clean_columns(columns)
+            records = self.cleaner.clean_columns(columns, bad) if columns else Records.of(())
             self._limits.check_all(records)
         except EntryError:
-            return None
-        return records
-
-    def _take_group(self, rows: Sequence[tuple[Position, Row]], place: str) -> None:
-        entries = [row for _, row in rows if isinstance(row, tuple)]
-        if len(entries) == len(rows) and (records := self._checked(list(zip_longest(*entries)))):
-            self._held += records.rows()
-        else:
-            for position, row in rows:
-                self.take(row, f"{place}{position}")
+            return Records.of(()), set(range(len(columns[0])))
+        return records, bad
 
     def _pass_on(self, records: Records) -> None:
         records = self.clock.with_true_dates(records, self._report_false_date)
@@ -144,7 +130,7 @@ class Intake:
                 raise InputError(row.text, code=row.code)
         elif self._remove and isinstance(row, OmittedRow) and not is_missing(row.loc):
             try:
-                self._held.append(self.cleaner.scope.page(row.loc))
+                self.held.append(self.cleaner.scope.page(row.loc))
             except EntryError as error:
                 self._report(EntryError(error.code, error.problem, place), row)
         else:
@@ -153,3 +139,7 @@ class Intake:
     def _report_false_date(self, loc: str, lastmod: str) -> None:
         remark = FalseDate(f"{lastmod} for {loc}")
         self._report(remark, remark)
+
+
+def _entries(batch: Batch) -> Iterator[tuple[Any, ...]]:
+    return (row for _, row in batch.rows() if isinstance(row, tuple))

@@ -5,7 +5,7 @@ lets one serialiser feed any number of shards.
 
 Entries of one shape differ only in their texts. So each shape gets one `<url>` element, which is
 filled and written again and again. That is five times as fast as building an element each time.
-A batch with no extensions and no gaps, the commonest kind, is filled a column at a time.
+A batch with no extensions, the commonest kind, is filled a column at a time.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -96,14 +96,16 @@ class Urlset(_Document):
     def urls(self, records: Records) -> bytes:
         """A `<url>` for each record, each on a line of its own."""
         in_tables = len(records.locs) - len(records.locs) % _ROWS_IN_A_TABLE
-        fields = records[:4]
-        if in_tables and not records.has_extensions() and all(map(_has_no_gaps, fields)):
-            return self._by_column(fields, in_tables) + self._one_by_one(records.part(in_tables))
-        return self._one_by_one(records)
+        if not in_tables or records.has_extensions():
+            return self._one_by_one(records)
+        return self._by_column(records[:4], in_tables) + self._one_by_one(records.part(in_tables))
 
     def _by_column(self, fields: Sequence[Sequence[str]], rows: int) -> bytes:
-        """lxml writes many elements twice as fast inside a parent, whose tags are then cut off."""
-        given = {tag: texts for tag, texts in zip(CHILDREN["url"], fields, strict=True) if texts[0]}
+        """lxml writes many elements twice as fast inside a parent.
+
+        The parent's tags are then cut out, and so are the elements that got no text.
+        """
+        given = {tag: c for tag, c in zip(CHILDREN["url"], fields, strict=True) if any(c)}
         parent, columns = self._table(tuple(given))
         written = []
         for at in range(0, rows, _ROWS_IN_A_TABLE):
@@ -111,7 +113,10 @@ class Urlset(_Document):
                 list(map(setattr, elements, repeat("text"), texts[at : at + _ROWS_IN_A_TABLE]))
             self._xml.write(parent)
             written.append(self._take()[len("<urlset>") : -len("</urlset>")])
-        return b"".join(written)
+        data = b"".join(written)
+        for tag in (tag for tag, texts in given.items() if not all(texts)):
+            data = data.replace(f"<{tag}></{tag}>".encode(), b"")
+        return data
 
     def _one_by_one(self, records: Records) -> bytes:
         known, write = self._templates.get, self._xml.write
@@ -163,10 +168,6 @@ class UrlList:
     def urls(self, records: Records) -> bytes:
         """Each record's URL, on a line of its own."""
         return "\n".join([*records.locs, ""]).encode()
-
-
-def _has_no_gaps(column: Sequence[str]) -> bool:
-    return all(column) or not any(column)
 
 
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Generic, Self, TypeVar
 
 from sitemapsmith.errors import SitemapError
-from sitemapsmith.inputs.source import Row
+from sitemapsmith.inputs.source import BATCH_ROWS, Row
 from sitemapsmith.writing.intake import Intake
 
 Result = TypeVar("Result")
@@ -64,7 +64,7 @@ class Transaction(ABC, Generic[Result]):
         """Take one row. If it is bad, the caller may catch the `EntryError` and go on."""
         self._require_open()
         self._intake.take(row)
-        if self._intake.is_full():
+        if len(self._intake.held) >= BATCH_ROWS:
             with self._all_or_nothing():
                 self._intake.flush()
 
