@@ -110,7 +110,9 @@ class Run:
             sources = (article.source_path for article in written.shows)
             written.page.shows = [originals[source] for source in sources if source in originals]
         for written in self._written.values():
-            self._site.add(self._configured(written.page))
+            self._site.add(
+                self._configured(written.page), body=getattr(written.content, "content", "")
+            )
         for versions in translations.values():
             relate_translations(versions, self._language)
         for page in self._static_pages() if self._site.settings.include else ():

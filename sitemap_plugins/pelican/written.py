@@ -20,8 +20,6 @@ from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html, mended
 from sitemapsmith.pages.page import Page, View
 
-_TAG = re.compile("<[^<>]*>")
-_LONG_BODY = 1_000
 _SHARED_TEMPLATES = ("base", "page", "article")
 _NOT_PAGES = (".txt", ".json", ".xml", ".js", ".css", ".csv", ".ics", ".webmanifest")
 # The direct templates that are listings, each with what an article needs to appear on it.
@@ -102,8 +100,6 @@ class Written:
             self._describe_content(content, "article" if "article" in context else "page")
         else:
             self._describe_index(context)
-        if self.shows:  # its text only has to tell how much of each article is on it
-            self.page.text = _TAG.sub("\n", Path(path).read_text("utf-8", "replace"))
 
     def settle_url(self) -> str:
         """Give the page the URL that Pelican links to if that serves it, or return that dead URL.
@@ -139,8 +135,6 @@ class Written:
             self._link = content.url
         if (name := content.metadata.get("template")) and name != defaults.get("template"):
             page.views = self._site.views(self._site.template(name))
-        elif len(content.content) >= _LONG_BODY:  # which spares parsing the built page
-            page.text = _TAG.sub("\n", content.content)
 
         # A home page is hidden only to keep it out of the menu.
         is_home = content.status == "hidden" and page.url == self._site.folder.base_url

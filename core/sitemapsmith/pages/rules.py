@@ -134,20 +134,6 @@ class Inclusion:
     def omission(self, page: Page) -> Omission | None:
         """Why a page is not listed, or None if it is."""
         path = self.path(page.url)
-        if hidden := self._why_hidden(page, path):
-            return hidden
-        reason = EMPTY_LISTING if self._is_empty_listing(page, path) else page.unless_included
-        if reason and not (self._include and self._include.match(path, page.name)):
-            return Omission("optional", reason)
-        if page.canonical and unquote(page.canonical) != unquote(page.url):
-            reason = f"its canonical URL is {page.canonical}"
-            return Omission("duplicate", reason, "another URL is canonical")
-        if page.is_untranslated:
-            return Omission("duplicate", "it is an untranslated copy")
-        return None
-
-    def _why_hidden(self, page: Page, path: str) -> Omission | None:
-        """The reasons that `include` cannot overrule."""
         if reason := page.left_out or self.why_never_listed(page.url):
             return Omission("excluded", reason)
         if _OWNERSHIP_PROOF.fullmatch(path):
@@ -160,10 +146,17 @@ class Inclusion:
             return Omission("noindex", "it is marked noindex")
         if self._robots and self._robots.blocks(page.url):
             return Omission("blocked", "robots.txt disallows it")
-        return None
+        reason = EMPTY_LISTING if self._is_empty_listing(page, path) else page.unless_included
+        if reason and not (self._include and self._include.match(path, page.name)):
+            return Omission("optional", reason)
+        if page.canonical and unquote(page.canonical) != unquote(page.url):
+            reason = f"its canonical URL is {page.canonical}"
+            return Omission("duplicate", reason, "another URL is canonical")
+        return Omission("duplicate", "it is an untranslated copy") if page.is_untranslated else None
 
     def _is_empty_listing(self, page: Page, path: str) -> bool:
         """Whether a listing shows nothing, or only hidden pages. A home page is listed even so."""
-        if not page.is_listing or page.generator_date or _HOME.fullmatch(path):
+        is_section = page.source and page.generator_date  # which may have a text of its own
+        if not page.is_listing or is_section or _HOME.fullmatch(path):
             return False
-        return all(self._why_hidden(item, self.path(item.url)) for item in page.shows)
+        return all(why and why.kind != "duplicate" for why in map(self.omission, page.shows))

@@ -418,24 +418,18 @@ def mike(folder, root_sitemap):
     return folder
 
 
-@pytest.mark.parametrize("version", ["latest", "2.0"])
-def test_the_sitemap_at_a_mike_root_gives_its_videos_and_hides_nothing(tmp_path, version):
-    mike(tmp_path, urlset({f"{version}/a/": video()}))
+@pytest.mark.parametrize("path", ["latest/a/", "1.0/old/"])
+def test_a_sitemap_at_a_mike_root_hides_nothing_and_stays_unless_forced(tmp_path, path):
+    mine = urlset({path: video()})
+    write(mike(tmp_path, mine), {"1.0/old/index.html": html()})
 
-    for _ in range(2):
-        scan_folder(tmp_path, base_url=BASE)
-
-        assert list(listed(tmp_path)) == ["latest/", "latest/a/", "latest/b/"]
-        assert parse(tmp_path / "sitemap.xml").findtext(".//{*}content_loc") == BASE + "v.mp4"
-        assert (tmp_path / "2.0/sitemap.xml").exists()
-
-
-def test_the_sitemap_at_a_mike_root_stays_if_it_lists_another_versions_page(tmp_path):
-    mine = urlset({"latest/a/": "", "1.0/old/": video()})
-
-    scan_folder(write(mike(tmp_path, mine), {"1.0/old/index.html": html()}), base_url=BASE)
-
+    assert "pass --force to replace it" in run("scan", tmp_path, "--base-url", BASE).stderr
     assert (tmp_path / "sitemap.xml").read_text() == mine
+    assert list(listed(tmp_path)) == ["latest/", "latest/a/", "latest/b/"]
+
+    scan_folder(tmp_path, base_url=BASE, force=True)
+    assert list(dates(tmp_path / "sitemap.xml")) == [BASE + path for path in listed(tmp_path)]
+    assert (tmp_path / "2.0/sitemap.xml").exists()
 
 
 SHOP = urlset({"": "", "shop/1": "", "?page=2": ""})

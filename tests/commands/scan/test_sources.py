@@ -93,27 +93,12 @@ def test_namesakes_are_told_apart_or_else_not_used(tmp_path, sources, pages, exp
     assert source_of(tmp_path, sources, pages) == expected
 
 
-OLD, NEW = "Tides rise twice a day.", "Tides rise twice a day, and most of all at full moon."
+@pytest.mark.parametrize("page", ["docs/intro.html", "docs/next/intro.html"])
+def test_a_page_that_has_several_versions_has_no_sure_source(tmp_path, page):
+    pages = dict.fromkeys([page, "docs/intro.html", "docs/next/intro.html"], titled("Intro"))
+    sources = {"docs/intro.md": "# Intro\nUnreleased", "versioned_docs/v1/intro.md": "# Intro"}
 
-
-@pytest.mark.parametrize(
-    ("unreleased", "page", "expected"),
-    [
-        (NEW, "docs/intro.html", "versioned_docs/v1/intro.md"),
-        (NEW, "docs/next/intro.html", "docs/intro.md"),
-        (OLD, "docs/intro.html", None),
-        (OLD, "docs/next/intro.html", None),
-    ],
-)
-def test_the_versions_of_a_page_are_told_apart_by_their_text(tmp_path, unreleased, page, expected):
-    texts = {"docs/intro.html": OLD, "docs/next/intro.html": unreleased}
-    pages = {name: titled("Intro") + texts[name] for name in (page, *texts)}
-    sources = {
-        "docs/intro.md": f"# Intro\n{unreleased}",
-        "versioned_docs/v1/intro.md": f"# Intro\n{OLD}",
-    }
-
-    assert source_of(tmp_path, sources, pages) == expected
+    assert source_of(tmp_path, sources, pages) is None
 
 
 @pytest.mark.parametrize(("page", "expected"), [("a.html", "en"), ("de/a.html", "content.de")])

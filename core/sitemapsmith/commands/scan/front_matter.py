@@ -27,19 +27,14 @@ _SYNONYMS = {
 _YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
 
 
-def read_text(path: Path) -> str:
-    """The start of a source file, up to the limit."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(MAX_CHARACTERS)
-
-
 def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     """The keys that bear on a sitemap, laid over `inherited`, and a message if there is a fault.
 
     A `.yml` file is front matter throughout. A page with no `title` gets that of its heading.
     """
     try:
-        text = read_text(path)
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS)
         if path.suffix == ".yml":
             return _laid_over(inherited, _translated(_filled(_yaml(text)))), ""
         block = _BLOCK.match(text)

@@ -8,13 +8,7 @@ from pathlib import Path
 
 from sitemapsmith.cleaning.dates import now
 from sitemapsmith.dating.file_dates import moment
-from sitemapsmith.dating.git import (
-    GitError,
-    Repository,
-    checkouts,
-    is_ignored,
-    shallow_boundary_times,
-)
+from sitemapsmith.dating.git import commit_times, ignored
 from sitemapsmith.pages.folder import BuiltFolder
 
 _BUILD_FOLDERS = ("_site", "build", "dist", "out")
@@ -45,7 +39,7 @@ def find_generator(
         source_dirs
         or built.path.absolute().name in _BUILD_FOLDERS
         or any((built.path / mark).exists() for mark in _BUILD_MARKS)
-        or is_ignored(built.path)
+        or ignored([built.path / "index.html"])
     )
     return known or ("" if is_built else known)
 
@@ -68,7 +62,7 @@ def build_times(dates: Collection[date | None], generator: str, folder: Path) ->
 
 def shallow_clone_dates(folders: Collection[Path]) -> set[date]:
     """The dates that a generator gives to every file that is older than a shallow clone."""
-    times = {when for folder in folders for when in shallow_boundary_times(folder)}
+    times = {when for folder in folders for when in commit_times(folder, at_boundary=True)}
     return {each for when in times for each in (when, when.date(), when.astimezone(UTC).date())}
 
 
@@ -89,8 +83,4 @@ def _runs(dates: Iterable[date]) -> list[list[date]]:
 def _unexplained(dates: Iterable[date], folder: Path) -> set[date]:
     """The dates that have a time of day, as a clock gives them, and that no commit has."""
     times: set[date] = {t for t in dates if isinstance(t, datetime) and t.time() != time.min}
-    for root in checkouts([folder / "index.html"]) if times else ():
-        with suppress(GitError):
-            log = Repository(root).run("log", "-1000", "--no-show-signature", "--format=%at %ct")
-            times -= {datetime.fromtimestamp(int(stamp), UTC) for stamp in log.split()}
-    return times
+    return times and times - commit_times(folder)

@@ -10,7 +10,7 @@ from typing import Unpack
 from sitemapsmith.cleaning.urls import origin, path_reference
 from sitemapsmith.commands.scan.pages import PageReader
 from sitemapsmith.commands.scan.record import OMITTED_BY_GENERATOR
-from sitemapsmith.commands.scan.replacing import FLAT_NAME, Replacement
+from sitemapsmith.commands.scan.replacing import FLAT_NAME, plan_replacement, remove
 from sitemapsmith.commands.scan.sitemaps import NOWHERE, Survey
 from sitemapsmith.errors import ConfigError, InputError
 from sitemapsmith.messages import counted
@@ -20,7 +20,7 @@ from sitemapsmith.options.site import SiteSettings
 from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html, mended
 from sitemapsmith.pages.rules import LeftOut, by_cause
 from sitemapsmith.publishing.destination import Destination, find_target
-from sitemapsmith.publishing.result import WriteResult
+from sitemapsmith.publishing.result import PublishedFile, WriteResult
 from sitemapsmith.site.build import Site
 from sitemapsmith.sitemaps.local import likely_addresses
 from sitemapsmith.storage.stores import Folder
@@ -73,11 +73,16 @@ def scan_folder(
     if place and root.resolve() in place.parents:
         given.setdefault("public_url", base_url + path_reference(place.relative_to(root.resolve())))
 
+    sitemaps = survey.sitemaps if is_in_place else []
     if version := default_version(whole):
         log.info("this is a mike deployment, so the sitemap lists %s", version.base_url)
         # Each version keeps its own sitemap, which is the one that the theme reads.
         given["flat"] = "all" if settings.flat == "all" else "listed"
-        survey = Survey(root, settings, Survey(version.path, settings))
+        survey = Survey(version.path, settings)
+        sitemaps = [sitemap for sitemap in sitemaps if not sitemap.folder]
+        for sitemap in sitemaps:
+            sitemap.is_generated = False  # so the files that it lists are never deleted
+            sitemap.losses[sitemap.name] = "is no version's own; pass `force` to replace it"
     site = Site(version or whole, SiteSettings(**given), project=Path(settings.project))
     reader = PageReader(site, survey, settings)
     reader.add_pages()
@@ -85,12 +90,15 @@ def scan_folder(
     if not settings.force:
         _refuse_hiding_most(site)
 
-    replacement = Replacement(survey.sitemaps if is_in_place else [], whole, site, only_file)
+    flat_name, replaced = plan_replacement(sitemaps, whole, site, only_file)
     replaces = is_in_place and only_file in ("", FLAT_NAME)
-    if replaces and not settings.dry_run:
+    if replaces and not (settings.dry_run or version):
         survey.record.save(root, site)  # before the sitemaps that it stands for are gone
-    published = site.publish(destination, replacement.flat_name)
-    removed = replacement.remove_leftovers(published.files) if replaces else []
+    published = site.publish(destination, flat_name)
+    gone = sorted(replaced.difference(file.name for file in published.files)) if replaces else []
+    if gone and not settings.dry_run:
+        remove(gone, whole, site.settings)
+    removed = (PublishedFile(name=name, kind="sitemap", status="removed") for name in gone)
     site.save_fingerprints()
     reader.warn_of_missing_sources()
     return ScanResult(

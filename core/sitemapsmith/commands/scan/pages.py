@@ -1,16 +1,18 @@
 """Makes a `Page` of each built file, from its HTML, its source and its generator's sitemap."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 from sitemapsmith.cleaning.dates import DateParser
+from sitemapsmith.commands.scan import listings
 from sitemapsmith.commands.scan.generator import build_times
 from sitemapsmith.commands.scan.record import OMITTED_BY_GENERATOR, GeneratorEntry
 from sitemapsmith.commands.scan.sitemaps import Survey
-from sitemapsmith.commands.scan.sources import Sources, is_listing
-from sitemapsmith.dating.git import checkouts
+from sitemapsmith.commands.scan.sources import Sources
+from sitemapsmith.dating.git import root_of
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.commands import ScanSettings
@@ -31,19 +33,22 @@ class PageReader:
         self._built = site.folder
         self._survey = survey
         self._settings = settings
-        self._generator = survey.build.generator
+        self._generator = survey.record.generator
         self._folders = [] if self._generator is None else list(map(Path, settings.source_dir))
         self._sources = None
         if self._folders:
             self._sources = Sources(self._folders, self._built, survey.names)
-            site.follow(Markup.guessed(self._folders))
+            site.follow(Markup.guessed(self._folders, Path(settings.project)))
         elif self._generator is not None:
             log.info("the files' times are a build's; `source_dir` or `track` gives true dates")
 
     def add_pages(self) -> None:
         """Give every file to the site."""
         parser = DateParser(self._settings.timezone, self._settings.date_format)
-        in_front_matter = {}
+        is_built = self._generator is not None
+        # Under Hugo, a page with no source is that of a section or a term, whatever its name.
+        is_hugo = bool(self._sources and self._generator and self._generator.startswith("hugo"))
+        in_front_matter, links = {}, {}
         for name in self._survey.names:
             if is_html(name):
                 page = self._page(name)
@@ -53,17 +58,20 @@ class PageReader:
                 page.alternates = {**html.alternates, **page.alternates}
                 in_front_matter[page] = page.modified, page.published
                 page.read_dates(html, parser)
+                if is_built and listings.is_first_of_listing(page, others_have_sources=is_hugo):
+                    links[page] = list(filter(None, map(html.resolve, html.content.links)))
             elif name in self._survey.entries or self._settings.include:
                 self._site.add_static(self._page(name), wanted=name in self._survey.entries)
         if self._generator is not None:
             self._drop_false_dates(list(in_front_matter), self._generator)
         for page, (modified, published) in in_front_matter.items():
             page.modified, page.published = modified or page.modified, page.published or published
-        self._respell_alternates()
+        self._follow_links(links)
 
     def warn_of_missing_sources(self) -> None:
         """Warn if the source folders explain few of the pages. Generators add some of their own."""
-        pages = [p for p in self._site.listed if is_html(p.name) and not is_listing(p.name)]
+        pages = [page for page in self._site.listed if is_html(page.name)]
+        pages = [page for page in pages if not listings.needs_no_source(page.name)]
         lacking = [page for page in pages if page.source is None]
         if self._sources and (found := len(pages) - len(lacking)) < len(pages) / 4:
             warn(
@@ -94,7 +102,9 @@ class PageReader:
         page.changefreq, page.priority = entry.changefreq, entry.priority
         page.images, page.alternates = entry.images, entry.alternates
         page.videos, page.news = entry.videos, entry.news
-        if entry.lastmod and "meta" in self._settings.date_sources:
+        if not (entry.lastmod and "meta" in self._settings.date_sources):
+            return
+        if self._survey.record.is_as_dated(page.name, self._built.html(page.name).data):
             page.generator_date = _W3C.parse(entry.lastmod)
             # Hugo and Zola date a section by the pages that it lists.
             page.is_listing = page.source is not None and page.source.name.startswith("_index.")
@@ -102,22 +112,28 @@ class PageReader:
     def _absolute(self, url: str) -> str:
         return self._built.base_url + url.removeprefix("./") if url.startswith("./") else url
 
-    def _respell_alternates(self) -> None:
-        """Make a link to de/index.html lead to the page that we list as de/."""
-        pages = self._site.pages
-        linked = {url for page in pages for url in page.alternates.values()}
-        if others := linked.difference(page.url for page in pages):
-            urls = {page.file: page.url for page in pages}
-            find = self._built.find
-            ours = {url: urls.get(find(mended(url)), url) for url in others if "?" not in url}
-            for page in pages:
-                page.alternates = {code: ours.get(u, u) for code, u in page.alternates.items()}
+    def _follow_links(self, links: Mapping[Page, Iterable[str]]) -> None:
+        """Find the pages that the `links` of listings and each hreflang link lead to."""
+        by_url = {page.url: page for page in self._site.pages}
+        by_name = {page.name: page for page in self._site.pages}
+
+        @cache
+        def page_at(url: str) -> Page | None:
+            """A link to de/index.html leads to the page that we list as de/."""
+            if url in by_url or "?" in url:
+                return by_url.get(url)
+            return by_name.get(self._built.find_name(mended(url)))
+
+        for page in self._site.pages:
+            found = ((code, url, page_at(url)) for code, url in page.alternates.items())
+            page.alternates = {code: other.url if other else url for code, url, other in found}
+        listings.fill({page: list(filter(None, map(page_at, links[page]))) for page in links})
 
     def _drop_false_dates(self, pages: Sequence[Page], generator: str) -> None:
         """Forget the dates in the pages' HTML that are not their author's word."""
         order, folder = self._settings.date_sources, [*self._folders, self._built.path][0]
-        has_history = "git" in order and bool(checkouts([folder / "index.html"]))
-        shallow = self._survey.build.false_dates
+        has_history = "git" in order and root_of(folder)
+        shallow = self._survey.record.false_dates
         false_changes = shallow | build_times([p.modified for p in pages], generator, folder)
         false_starts = build_times([page.published for page in pages], generator, folder)
         # A shallow clone's day may well be the day on which a post was published.

@@ -26,7 +26,7 @@ class GeneratorEntry(NamedTuple):
     """What a sitemap said of one file.
 
     A URL on the site starts with "./", since the site may be served elsewhere than it was built
-    for. `checksum` is that of the file which `lastmod` dates.
+    for.
     """
 
     url: str = ""
@@ -37,7 +37,6 @@ class GeneratorEntry(NamedTuple):
     alternates: Mapping[str, str] = {}
     videos: Sequence[Mapping[str, Any]] = ()
     news: Mapping[str, str] | None = None
-    checksum: int | None = None
 
     def with_links(self, change: Callable[[str], str]) -> Self:
         """The entry with the URLs of its images, translations and videos changed, or dropped."""
@@ -78,6 +77,12 @@ class Record:
     base_url: str = ""  # that the site was built for
     sitemaps: dict[str, GeneratorSitemap] = field(default_factory=dict)  # by name
     false_dates: set[date] = field(default_factory=set)
+    checksums: dict[str, int] = field(default_factory=dict)  # of the files that a sitemap dates
+
+    def is_as_dated(self, name: str, content: bytes) -> bool:
+        """Whether a file is still the one that was there when its sitemap was read."""
+        checksum = zlib.crc32(content)
+        return self.checksums.setdefault(name, checksum) == checksum
 
     def save(self, root: Path, site: Site) -> None:
         """Write the file. It names no hidden page, since it may be deployed with the site.
@@ -100,16 +105,20 @@ class Record:
             }
             if not folder or any(page.startswith(folder) for page in public):
                 sitemaps[name] = GeneratorSitemap(folder, hides and hid_any, kept)
-        false_dates = sorted(map(w3c, self.false_dates))
-        saved = vars(self) | {"format": _FORMAT, "sitemaps": sitemaps, "false_dates": false_dates}
+        saved = vars(self) | {
+            "format": _FORMAT,
+            "sitemaps": sitemaps,
+            "false_dates": sorted(map(w3c, self.false_dates)),
+            "checksums": {name: self.checksums[name] for name in public & self.checksums.keys()},
+        }
         path, data = root / _NAME, json.dumps(saved, sort_keys=True).encode()
-        if data != path.read_bytes() if path.is_file() else (sitemaps or false_dates):
+        if data != path.read_bytes() if path.is_file() else (sitemaps or self.false_dates):
             with replacing(path) as file:
                 file.write(data)
 
     @classmethod
-    def load(cls, root: Path, folder: Path, names: Collection[str]) -> Self:
-        """Read what an earlier scan kept in `root` of the files `names` in `folder`."""
+    def load(cls, root: Path, names: Collection[str]) -> Self:
+        """Read what an earlier scan kept in `root` of the files `names`."""
         path = root / _NAME
         if not path.is_file():
             return cls()
@@ -120,29 +129,16 @@ class Record:
             elif saved["format"] != _FORMAT:
                 raise ValueError("a later version of Sitemapsmith wrote it")
             sitemaps = {}
-            for name, (its_folder, hides, listed) in saved["sitemaps"].items():
-                entries = {
-                    page: _unless_changed(GeneratorEntry(*values), folder / page)
-                    for page, values in listed.items()
-                    if page in names
-                }
-                sitemaps[name] = GeneratorSitemap(its_folder, hides, entries)
+            for name, (folder, hides, listed) in saved["sitemaps"].items():
+                entries = {page: GeneratorEntry(*listed[page]) for page in listed if page in names}
+                sitemaps[name] = GeneratorSitemap(folder, hides, entries)
             dates = set(filter(None, map(DateParser().parse, saved["false_dates"])))
-            return cls(saved["generator"], saved["base_url"], sitemaps, dates)
+            return cls(
+                saved["generator"], saved["base_url"], sitemaps, dates, dict(saved["checksums"])
+            )
         except (OSError, ValueError, TypeError, KeyError, AttributeError, EntryError) as error:
             problem = f"{path} cannot be read ({error}); delete it, and build the site again"
             raise InputError(problem, code="scan-record-invalid") from None
-
-
-def checksum(file: Path) -> int:
-    """A number that changes with a file's content."""
-    return zlib.crc32(file.read_bytes())
-
-
-def _unless_changed(entry: GeneratorEntry, file: Path) -> GeneratorEntry:
-    """An entry, without its date if the file is no longer the one that was dated."""
-    is_same = entry.checksum is None or entry.checksum == checksum(file)
-    return entry if is_same else entry._replace(lastmod="", checksum=None)
 
 
 def _from_format_1(saved: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
@@ -152,4 +148,5 @@ def _from_format_1(saved: dict[str, Any], names: Collection[str]) -> dict[str, A
         if hashlib.sha256(os.fsencode(name)).hexdigest()[:16] not in omitted:
             listed.setdefault(name, ())
     sitemaps = {"sitemap.xml": ("", bool(omitted), listed)}
-    return saved | {"generator": "", "sitemaps": sitemaps, "false_dates": saved["build_times"]}
+    added = {"generator": "", "false_dates": saved["build_times"], "checksums": {}}
+    return saved | added | {"sitemaps": sitemaps}

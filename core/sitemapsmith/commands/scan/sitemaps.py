@@ -16,7 +16,7 @@ from sitemapsmith.cleaning.dates import DateParser, w3c
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority
 from sitemapsmith.cleaning.urls import normalise, rejoined, without_signatures
 from sitemapsmith.commands.scan.generator import build_times, find_generator, shallow_clone_dates
-from sitemapsmith.commands.scan.record import GeneratorEntry, GeneratorSitemap, Record, checksum
+from sitemapsmith.commands.scan.record import GeneratorEntry, GeneratorSitemap, Record
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import EntryError, FileError
@@ -49,61 +49,48 @@ class FoundSitemap:
     name: str
     folder: str  # "" or a name that ends in a slash
     files: dict[str, list[RawEntry]]  # by name
-    errors: list[FileError] = field(default_factory=list)
+    is_whole: bool = True  # no part of it was unreadable
     losses: dict[str, str] = field(default_factory=dict)  # by file, what ours would lack of it
     is_generated: bool = False  # the build wrote it, and did not just copy it
 
 
 class Survey:
-    """What a folder holds: the `names` of its files, others' `sitemaps`, and their `entries`.
+    """What a folder holds: the `names` of its files, others' `sitemaps`, and their `entries`."""
 
-    The pages of a mike deployment are those of its default `version`. That has a survey of its
-    own, to which the sitemaps at the deployment's root only add.
-    """
-
-    def __init__(self, root: Path, settings: ScanSettings, version: "Survey | None" = None) -> None:
+    def __init__(self, root: Path, settings: ScanSettings) -> None:
         self._root = root
         self._settings = settings
         self._source_dirs = list(map(Path, settings.source_dir))
-        self._pages: Path = version._pages if version else root
-        built = BuiltFolder(self._pages, NOWHERE)
-        self.names: Mapping[str, None] = version.names if version else dict.fromkeys(built.names())
-        self.record = record = Record.load(root, self._pages, self.names)
-        record.generator = (
-            None if version else find_generator(built, self._source_dirs, record.generator)
-        )
+        built = BuiltFolder(root, NOWHERE)
+        self.names = dict.fromkeys(built.names())
+        self.record = record = Record.load(root, self.names)
+        record.generator = find_generator(built, self._source_dirs, record.generator)
         if record.generator is not None:
             record.false_dates |= shallow_clone_dates(self._source_dirs or [root])
 
-        at_top = (path.name for path in root.iterdir() if path.is_file())
-        self.sitemaps = self._find_sitemaps(at_top if version else self.names)
+        self.sitemaps: list[FoundSitemap] = []
+        usual = filter(_USUAL_NAME.fullmatch, self.names)
+        # An index is read before the files that it may list.
+        for name in sorted(usual, key=lambda name: (name.count("/"), "-0." in name, name)):
+            is_listed = any(name in sitemap.files for sitemap in self.sitemaps)
+            if not is_listed and (sitemap := self._read_unless_ours(name)):
+                self.sitemaps.append(sitemap)
         fresh = {sitemap.name: self._match_to_files(sitemap) for sitemap in self.sitemaps}
         # A build writes all the sitemaps of its folder again, while a person may write only one.
         rebuilt = {sitemap.folder for sitemap in self.sitemaps if sitemap.is_generated}
         kept = {name: said for name, said in record.sitemaps.items() if said.folder not in rebuilt}
         record.sitemaps = dict(sorted((kept | fresh).items()))
 
-        self.build: Record = version.record if version else record  # of the build of the pages
-        self.entries: dict[str, GeneratorEntry] = dict(version.entries) if version else {}
+        self.entries: dict[str, GeneratorEntry] = {}
         for said in record.sitemaps.values():
             for name, entry in said.entries.items():
                 self.entries[name] = entry.after(self.entries.get(name))
 
     def omits(self, name: str) -> bool:
         """Whether the generator left a page out. The nearest folder with a sitemap decides."""
-        above = (s for s in self.build.sitemaps.values() if name.startswith(s.folder))
+        above = (s for s in self.record.sitemaps.values() if name.startswith(s.folder))
         _, hides = max(((said.folder, said.hides) for said in above), default=("", False))
         return hides and name not in self.entries
-
-    def _find_sitemaps(self, names: Iterable[str]) -> list[FoundSitemap]:
-        """Others' sitemaps. An index is read before the files that it may list."""
-        found: list[FoundSitemap] = []
-        usual = filter(_USUAL_NAME.fullmatch, names)
-        for name in sorted(usual, key=lambda name: (name.count("/"), "-0." in name, name)):
-            is_listed = any(name in sitemap.files for sitemap in found)
-            if not is_listed and (sitemap := self._read_unless_ours(name)):
-                found.append(sitemap)
-        return found
 
     def _read_unless_ours(self, name: str) -> FoundSitemap | None:
         def is_served_elsewhere(member: Member) -> bool:
@@ -111,17 +98,22 @@ class Survey:
             extra = (_url(url, member.url) for url in self._settings.extra_sitemaps)
             return bool(member.refusal) and member.url in extra
 
-        path, sitemap = self._root / name, FoundSitemap(name, name[: name.rfind("/") + 1], {})
-        sitemap.files[name] = []
-        if path.stat().st_size == 0:
-            return sitemap
-        for file in walk(Disk(path), sitemap.errors.append, skip=is_served_elsewhere):
+        def note(error: FileError) -> None:
+            if error.code not in HARMLESS and sitemap.is_whole:
+                sitemap.is_whole = False
+                sitemap.losses[name] = (
+                    f"cannot be read whole ({error}); correct it, name what it lists in "
+                    "`extra_sitemaps`, or pass `force` to replace it"
+                )
+
+        path, folder = self._root / name, name[: name.rfind("/") + 1]
+        sitemap = FoundSitemap(name, folder, {name: []})
+        for file in walk(Disk(path), note, skip=is_served_elsewhere) if path.stat().st_size else ():
             if _OURS.search(file.reader.head):
                 return None
             entries = sitemap.files[Path(file.member.name).relative_to(self._root).as_posix()] = []
             for batch in () if file.reader.is_index else file.batches:
                 entries += batch
-        sitemap.errors = [error for error in sitemap.errors if error.code not in HARMLESS]
         return sitemap
 
     def _match_to_files(self, sitemap: FoundSitemap) -> GeneratorSitemap:
@@ -150,7 +142,8 @@ class Survey:
         for file, raws in sitemap.files.items():
             for raw in (raw for raw in raws if raw.loc in pages):
                 name, url = pages[raw.loc]
-                entry = _entry(raw, url, dates.get(raw.loc), self._pages / name)
+                entry = _entry(raw, url, dates.get(raw.loc))
+                self.record.checksums.pop(name, None)
                 if error := _media_error(entry, base_url):
                     loss = f"has a bad entry ({error}); correct it, or pass `force` to drop that"
                     sitemap.losses[file], entry = loss, entry._replace(videos=(), news=None)
@@ -161,7 +154,7 @@ class Survey:
                     f"{quoted(lost[0])}; if a server makes those pages, name that file in "
                     "`extra_sitemaps`, and if not, `exclude` them or pass `force`"
                 )
-        hides = sitemap.is_generated and not sitemap.errors
+        hides = sitemap.is_generated and sitemap.is_whole
         return GeneratorSitemap(sitemap.folder, hides, entries)
 
     def _locate(
@@ -170,7 +163,7 @@ class Survey:
         """The address that a folder's sitemap was written for, and by loc each file and its URL."""
         urls = {raw.loc: mended(_url(raw.loc, NOWHERE)) for raw in listed}
         urls = {loc: url for loc, url in urls.items() if url and "?" not in url}
-        path = self._pages / folder
+        path = self._root / folder
         addresses = likely_addresses(
             list(urls.values()), lambda base, url: BuiltFolder(path, base).find_name(url)
         )
@@ -180,8 +173,8 @@ class Survey:
             # Only some hosts serve about.html at about/, so that page keeps its file's own URL.
             exact = built.find_name(url)
             name = folder + (exact or built.find_name(url.removesuffix("/")))
-            if name not in self.names:  # it may be reached by a link
-                real = os.path.relpath((self._pages / name).resolve(), self._pages.resolve())
+            if name != folder and name not in self.names:  # it may be reached by a link
+                real = os.path.relpath((self._root / name).resolve(), self._root.resolve())
                 name = Path(real).as_posix()
             if name in self.names:
                 pages[loc] = name, exact and f"./{folder}{url.removeprefix(built.base_url)}"
@@ -204,7 +197,7 @@ class Survey:
             for loc, when in dates.items()
             if when and when not in false
             # Jekyll dates a file that it copies by its mtime, which is only that of the checkout.
-            if moment(when).timestamp() != int((self._pages / pages[loc][0]).stat().st_mtime)
+            if moment(when).timestamp() != int((self._root / pages[loc][0]).stat().st_mtime)
         }
 
     def _original_of(self, name: str) -> Path | None:
@@ -223,7 +216,7 @@ class Survey:
         return None
 
 
-def _entry(raw: RawEntry, url: str, lastmod: date | None, file: Path) -> GeneratorEntry:
+def _entry(raw: RawEntry, url: str, lastmod: date | None) -> GeneratorEntry:
     """An entry with its links as they are written, and without labels that are not valid."""
     more = raw.extensions
     return GeneratorEntry(
@@ -235,7 +228,6 @@ def _entry(raw: RawEntry, url: str, lastmod: date | None, file: Path) -> Generat
         alternates={link["hreflang"]: link["href"] for link in more.get("link", ())},
         videos=more.get("video", ()),
         news=more.get("news", [None])[0],
-        checksum=checksum(file) if lastmod else None,
     )
 
 

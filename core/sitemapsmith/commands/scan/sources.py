@@ -2,7 +2,7 @@
 
 Most sources say where their page is, by their own path or in their front matter. For the rest, a
 permalink pattern has moved the page, whose URL then ends in the source's name or title. Where
-several sources have that name, the page's text, language and date tell them apart.
+several sources have that name, the page's language, date and title may tell them apart.
 
 Paths, names and URLs are compared in lower case and without their suffix.
 """
@@ -12,13 +12,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.commands.scan.front_matter import read_front_matter, read_text
-from sitemapsmith.dating.views import words
+from sitemapsmith.commands.scan.front_matter import read_front_matter
+from sitemapsmith.commands.scan.listings import needs_no_source
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder, is_html
@@ -30,10 +30,8 @@ _INDEXES = ("index", "_index", "readme")
 _THEME_FOLDERS = {"_includes", "_layouts", "_templates"}
 _DATE_OR_NUMBER = re.compile(r"^(?:(\d{4}-\d\d-\d\d)|\d+)[-_.](?=.)")
 _LANGUAGE = re.compile(r"([a-z]{2})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl))?", re.IGNORECASE)
-_LISTING_FOLDERS = {"tag", "tags", "category", "categories", "author", "authors", "series", "page"}
 _HIDING_KEYS = ("sitemap", "private", "noindex", "robots")
 _MOST_NAMESAKES = 200
-_FEW_WORDS = 2  # by which two sources may differ without the text telling them apart
 
 
 class _Source:
@@ -98,7 +96,6 @@ class Sources:
         self._pages = {_stem(name): name for name in names if is_html(name)}
         self._meta_of_folder = cache(self._read_meta_yml)
         self._has_own_page = cache(self._is_at_its_place)
-        self._words_of = lru_cache(_MOST_NAMESAKES)(lambda path: words(read_text(path)))
         files = [(folder, name) for folder in folders for name in _files_in(folder, built.path)]
         stems = [*(_stem(name) for _, name in files if _is_text(name)), *(f.name for f in folders)]
         self._own_codes = _own_codes(stems, self._pages)
@@ -155,7 +152,7 @@ class Sources:
         language = steps.pop(0) if steps and _is_language(steps[0], self._own_codes) else ""
         namesakes = [
             source
-            for source in self._namesakes(steps, by_last_step=not is_listing(name))
+            for source in self._namesakes(steps, by_last_step=not needs_no_source(name))
             if source is not placed
             and (placed is None or placed.path.suffix == source.path.suffix)
             and not (language and source.language not in ("", language))
@@ -186,7 +183,7 @@ class Sources:
                 source.is_dated_in(steps),
                 source.is_titled_as(html),
             )
-            for source in self._closest(candidates, html)
+            for source in candidates
         }
         strongest = max(signs.values())
         return [source for source in signs if signs[source] == strongest]
@@ -198,14 +195,6 @@ class Sources:
             keys += [_letters(steps[-1]), _letters(_DATE_OR_NUMBER.sub("", steps[-1]))]
         groups = (self._by_name.get(key, ()) for key in keys)
         return dict.fromkeys(s for group in groups if len(group) <= _MOST_NAMESAKES for s in group)
-
-    def _closest(self, sources: list[_Source], html: Html) -> list[_Source]:
-        """The sources whose words are nearest to the page's, give or take a few."""
-        content = html.content
-        shown = words(" ".join([content.title, content.text, *content.links, *content.images]))
-        distances = {source: len(shown ^ self._words_of(source.path)) for source in sources}
-        least = min(distances.values())
-        return [source for source in sources if distances[source] <= least + _FEW_WORDS]
 
     def _is_at_its_place(self, source: _Source) -> bool:
         """Whether there is a page, and not only a redirect, where a source says."""
@@ -221,11 +210,6 @@ class Sources:
             if problem:
                 warn("front-matter-invalid", problem)
         return meta
-
-
-def is_listing(name: str) -> bool:
-    """Whether a page's folders say that it lists others, and so needs no source."""
-    return not _LISTING_FOLDERS.isdisjoint(name.lower().split("/")[:-1])
 
 
 def _files_in(folder: Path, output: Path) -> list[str]:
