@@ -62,7 +62,7 @@ class _Request(HttpRequest):
         with translation.override(settings.LANGUAGE_CODE):
             if any(name.endswith("LocaleMiddleware") for name in settings.MIDDLEWARE):
                 LocaleMiddleware(lambda _: HttpResponse()).process_request(self)
-            self.language = translation.get_language()  # which may be `en` for `en-us`
+            self.language = str(translation.get_language())  # which may be `en` for `en-us`
         self.site: Any = RequestSite(self)
         if apps.is_installed("django.contrib.sites"):
             known = apps.get_model("sites.Site").objects.filter(domain=address.netloc)

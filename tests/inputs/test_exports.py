@@ -181,6 +181,7 @@ def test_a_frame_and_parquet_find_an_unknown_column_too():
         (f"{A};146\n{B};91\n", ["--columns", "loc"], "2 cells for 1 column;"),
         (f"{A},Home, sweet home\n{B},Blog\n", [], "looks like a row of a table"),
         ("\n".join([*pages(9_000), f"{A},2026-03-05"]), [], "9001: the row must be one URL"),
+        ("Top pages,Clicks,CTR\n", [], "looks like a row of a table"),
         ("slug,thumbnail\nmug,/media/1\n", [], "nothing is named loc or url"),
         (f"From,To\n{A},{B}\n", [], 'the URL could be in "From" or "To"'),
         ("Seitenpfad,Aufrufe\n/a,1\n/b,1\n(not set),2\n", [], '4: "(not set)" is not a URL'),

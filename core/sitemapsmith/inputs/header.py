@@ -164,8 +164,9 @@ def _refuse_table(layout: Layout, sample: Sample, name: str) -> None:
     rows = layout.rows_in(sample)
     lines = (rows if len(rows) > 1 else sample).values()  # what seemed a title may be a header
     is_split = any(all(len(_cells(line, d)) > 1 for line in lines) for d in ",;|")
+    is_table = is_split and (len(lines) > 1 or not has_url(list(lines)))
     for at, line in rows.items():
-        if (is_split and len(lines) > 1) or SECOND_CELL.search(line.strip()):
+        if is_table or SECOND_CELL.search(line.strip()):
             problem = (
                 f"{quoted(line)} looks like a row of a table, but no header names a url column; "
                 "add one, or name every column as in `columns='loc,lastmod'` "

@@ -127,17 +127,18 @@ def _bind(ledger: Ledger, path: Path, store: Store) -> None:
     Any one of them will do later. So the ledger may move alone or with the folder, and a symlink
     may lead to a new release.
     """
-    facts = dict.fromkeys(("destination", "relative_destination"), str(store))
+    facts = {"destination": str(store)}
     if isinstance(store, Folder):
         real, typed = _real(store.path), _as_typed(store.path)
-        facts = dict.fromkeys(facts, real.as_posix())
+        facts["destination"] = real.as_posix()
+        if typed != real:  # a run by the real path keeps the link that an earlier run came by
+            facts["linked_destination"] = typed.as_posix()
         if not is_url(ledger.name):
             with suppress(ValueError):  # on another Windows drive
                 relative = os.path.relpath(real, _real(path).parent)
                 facts["relative_destination"] = Path(relative).as_posix()
-        facts["linked_destination"] = "" if typed == real else typed.as_posix()
     owner = masked(ledger.fact("destination"))  # the first release stored a URL's password
-    is_known = any(value and ledger.fact(fact) == value for fact, value in facts.items())
+    is_known = any(ledger.fact(fact) == value for fact, value in facts.items())
     if owner not in ("", facts["destination"]) and not is_known:
         raise ConfigError(
             f"`ledger='{ledger.name}'` belongs to {owner}, not to {store}; "
@@ -145,8 +146,7 @@ def _bind(ledger: Ledger, path: Path, store: Store) -> None:
             code="ledger-mismatch",
         )
     for fact, value in facts.items():
-        if value:  # a run by the real path keeps the link that an earlier run came by
-            ledger.note(fact, value)
+        ledger.note(fact, value)
 
 
 def _real(path: Path) -> Path:
