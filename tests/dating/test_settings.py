@@ -10,13 +10,14 @@ YAML = (
     "languages:\n  en: {{title: Tides}}\n  pl: {{title: {title}}}\nparams: {{author: {author}}}\n"
 )
 TOML = 'languages.en.title = "Tides"\nlanguages.pl.title = "{title}"\nparams.author = "{author}"\n'
-SOURCES = {f"content/{language}/a.md": "# High\n\nTides rise." for language in ("en", "pl")}
+TEXT = "# High\n\nTides rise."
+SOURCES = {"content/en/a.md": TEXT + " By {{< param author >}}", "content/pl/a.md": TEXT}
 
 
 def scanned(root, byline=""):
-    """Both pages have the title "Tides", and the English one has the byline."""
+    """Both pages have the title "Tides", and the byline, which only the English source asks for."""
     page = "<!doctype html><title>Tides</title><main><h1>High</h1><p>Tides rise.</p>{}</main>"
-    write(root, {"public/en/a.html": page.format(byline), "public/pl/a.html": page.format("")})
+    write(root, {"public/en/a.html": page.format(byline), "public/pl/a.html": page.format(byline)})
     run("scan", root / "public", "--source-dir", root / "content", "--base-url", BASE)
     return listed(root / "public")
 
@@ -29,7 +30,10 @@ def test_a_title_or_a_text_is_dated_by_its_own_key(tmp_path, name, config):
     repo.commit(THIRD, {name: config.format(title="Tides", author="Bea")})
 
     assert scanned(tmp_path) == {"en/a.html": noon(FIRST), "pl/a.html": noon(SECOND)}
-    assert scanned(tmp_path, "<p>By Bea</p>")["en/a.html"] == noon(THIRD)
+    assert scanned(tmp_path, "<p>By Bea</p>") == {
+        "en/a.html": noon(THIRD),
+        "pl/a.html": noon(SECOND),
+    }
 
 
 def test_a_value_that_only_moves_to_another_key_or_file_dates_nothing(tmp_path):

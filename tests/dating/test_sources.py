@@ -247,6 +247,13 @@ def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, 
     assert "tides" not in sys.modules
 
 
+def test_a_submodule_in_a_summary_table_counts_but_not_a_link_to_another_module(tmp_path):
+    write(tmp_path, PACKAGE)
+    built = '<h1 id="tides.extras"></h1><a href="p/#tides.extras.plot"><a href="m/#tides.moon">'
+    files = follow(tmp_path, "::: tides.extras", Markup(python=[tmp_path]), built=built)
+    assert files == ["tides/extras/__init__.py", "tides/extras/plot.py"]
+
+
 def test_an_installed_copy_counts_only_as_the_same_file_in_the_project(tmp_path, monkeypatch):
     installed = tmp_path / ".venv/lib/site-packages"
     write(installed, {"same.py": "x = 1", "stale.py": "x = 1"})

@@ -111,6 +111,10 @@ def test_markdown(dialect, old, new, expected):
     assert counts(page(dialect), MARKDOWN, old, new) == expected
 
 
+def test_an_escape_that_only_another_renderer_needs_counts():
+    assert counts(page(views.COMMONMARK), "x.y.Z | x > 0", "|", "\\|")
+
+
 def test_each_dialect_is_judged_by_its_own_renderer():
     edit = ("Take these\n- one", "these\n", "these\n\n")
     assert counts(page(views.PYTHON_MARKDOWN), *edit)

@@ -24,7 +24,7 @@ MOST_OBJECTS = 60  # their names fit in the smallest pipe, so asking for them ne
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # Reading makes no request, and does not take the index's lock from under the user.
 _READING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
-_READING["GIT_FLUSH"] = "0"  # or each commit of a log would wake us
+_READING |= {"GIT_FLUSH": "0"}  # or each commit of a log would wake us
 _FETCHING = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 _LOG = (
@@ -173,30 +173,35 @@ class Repository:
             raise GitError(f"{self.root} is a git checkout; install git to read it") from None
 
 
-def root_of(folder: Path) -> Path | None:
-    """The root of the checkout that holds a folder."""
-    real = Path(os.path.realpath(folder))
-    # In a submodule or a worktree, .git is a file.
-    return next((root for root in (real, *real.parents) if (root / ".git").exists()), None)
-
-
 def checkouts(files: Iterable[Path]) -> dict[Path, dict[str, list[Path]]]:
     """The files in each checkout, by their name there. Symlinks give several files one name."""
+
+    def split(path: str) -> tuple[str, str]:
+        """On text, this takes a third of the time that it does on paths."""
+        is_direct = not (os.path.islink(path) or path.endswith(".."))  # noqa: PTH114
+        return os.path.split(path if is_direct else os.path.realpath(path))
 
     @cache
     def place(folder: str) -> tuple[Path | None, str]:
         """The root of a folder's checkout, and how the names of the folder's files start."""
-        root = root_of(real := Path(os.path.realpath(folder)))
-        return root, "".join(f"{part}/" for part in real.relative_to(root or real).parts)
+        if os.path.exists(f"{folder}/.git"):  # noqa: PTH110 (a file, in a submodule or worktree)
+            return Path(folder).resolve(), ""
+        parent, name = split(folder)
+        root, start = place(parent) if name else (None, "")
+        return root, f"{start}{name}/"
 
     found: dict[Path, dict[str, list[Path]]] = defaultdict(dict)
     for file in files:
-        is_link = os.path.islink(file)  # noqa: PTH114 (on text, this is three times as fast)
-        folder, name = os.path.split(os.path.realpath(file) if is_link else file)
+        folder, name = split(str(file.absolute()))
         root, start = place(folder)
         if root:
             found[root].setdefault(_composed(start + name), []).append(file)
     return found
+
+
+def root_of(folder: Path) -> Path | None:
+    """The root of the checkout that holds a folder."""
+    return next(iter(checkouts([folder / "index.html"])), None)
 
 
 def ignored(files: Iterable[Path]) -> set[Path]:

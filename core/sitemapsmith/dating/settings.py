@@ -1,14 +1,12 @@
 """The values in a site's configuration file that a page shows, such as its title or a version."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from sitemapsmith.dating.views import variables
 from sitemapsmith.pages.page import Page, View
-
-_SHORTEST = 3  # characters; a shorter value is on many pages by chance
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,37 +23,33 @@ class Setting(View):
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether the value is new. To move it from another key changes nothing."""
         before = _values(self.text(old), self.file.suffix)
-        if self.keys in before:
-            return before[self.keys] != self.value
-        return bool(before) and self.value not in before.values()
+        earlier = [before[self.keys]] if self.keys in before else before.values()
+        return bool(earlier) and self.value not in earlier
 
 
-class Settings:
-    """The values in a site's configuration `files`."""
+def read_settings(files: Sequence[Path]) -> list[Setting]:
+    """Every setting in the files."""
+    values = {file: _values(View(file).read(), file.suffix).items() for file in files}
+    return [Setting(file, keys=keys, value=text) for file in files for keys, text in values[file]]
 
-    def __init__(self, files: Sequence[Path]) -> None:
-        self._by_value = defaultdict(list)
-        for file in files:
-            for keys, value in _values(View(file).read(), file.suffix).items():
-                if len(value) >= _SHORTEST:
-                    self._by_value[value].append(Setting(file, keys=keys, value=value))
 
-    def shown_on(self, page: Page, title: str) -> Iterator[Setting]:
-        """Those that are a page's title, or are in its text, and that its sources do not give."""
-        values = [value for value in self._by_value if value in page.not_in_source]
-        sources = "\n".join(view.read() for view in page.views) if values else ""
-        values = [value for value in values if value not in sources]
-        if title in self._by_value and title != page.meta.get("title"):
-            values.append(title)
-        for value in values:
-            # Of several keys with one value, it is the one for this page's language or section.
-            steps, settings = set(page.url.split("/")), self._by_value[value]
-            yield max(settings, key=lambda each: (len(steps & set(each.keys)), -len(each.keys)))
+def shown_settings(settings: list[Setting], page: Page, title: str, source: str) -> list[Setting]:
+    """Those that are a page's `title`, or that its `source` names and its text has.
+
+    Other values on a page, such as those in a menu, are its theme's.
+    """
+    names = variables(source)
+    shown = [each for each in settings if each.keys[-1] in names and each.value in page.text]
+    shown += (each for each in settings if each.value == title != page.meta.get("title"))
+    # Of several keys with one value, it is the one for this page's language or section.
+    steps = set(page.url.lower().split("/"))
+    shown.sort(key=lambda setting: (len(steps.intersection(setting.keys)), -len(setting.keys)))
+    return list({setting.value: setting for setting in shown}.values())
 
 
 @lru_cache(maxsize=8)
 def _values(text: str, suffix: str) -> dict[tuple[str, ...], str]:
-    """Each text in a TOML or YAML file by its keys, but for those in lists, such as menus."""
+    """Each value in a TOML or YAML file by its keys, but for those in lists."""
     import tomllib
 
     import yaml
@@ -71,5 +65,5 @@ def _leaves(tree: object, *keys: str) -> Iterator[tuple[tuple[str, ...], str]]:
     if isinstance(tree, Mapping):
         for key, branch in tree.items():
             yield from _leaves(branch, *keys, key.lower())
-    elif isinstance(tree, str):
-        yield keys, tree.strip()
+    elif keys and not isinstance(tree, list) and (value := str(tree).strip()):
+        yield keys, value

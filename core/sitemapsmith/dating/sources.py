@@ -11,7 +11,7 @@ from typing import Any
 
 from sitemapsmith.dating import views
 from sitemapsmith.dating.includes import MARKDOWN, RST, Markup, Source
-from sitemapsmith.dating.settings import Settings
+from sitemapsmith.dating.settings import read_settings, shown_settings
 from sitemapsmith.dating.views import Prose, words
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
@@ -27,6 +27,7 @@ _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 _HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
 _REACH = 2_000  # characters of a source that may lie between two lines of its page
+_SAMPLE = 60  # pages, which are enough to tell the words that half of all pages have
 
 
 class SourceReader:
@@ -35,7 +36,7 @@ class SourceReader:
     def __init__(self, markup: Markup, project: Path) -> None:
         self._markup = markup
         self._project = project.absolute()
-        self._settings = Settings(markup.settings)
+        self._settings = read_settings(markup.settings)
         self._packages: Any = None
         self._original = cache(partial(_original, project=self._project))
         self._dialects = {
@@ -67,8 +68,8 @@ class SourceReader:
         if page.views and not (page.shows or page.is_static or page.source == page.file):
             page.text = page.text or html.content.text
             page.not_in_source = lines_not_in(written if page.source else "", page.text)
-            if page.source and markup.settings:
-                page.views += self._settings.shown_on(page, html.title)
+            if page.source and self._settings:
+                page.views += shown_settings(self._settings, page, html.title, written)
 
     def _pulled_in(self, source: Source, html: Html) -> list[View]:
         """The views of all that a source includes, however deeply."""
@@ -93,10 +94,12 @@ class SourceReader:
         self._packages = packages = self._packages or Packages(self._markup.python)
         names = [name.replace(":", ".") for name in found]
         tops = {name.partition(".")[0] for name in names}
-        anchors = re.findall(_ANCHOR, html.data.decode(errors="replace"))
-        shown = [anchor for anchor in anchors if anchor.partition(".")[0] in tops]
+        page = html.data.decode(errors="replace")
+        shown = [name for name in re.findall(_ANCHOR, page) if name.partition(".")[0] in tops]
         # With no anchors, as under mkautodoc, any member may be shown.
         shown = shown or [member for name in names for member in packages.members(name)]
+        # A summary table links to the submodules, and shows their docstrings.
+        shown += (n for n in re.findall(r"#([\w.]+)", page) if n.rpartition(".")[0] in names)
         return packages.views([*names, *shown], html.content.text)
 
 
@@ -131,6 +134,7 @@ class Origins:
     def _common_words(self) -> set[str]:
         """The words that half of the pages have, which may be the theme's."""
         texts = [page.text for page in self._pages if page.text]
+        texts = texts[:: len(texts) // _SAMPLE + 1]
         counts = Counter(word for text in texts for word in words(text))
         return {word for word, count in counts.items() if count >= max(3, len(texts) / 2)}
 

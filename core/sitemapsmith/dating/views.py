@@ -75,6 +75,11 @@ def words(text: str) -> set[str]:
     return set(in_words(text))
 
 
+def variables(source: str) -> set[str]:
+    """The names in a template's tags, such as `{{ site.version }}`, in lower case."""
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"\{[{%][^{}]*", source)).lower()))
+
+
 def paragraphs(body: str) -> list[str]:
     """The parts of a text between blank lines."""
     return re.split(r"\n\s*\n", body.strip())
@@ -164,8 +169,7 @@ class Prose(View):
         has_own_template = any(t.removesuffix(".html") not in _USUAL_TEMPLATES for t in templates)
         if has_own_template or not fields or not body.strip():
             return fields, body
-        variables = " ".join(re.findall(r"\{[{%][^{}]*", body)).lower()
-        return {k: v for k, v in fields.items() if k in _SHOWN_FIELDS or k in variables}, body
+        return {key: fields[key] for key in fields.keys() & (_SHOWN_FIELDS | variables(body))}, body
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -223,7 +227,9 @@ def _adds_a_word(old: str, new: str) -> bool:
 def _commonmark() -> Callable[[str], str]:
     from markdown_it import MarkdownIt
 
-    return MarkdownIt().enable(["table", "strikethrough"]).render
+    render = MarkdownIt().enable(["table", "strikethrough"]).render
+    # To escape one of these signs matters to other renderers, and to extensions.
+    return lambda source: render(re.sub(r"""\\(?=[|$~^{}=:"'])""", r"\\\\", source))
 
 
 @cache
