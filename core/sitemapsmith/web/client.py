@@ -8,7 +8,6 @@ Trouble with the network is a `Response` too, never an exception. URLs must be n
 """
 
 import asyncio
-import io
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -23,7 +22,7 @@ from sitemapsmith import masking
 from sitemapsmith.cleaning.urls import origin
 from sitemapsmith.errors import InputError, needs_extra
 from sitemapsmith.options.keywords import WebOptions
-from sitemapsmith.options.web import MIN_RATE, WebSettings
+from sitemapsmith.options.web import WebSettings
 from sitemapsmith.web.models import Request, Response
 from sitemapsmith.web.robots import AGENT, MAX_ROBOTS_BYTES, Robots
 
@@ -86,9 +85,10 @@ class Client:
         address = origin(url) + "robots.txt"
         response = await self.follow(
             address,
-            lambda hop: self.get(hop, wanted=lambda head: head.ok, max_bytes=MAX_ROBOTS_BYTES + 1),
             most=_MAX_ROBOTS_REDIRECTS,
             anywhere=True,
+            wanted=lambda head: head.ok,
+            max_bytes=MAX_ROBOTS_BYTES + 1,
         )
         if response.failed:
             problem = f"{address} cannot be read: {response.outcome}"
@@ -112,39 +112,29 @@ class Client:
         """Request a URL, following no redirect. `details` are fields of a `Request`."""
         return await self.send(Request(url, **details))
 
-    async def send(self, request: Request) -> Response:
-        """Make any request, following no redirect."""
-        body = io.BytesIO()
-        response = await self._send_with_retries(request, body)
-        response.body = body.getvalue()
-        return response
-
     async def download(self, url: str, file: IO[bytes], *, max_bytes: int) -> Response:
         """Replace a seekable file's content with a 2xx body, following the site's redirects.
 
         The file is left at its start. See `too_large` before you trust it.
         """
-
-        async def fetch(hop: str) -> Response:
-            request = Request(
-                hop, wanted=lambda head: head.ok, max_bytes=max_bytes, min_rate=MIN_RATE
-            )
-            return await self._send_with_retries(request, file)
-
-        response = await self.follow(url, fetch)
+        response = await self.follow(
+            url, wanted=lambda head: head.ok, max_bytes=max_bytes, file=file
+        )
         file.seek(0)
         return response
 
     async def follow(
         self,
         url: str,
-        fetch: Callable[[str], Awaitable[Response]],
+        fetch: Any = None,
         *,
         most: int = MAX_REDIRECTS,
         anywhere: bool = False,
+        **details: Any,
     ) -> Response:
-        """Call `fetch` along a chain of redirects. One that it won't follow is the result."""
-        response = await fetch(url)
+        """`get` along a chain of redirects. One that it won't follow is the result."""
+        fetch = fetch or (lambda hop: self.get(hop, **details))
+        response: Response = await fetch(url)
         for _ in range(most):
             if not (target := response.location):
                 return response
@@ -156,20 +146,21 @@ class Client:
             response.error = f"after {most} other redirects"
         return response
 
-    async def _send_with_retries(self, request: Request, file: IO[bytes]) -> Response:
-        """Send a request in its turn, and again while it fails and retries are left."""
+    async def send(self, request: Request) -> Response:
+        """Send any request in its turn, and again while it fails and retries are left."""
         headers = request.headers
         if self.trusts(request.url):
             headers = {**headers, **self._private_headers}
         async with self._slots:
             for retry in range(self.settings.retries + 1):
-                file.seek(0)
-                file.truncate()
+                if request.file:
+                    request.file.seek(0)
+                    request.file.truncate()
                 await self._wait_for_turn(paced=request.paced)
                 if self._gave_up_because:
                     problem = f"not requested, since {self._gave_up_because}"
                     return Response(request.url, error=problem)
-                response = await self._transport.send(request, headers, file)
+                response = await self._transport.send(request, headers)
                 if not response.failed or response.status == HTTPStatus.NOT_IMPLEMENTED:
                     break
                 self._obey_retry_after(response)

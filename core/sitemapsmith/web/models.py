@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from http import HTTPStatus
+from typing import IO
 
 MAX_PAGE_BYTES = 15 * 2**20
 _LAST_PLACEHOLDER_YEAR = 1980  # reproducible builds and ZIP files give all files such a time
@@ -92,7 +93,7 @@ class Request:
     body: bytes | None = None
     wanted: Callable[[Response], bool] = lambda _: True  # given the headers, whether to read on
     max_bytes: int = MAX_PAGE_BYTES  # after decompression
-    min_rate: int = 0  # bytes a second, at which the body may outlast the time-out
+    file: IO[bytes] | None = None  # takes the body, which may then outlast the time-out
     paced: bool = True  # whether it waits for its turn under `rate` and `Crawl-delay`
     repeatable: Callable[[Response], bool] = lambda _: True  # whether to retry this failure
 

@@ -3,21 +3,22 @@
 import asyncio
 import os
 import re
+from asyncio import Timeout
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
-from typing import IO, Any, cast
+from functools import cache, partial
+from typing import Any
 from urllib.parse import quote_from_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp.client_proto import ResponseHandler
-from aiohttp.connector import Connection
 from yarl import URL
 
 from sitemapsmith.cleaning.urls import normalise, origin
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import file_size, quoted
+from sitemapsmith.options.web import MIN_RATE
 from sitemapsmith.web.models import Request, Response
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -41,8 +42,11 @@ class Transport:
     def __init__(self, user_agent: str, timeout: float) -> None:
         self._timeout = timeout
         self._proxy = cache(_proxy)
+        connector = aiohttp.TCPConnector(limit=0)
+        handler: type[ResponseHandler] = _TolerantHandler
+        connector._factory = partial(handler, asyncio.get_running_loop())
         self._session = aiohttp.ClientSession(
-            connector=_TolerantConnector(limit=0),
+            connector=connector,
             cookie_jar=aiohttp.DummyCookieJar(),  # a search engine keeps none either
             headers={"User-Agent": user_agent},
             timeout=aiohttp.ClientTimeout(total=None),
@@ -54,8 +58,8 @@ class Transport:
         """Close the connections."""
         await self._session.close()
 
-    async def send(self, request: Request, headers: Mapping[str, str], file: IO[bytes]) -> Response:
-        """Make a request once, and write what it wants of the body to `file`."""
+    async def send(self, request: Request, headers: Mapping[str, str]) -> Response:
+        """Make a request once."""
         url = request.url
         try:
             async with (
@@ -71,12 +75,12 @@ class Transport:
             ):
                 response = _head(url, raw)
                 if request.wanted(response):
-                    response.too_large = await self._copy(raw.content, file, request, limit)
+                    await self._read_body(raw.content, request, response, limit)
                 return response
         except TimeoutError:
             problem = f"timed out after {self._timeout:g} s"
-            if request.min_rate and file.tell():
-                problem += f", with less than {file_size(request.min_rate)} arriving each second"
+            if request.file and request.file.tell():
+                problem += f", with less than {file_size(MIN_RATE)} arriving each second"
             return Response(url, error=problem)
         except (aiohttp.InvalidURL, UnicodeError):
             problem = "the host's name, or the proxy's, is malformed"
@@ -85,25 +89,20 @@ class Transport:
             permanent = isinstance(error, aiohttp.ClientSSLError)
             return Response(url, error=_explain(error), permanent=permanent)
 
-    async def _copy(
-        self,
-        content: aiohttp.StreamReader,
-        file: IO[bytes],
-        request: Request,
-        limit: asyncio.Timeout,
-    ) -> bool:
-        """Copy up to the request's `max_bytes`, and say whether there were more."""
-        room, clock = request.max_bytes, asyncio.get_running_loop().time
-        while chunk := await content.readany():
-            file.write(chunk[:room])
+    async def _read_body(
+        self, body: aiohttp.StreamReader, request: Request, response: Response, limit: Timeout
+    ) -> None:
+        """Read up to the request's `max_bytes`, into its file if it has one."""
+        chunks: list[bytes] = []
+        keep, room = request.file.write if request.file else chunks.append, request.max_bytes
+        while room >= 0 and (chunk := await body.readany()):
+            keep(chunk[:room])
             room -= len(chunk)
-            if room < 0:
-                return True
-            if request.min_rate and not limit.expired():
+            if request.file and not limit.expired():
                 # Each chunk extends the deadline, but never to more than one time-out from now.
-                earned = (limit.when() or 0) + len(chunk) / request.min_rate
-                limit.reschedule(min(earned, clock() + self._timeout))
-        return False
+                earned = (limit.when() or 0) + len(chunk) / MIN_RATE
+                limit.reschedule(min(earned, asyncio.get_running_loop().time() + self._timeout))
+        response.body, response.too_large = b"".join(chunks), room < 0
 
 
 def _head(url: str, raw: aiohttp.ClientResponse) -> Response:
@@ -156,52 +155,35 @@ def _proxy(root: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-class _TolerantConnector(aiohttp.TCPConnector):
+class _TolerantHandler(ResponseHandler):
     """Reads an answer's headers as browsers do, where aiohttp would refuse the whole answer.
 
     A line such as `X Powered By: PHP` does not stop a search engine, so it must not break a page.
-    aiohttp has no setting for this, so each answer's head is repaired before aiohttp sees it.
+    aiohttp has no setting for this, so each answer's head is repaired before its parser sees it.
     """
 
-    async def connect(self, *args: Any, **kwargs: Any) -> Connection:
-        """A new or a reused connection."""
-        connection = await super().connect(*args, **kwargs)
-        if connection.transport:
-            connection.transport.set_protocol(_HeadRepairer(connection.transport))
-        return connection
+    _start: bytearray | None = None  # what has come of an answer, until its head is whole
 
-
-class _HeadRepairer(asyncio.Protocol):
-    """Stands in for a transport's protocol until a head has come, and then steps aside."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._protocol = cast(ResponseHandler, transport.get_protocol())
-        self._data = bytearray()
+    def set_response_params(self, **parameters: Any) -> None:
+        self._start = bytearray()  # aiohttp calls this before each request
+        super().set_response_params(**parameters)
 
     def data_received(self, data: bytes) -> None:
-        searched = max(len(self._data) - 2, 0)
-        self._data += data
-        while end := _END_OF_HEAD.search(self._data, searched):
-            head, searched = _repaired(bytes(self._data[: end.end()])), 0
-            del self._data[: end.end()]
+        if (start := self._start) is None:
+            return super().data_received(data)
+        searched = max(len(start) - 2, 0)
+        start += data
+        while end := _END_OF_HEAD.search(start, searched):
+            head, searched = _repaired(bytes(start[: end.end()])), 0
+            del start[: end.end()]
             if not _INTERIM.match(head):
-                self._transport.set_protocol(self._protocol)
-                self._protocol.data_received(head + self._data)
-                return
-        if len(self._data) > _MAX_HEAD_BYTES:
-            self._transport.abort()
+                self._start = None
+                return super().data_received(head + start)
+        if len(start) > _MAX_HEAD_BYTES:
+            self.abort()
             problem = f"over {_MAX_HEAD_BYTES // 1024} KiB of headers"
-            self._protocol.set_exception(aiohttp.ClientPayloadError(problem))
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._protocol.connection_lost(exc)
-
-    def pause_writing(self) -> None:
-        self._protocol.pause_writing()
-
-    def resume_writing(self) -> None:
-        self._protocol.resume_writing()
+            self.set_exception(aiohttp.ClientPayloadError(problem))
+        return None
 
 
 def _repaired(head: bytes) -> bytes:

@@ -84,8 +84,9 @@ class Cache:
 
 
 @contextmanager
-def open_cache(path: Path, start: str, settings: CrawlSettings) -> Iterator[Cache]:
+def open_cache(start: str, settings: CrawlSettings) -> Iterator[Cache]:
     """Open the file for one crawl: a new one, or with `resume` the one that did not finish."""
+    path = Path(str(settings.cache))
     if path.exists() and not path.is_file():
         raise CrawlSettings.cache.error("must be an ordinary file")
     try:

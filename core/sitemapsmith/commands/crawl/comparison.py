@@ -3,14 +3,12 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Collection
 from itertools import takewhile
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.crawler import Crawler
-from sitemapsmith.commands.crawl.frontier import Found
 from sitemapsmith.errors import InputError, as_config_error
 from sitemapsmith.masking import masked
 from sitemapsmith.messages import counted, warn
@@ -21,11 +19,33 @@ from sitemapsmith.web.client import Client
 log = logging.getLogger(__name__)
 
 
-class Comparison(NamedTuple):
+class Comparison:
     """Where a sitemap and a crawl disagree. The URLs are sorted, and at the crawled address."""
 
-    orphans: tuple[str, ...]  # listed, but no link that the crawl saw leads there
-    unlisted: tuple[str, ...]  # indexable, but not listed
+    def __init__(self, urls: set[str], boundary: Boundary) -> None:
+        self.orphans: tuple[str, ...] = ()  # listed, but no link that the crawl saw leads there
+        self.unlisted: tuple[str, ...] = ()  # indexable, but not listed
+        urls = set(map(boundary.as_crawled, urls))
+        if outside := sorted(url for url in urls if url not in boundary):
+            place = f"outside {boundary.folder}, such as {masked(outside[0])}"
+            if len(outside) == len(urls):
+                advice = "if this site is a copy of that one, pass `rewrite_to`"
+                problem = f"all URLs of the sitemap to compare are {place}; {advice}"
+                raise InputError(problem, code="url-out-of-scope")
+            log.info("not compared: %s of the sitemap %s", counted(len(outside), "URL"), place)
+        within = (url for url in urls if url in boundary and not boundary.inclusion.excludes(url))
+        self._listed = {_key(url): url for url in within}
+
+    def compare_with(self, crawler: Crawler) -> None:
+        """Find the differences from a finished crawl."""
+        linked = [found for found in crawler.frontier if _key(found.url) in self._listed]
+        orphans = self._listed.keys() - {_key(found.url) for found in linked}
+        unlisted = crawler.shortlist.members - {found.original for found in linked}
+        self.orphans = tuple(sorted(masked(self._listed[key]) for key in orphans))
+        self.unlisted = tuple(sorted(found.url for found in unlisted))
+        if not crawler.is_complete:
+            doubt = "the crawl did not see every page, so links to some orphans may be on the rest"
+            warn("crawl-incomplete", doubt)
 
 
 async def sitemap_urls(where: str, client: Client) -> set[str]:
@@ -47,34 +67,6 @@ async def sitemap_urls(where: str, client: Client) -> set[str]:
         unwanted.set()
 
 
-def within_crawl(urls: Collection[str], crawler: Crawler) -> set[str]:
-    """Those of a sitemap's URLs that the crawl could reach, as it spells them."""
-    boundary = crawler.boundary
-    own = set(map(boundary.as_crawled, urls))
-    if outside := sorted(url for url in own if url not in boundary):
-        place = f"outside {boundary.folder}, such as {masked(outside[0])}"
-        if len(outside) == len(own):
-            advice = "if this site is a copy of that one, pass `rewrite_to`"
-            problem = f"all URLs of the sitemap to compare are {place}; {advice}"
-            raise InputError(problem, code="url-out-of-scope")
-        log.info("not compared: %s of the sitemap %s", counted(len(outside), "URL"), place)
-    return {url for url in own if url in boundary and not boundary.inclusion.excludes(url)}
-
-
-def compare(urls: Collection[str], crawler: Crawler) -> Comparison:
-    """Compare a finished crawl with the URLs that are `within_crawl`."""
-    # `%c3%a9` and `%C3%A9` are one URL, and so are `%7E` and `~`.
-    listed = {unquote(url, "latin-1"): url for url in urls}
-    linked = set()
-    covered: set[Found] = set()
-    for found in crawler.frontier:
-        if (key := unquote(found.url, "latin-1")) in listed:
-            linked.add(key)
-            covered.add(found.original)
-    if not crawler.is_complete:
-        problem = "the crawl did not see every page, so links to some orphans may be on the rest"
-        warn("crawl-incomplete", problem)
-    return Comparison(
-        orphans=tuple(sorted(masked(listed[key]) for key in listed.keys() - linked)),
-        unlisted=tuple(sorted(found.url for found in crawler.shortlist.members - covered)),
-    )
+def _key(url: str) -> str:
+    """`%c3%a9` and `%C3%A9` are one URL, and so are `%7E` and `~`."""
+    return unquote(url, "latin-1")

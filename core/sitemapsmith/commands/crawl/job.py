@@ -1,17 +1,16 @@
 """`crawl` as a function: explore a site, and publish its pages if the result can be trusted."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, ExitStack
 from functools import partial
-from pathlib import Path
 from typing import Unpack
 
 from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl import result
 from sitemapsmith.commands.crawl.answers import Fetcher, fetch_as_served
 from sitemapsmith.commands.crawl.cache import SQLITE_START, open_cache
-from sitemapsmith.commands.crawl.comparison import Comparison, compare, sitemap_urls, within_crawl
+from sitemapsmith.commands.crawl.comparison import Comparison, sitemap_urls
 from sitemapsmith.commands.crawl.crawler import MAX_FOUND, Crawler
 from sitemapsmith.commands.crawl.result import INVENTORY_START, CrawlResult
 from sitemapsmith.commands.crawl.shortlist import priority
@@ -59,18 +58,31 @@ async def crawl_site_async(
         start = normalise(url)
     _check_outputs(destination, settings)
 
-    async with Client(start, **settings.given_for(WebSettings)) as client:
+    async with AsyncExitStack() as stack:
+        client = await stack.enter_async_context(Client(start, **settings.given_for(WebSettings)))
         # Read first, so that a wrong path shows at once, and before a new set replaces it.
         listed = await sitemap_urls(settings.compare, client) if settings.compare else None
-        async with _crawling(start, client, settings) as crawler:
-            if listed is not None:
-                listed = within_crawl(listed, crawler)
-            if destination is None:
-                compared = await _explore(crawler, listed, settings)
-                result.warn_of_gaps(crawler)
-                written = WriteResult(urls=len(crawler.shortlist.members), files=(), submit=())
-            else:
-                written, compared = await _publish(crawler, listed, destination, settings)
+        fetcher: Fetcher = partial(fetch_as_served, client)
+        if settings.render:
+            with needs_extra("render"):
+                from sitemapsmith.commands.crawl.rendering import Renderer, chromium
+
+            browser = await stack.enter_async_context(chromium(settings.browser))
+            fetcher = Renderer(browser, client, settings).fetch
+        cache = stack.enter_context(open_cache(start, settings)) if settings.cache else None
+
+        crawler = Crawler(start, client, fetcher, cache, settings)
+        await crawler.enter()
+        compared = None if listed is None else Comparison(listed, crawler.boundary)
+        if destination is None:
+            await _explore(crawler, compared, settings)
+            result.warn_of_gaps(crawler)
+            written = WriteResult(urls=len(crawler.shortlist.members), files=(), submit=())
+        else:
+            written = await _publish(crawler, compared, destination, settings)
+        if cache:
+            must_retry = crawler.failures and not settings.force
+            cache.end(finished=not (crawler.stopped_early or must_retry))
     return result.crawl_result(crawler, written, compared)
 
 
@@ -87,32 +99,8 @@ def _check_outputs(destination: Destination | None, settings: CrawlSettings) -> 
         check_side_file(settings.cache, "cache", SQLITE_START, others)
 
 
-@asynccontextmanager
-async def _crawling(start: str, client: Client, settings: CrawlSettings) -> AsyncIterator[Crawler]:
-    """A crawler that has entered the site, with the fetcher that the settings ask for."""
-    async with AsyncExitStack() as stack:
-        fetcher: Fetcher = partial(fetch_as_served, client)
-        if settings.render:
-            with needs_extra("render"):
-                from sitemapsmith.commands.crawl.rendering import Renderer, chromium
-
-            browser = await stack.enter_async_context(chromium(settings.browser))
-            fetcher = Renderer(browser, fetcher, client, settings).fetch
-        cache = None
-        if settings.cache:
-            cache = stack.enter_context(open_cache(Path(settings.cache), start, settings))
-        crawler = Crawler(start, client, fetcher, cache, settings)
-        await crawler.enter()
-        yield crawler
-        if cache:
-            must_retry = crawler.failures and not settings.force
-            cache.end(finished=not (crawler.stopped_early or must_retry))
-
-
-async def _explore(
-    crawler: Crawler, listed: Collection[str] | None, settings: CrawlSettings
-) -> Comparison | None:
-    """Crawl the site, compare it with what a sitemap `listed`, and save the inventory."""
+async def _explore(crawler: Crawler, compared: Comparison | None, settings: CrawlSettings) -> None:
+    """Crawl the site, compare it with a sitemap, and save the inventory."""
     with ExitStack() as stack:
         path = settings.inventory
         csv = stack.enter_context(side_file(path, "inventory", INVENTORY_START)) if path else None
@@ -124,26 +112,26 @@ async def _explore(
                 result.write_inventory(csv, crawler, None)
                 stack.close()  # normally, since an exception would discard the file
             raise
-        compared = None if listed is None else compare(listed, crawler)
+        if compared:
+            compared.compare_with(crawler)
         if csv:
             result.write_inventory(csv, crawler, compared)
     if not crawler.shortlist.members:
         problem = f"no page can be listed, so nothing was published:{result.why_so_few(crawler)}"
         raise InputError(problem, code="no-urls")
-    return compared
 
 
 async def _publish(
     crawler: Crawler,
-    listed: Collection[str] | None,
+    compared: Comparison | None,
     destination: Destination,
     settings: CrawlSettings,
-) -> tuple[WriteResult, Comparison | None]:
+) -> WriteResult:
     maker = EntryMaker(settings, crawler.boundary.folder)
     writing = settings.given_for(WriteSettings)
     writing["base_url"] = crawler.boundary.as_published(crawler.boundary.folder)
     with SitemapWriter(destination, dedupe=False, **writing) as sitemap:  # which takes the lock
-        compared = await _explore(crawler, listed, settings)
+        await _explore(crawler, compared, settings)
         if not settings.force:
             _refuse_if_incomplete(crawler)
         result.warn_of_gaps(crawler)
@@ -151,7 +139,7 @@ async def _publish(
         await asyncio.sleep(0)  # where a Ctrl-C since the last request takes effect
     if maker.tracker and not settings.dry_run:
         maker.tracker.save(complete=crawler.is_complete)
-    return sitemap.result, compared
+    return sitemap.result
 
 
 def _refuse_if_incomplete(crawler: Crawler) -> None:

@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 from playwright import async_api as playwright
 
 from sitemapsmith.cleaning.urls import normalise, origin
-from sitemapsmith.commands.crawl.answers import Fetcher
+from sitemapsmith.commands.crawl.answers import fetch_as_served
 from sitemapsmith.commands.crawl.shortlist import twin_key
 from sitemapsmith.errors import EntryError, SitemapError
 from sitemapsmith.masking import masked
@@ -84,13 +84,12 @@ _SERIALISE = """() => {
 
 
 class Renderer:
-    """Its `fetch` runs the scripts of the pages that `inner` gets."""
+    """Its `fetch` runs the scripts of the pages that it gets."""
 
     def __init__(
-        self, browser: playwright.Browser, inner: Fetcher, client: Client, settings: CrawlSettings
+        self, browser: playwright.Browser, client: Client, settings: CrawlSettings
     ) -> None:
         self._browser = browser
-        self._inner = inner
         self._settings = settings
         self._site_is_local = _is_local(client.origin)
         self._client = client
@@ -101,7 +100,7 @@ class Renderer:
 
     async def fetch(self, url: str, conditions: Mapping[str, str]) -> Response:
         """`conditions` are ignored, since a page's data can change while its HTML stays."""
-        served = await self._inner(url, {})
+        served = await fetch_as_served(self._client, url, {})
         if served.too_large or not Html(served.body, url, served.charset).has_scripts:
             return served
         timeout = self._settings.timeout
@@ -123,12 +122,10 @@ class Renderer:
             return self._code[asked.url]
         headers = {name.title(): v for name, v in asked.headers.items() if name not in _FRAMING}
         # The rate is one of pages. A page with 20 scripts would time out if they had to queue.
-        request = Request(asked.url, asked.method, headers, asked.post_data_buffer, paced=False)
         if asked.method != "GET":
+            request = Request(asked.url, asked.method, headers, asked.post_data_buffer, paced=False)
             return await self._client.send(replace(request, repeatable=lambda _: False))
-        response = await self._client.follow(
-            asked.url, lambda hop: self._client.send(replace(request, url=hop))
-        )
+        response = await self._client.follow(asked.url, headers=headers, paced=False)
         if response.ok and asked.resource_type in _CODE_TYPES and len(response.body) < self._room:
             self._code[asked.url] = response
             self._room -= len(response.body)
@@ -211,8 +208,7 @@ class _Tab:
             return replace(served, location=target, body=b"")
         rendered = replace(served, body=body, charset="utf-8", too_large=len(body) > MAX_PAGE_BYTES)
         if served.header("last-modified") and _words(rendered) != _words(served):
-            # That is the date of the application's shell, and not of what it shows.
-            rendered.headers = {}
+            rendered.headers = {}  # their date is of the application's shell, not of what it shows
         return rendered
 
     async def _settle(self, deadline: float) -> None:
