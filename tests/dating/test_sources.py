@@ -120,11 +120,19 @@ def test_a_page_can_turn_macros_off_or_on(tmp_path):
     assert follow(tmp_path, text, markup, meta={"render_macros": True}) == ["a.md"]
 
 
+def test_a_guess_looks_in_the_project_and_not_in_the_current_folder(tmp_path, monkeypatch):
+    write(tmp_path, {"a.md": "", "elsewhere/b.md": ""})
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    markup = Markup.guessed([tmp_path / "web/docs"], tmp_path)
+    text = '--8<-- "a.md"\n--8<-- "b.md"'
+    assert follow(tmp_path, text, markup, "web/docs/page.md") == ["a.md"]
+
+
 def test_a_guess_takes_no_box_or_variable_for_a_directive(tmp_path):
     write(tmp_path, {**PARTS, "docs/_includes/note.html": "", "src/tides.py": ""})
     text = "::: tip\n\n::: warnings\n\n::: tides\n\n{{ site.url }} {% include note.html a=1 %}"
     text += '\n--8<-- "a.md"'
-    markup = Markup.guessed([tmp_path / "docs"])
+    markup = Markup.guessed([tmp_path / "docs"], tmp_path)
     files = ["a.md", "docs/_includes/note.html", "src/tides.py"]
     assert follow(tmp_path, text, markup) == files
 
@@ -236,6 +244,8 @@ PACKAGE = {
         ("tides.circle.loop", "", "circle"),
         ("broken.x", "", ""),
         ("mkdocs-click", "", ""),
+        (".tides", "", ""),
+        ("::", "", ""),
     ],
 )
 def test_docstrings_come_from_the_files_that_define_the_objects(tmp_path, name, anchors, modules):

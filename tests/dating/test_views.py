@@ -249,6 +249,10 @@ def test_what_is_computed_for_a_signature_or_a_docstring_counts():
     assert counts(replace(objects("dive"), shows_values=True), code, "5", "9")
 
 
+def test_code_that_is_nested_too_deeply_counts_as_a_whole():
+    assert counts(objects("SUM"), "import os\nSUM = " + "1 + " * 900 + "1", "os", "re")
+
+
 def test_a_module_changes_when_it_stops_exporting_a_name():
     assert counts(objects("", "__all__"), MODULE, ', "borrowed"', "")
     assert not counts(objects("other"), MODULE, ', "borrowed"', "")

@@ -48,11 +48,13 @@ class Objects(View):
         for name in self.names & outline.keys() if self.shows_values else ():
             names.update(variable for node in outline[name] for variable in _variables(node))
         lines = code.split("\n")
-        return "\n".join(
-            _source(node, lines) if name in self.with_source else _summary(node, lines)
-            for name in sorted(names & outline.keys())
-            for node in outline[name]
-        )
+        with suppress(RecursionError):
+            return "\n".join(
+                _source(node, lines) if name in self.with_source else _summary(node, lines)
+                for name in sorted(names & outline.keys())
+                for node in outline[name]
+            )
+        return code
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether one of the objects has changed, or has lost a public member."""
@@ -74,7 +76,7 @@ class Packages:
     def __init__(self, paths: Sequence[Path] = ()) -> None:
         outside = (path for path in sys.path if Path(path) != Path(ast.__file__).parent)
         self._loader = GriffeLoader(search_paths=[*paths, *outside], allow_inspection=False)
-        self._package = cache(self._load)
+        self._load = cache(self._load_package)
 
     def views(self, dotted_names: Iterable[str], page_text: str | None = None) -> list[View]:
         """A view of each file that defines some of the objects.
@@ -89,7 +91,7 @@ class Packages:
         views = []
         for dotted in shown:
             owner_name, _, name = dotted.rpartition(".")
-            owner, found = self._find(owner_name), self._find(dotted)
+            owner, found = self._find(owner_name) if owner_name else None, self._find(dotted)
             for file in _files(owner) if owner is not None and owner.is_module else ():
                 if found is None:  # the module makes it at run time, or takes it from elsewhere
                     views.append(View(file))
@@ -115,18 +117,19 @@ class Packages:
     def _find(self, dotted: str) -> Object | None:
         """The object that a name leads to, through any re-exports and base classes."""
         top, *path = dotted.split(".")
-        if (found := self._package(top) if top else None) is None:
-            return None
         with suppress(KeyError, GriffeError):
+            self._load(top)
+            found: Object = self._loader.modules_collection.members[top]
             for name in path:
                 member = found.all_members[name]
                 if isinstance(member, Alias) and not member.resolved:
-                    self._package(member.target_path.partition(".")[0])
+                    self._load(member.target_path.partition(".")[0])
                 found = member.final_target if isinstance(member, Alias) else member
             return found
         return None
 
-    def _load(self, name: str) -> Object | None:
+    def _load_package(self, name: str) -> None:
+        """Load what can be loaded. A package stays even if its stubs then turn out to be faulty."""
         # Warnings about the user's code would fail a strict build, and mkdocstrings hides which
         # logger griffe gives them to.
         was_disabled = logging.root.manager.disable
@@ -137,9 +140,6 @@ class Packages:
                 self._loader.load(name, try_relative_path=False)
         finally:
             logging.disable(was_disabled)
-        # The package is there even if its stubs named something that could not be found.
-        package: Object | None = self._loader.modules_collection.members.get(name)
-        return package
 
 
 def _documented_by(found: Object, *, has_call: bool) -> Iterator[Object]:
@@ -159,8 +159,7 @@ def _documented_by(found: Object, *, has_call: bool) -> Iterator[Object]:
 
 def _files(found: Object) -> list[Path]:
     """The code and the stubs of an object's module. A namespace package has neither."""
-    path = found.filepath
-    if isinstance(path, list):
+    if isinstance(path := found.filepath, list):
         return []
     return list(filter(Path.is_file, (path.with_suffix(".py"), path.with_suffix(".pyi"))))
 
@@ -174,11 +173,11 @@ def _outline(code: str) -> Mapping[str, list[ast.stmt]]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of escapes in the user's strings
             module = ast.parse(code)
+        outline = {"": module.body[:1] if ast.get_docstring(module) else []}
+        for name, node in _definitions(module.body):
+            outline.setdefault(name, []).append(node)  # it may have overloads, or a setter
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return {}
-    outline = {"": module.body[:1] if ast.get_docstring(module) else []}
-    for name, node in _definitions(module.body):
-        outline.setdefault(name, []).append(node)  # it may have overloads, or a setter
     return outline
 
 

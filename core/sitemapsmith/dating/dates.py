@@ -20,7 +20,7 @@ from sitemapsmith.dating.file_dates import (
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import IGNORE_FILE, read_history
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
-from sitemapsmith.dating.sources import Origins
+from sitemapsmith.dating.sources import comes_from, common_words
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
 from sitemapsmith.pages.page import Build, Page, View
@@ -39,7 +39,7 @@ class Dating:
     def __init__(self, pages: Iterable[Page], settings: PageSettings, build: Build) -> None:
         self._pages = pages = sorted(pages, key=lambda page: bool(page.shows))  # listings last
         self._order = order = settings.date_sources
-        self._origins = Origins(pages)
+        self._common = cache(lambda: common_words(pages))
         self._now = now().astimezone(site_zone := zone(settings.timezone))
         # Static hosts give each file the time of the last upload.
         self._uploads = copy_times(moment(page.served).timestamp() for page in pages if page.served)
@@ -109,7 +109,7 @@ class Dating:
         if page.generator_date and self._is_future(page.generator_date):
             of_generator = own
         uses_files = "git" in self._order or "mtime" in self._order
-        if uses_files and not self._origins.comes_from(page, included):
+        if uses_files and not comes_from(page, included, self._common):
             # The generator's date is of use only if it knows more than the sources do.
             newest = newest_of([*findings, of_generator])
             foreign = Finding(None, "most of its words are in none of its sources", FOREIGN)

@@ -42,8 +42,7 @@ def moment(when: date) -> datetime:
 
 def newest_of(findings: Iterable[Finding]) -> Finding:
     """The first of those with the newest date, or one with no date."""
-    undated = Finding(None, "")
-    return max(findings, key=lambda found: moment(found.when or date.min), default=undated)
+    return max(findings, key=lambda each: moment(each.when or date.min), default=Finding(None, ""))
 
 
 def report_gap(gap: str, problem: str, advice: str = "") -> None:

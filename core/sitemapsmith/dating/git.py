@@ -24,7 +24,6 @@ MOST_OBJECTS = 60  # their names fit in the smallest pipe, so asking for them ne
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 # Reading makes no request, and does not take the index's lock from under the user.
 _READING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
-_READING |= {"GIT_FLUSH": "0"}  # or each commit of a log would wake us
 _FETCHING = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
 
 _LOG = (
@@ -40,21 +39,15 @@ class GitError(Exception):
     """Git is missing, or refuses."""
 
 
-class Commit(NamedTuple):
-    """A commit. A shallow clone hides the parents of its oldest ones."""
-
-    id: str
-    parents: list[str]
-    time: datetime | None  # its committer date, if that can be read
-
-
 class Change(NamedTuple):
-    """A file that a commit added, edited or renamed, with its blobs before and after."""
+    """A file that a commit added, edited or renamed."""
 
-    commit: Commit
+    commit: str
+    parents: list[str]  # a shallow clone hides those of its oldest commits
+    time: datetime | None  # the committer date, if it can be read
     name: str
     old_name: str
-    old: str  # empty if the file was added
+    old: str  # the blob before, which is empty if the file was added
     new: str
 
 
@@ -70,11 +63,11 @@ class Repository:
         if self._reader:
             self._reader.communicate()
 
-    def run(self, *arguments: str, given: bytes = b"", may_find_nothing: bool = False) -> str:
-        """A command's output. One that `may_find_nothing` says so by exiting with 1."""
+    def run(self, *arguments: str, given: bytes = b"") -> str:
+        """A command's output."""
         with self._start(*arguments, stderr=PIPE) as process:
             output, errors = process.communicate(given)
-        if process.returncode not in ((0, 1) if may_find_nothing else (0,)):
+        if process.returncode:
             raise GitError(f"git cannot read {self.root}: {_one_line(errors)}")
         return os.fsdecode(output)
 
@@ -94,47 +87,45 @@ class Repository:
     def changes(self, *selection: str) -> Iterator[Change]:
         """All that the commits changed which `git log` selects, each against its first parent."""
         # Finding a file that was moved and also edited needs the old contents.
-        renames = ("-M50%" if self._has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
+        renames = ("-M50%" if self.has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
         with self._start(*_LOG, *_CHANGES, "--full-diff", *renames, *selection) as process:
             assert process.stdout
             try:
                 for field in (fields := _fields(process.stdout)):
                     if not field.startswith((":", "\n:")):
-                        if self._is_cut_off(commit := _commit(field)):
-                            return  # it only seems to add every file
+                        commit, parents, stamp = field.split(",")
+                        header = commit, parents.split(), _time(stamp)
+                        if not parents and self._has_hidden_parent(commit):
+                            return  # a shallow clone ends here, and only seems to add every file
                         continue
                     _, _, old, new, status = field.split()
                     old_name = next(fields)
                     name = next(fields) if status.startswith("R") else old_name
                     if status != "D":
-                        yield Change(commit, name, old_name, "" if status == "A" else old, new)
+                        yield Change(*header, name, old_name, "" if status == "A" else old, new)
                 if process.wait():
                     raise GitError(f"{self.root} lacks part of its history; clone it unfiltered")
             finally:
                 process.kill()  # the rest of a long history may not be needed
 
-    def objects(self, *names: str) -> list[bytes | None]:
-        """Up to `MOST_OBJECTS` blobs or commits, with None for each that is not here."""
+    def objects(self, *names: str) -> dict[str, bytes]:
+        """Up to `MOST_OBJECTS` blobs or commits by their names, less those that are not here."""
         # A process for each question would be far too slow.
         reader = self._reader = self._reader or self._start("cat-file", "--batch")
         assert reader.stdin and reader.stdout  # noqa: PT018
         with suppress(BrokenPipeError):  # if git has died, there is no answer
             os.write(reader.stdin.fileno(), "\n".join([*names, ""]).encode())
-        objects = []
-        for _ in names:
-            size = reader.stdout.readline().strip().rpartition(b" ")[2]
-            objects.append(reader.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None)
+        objects = {}
+        for name in names:
+            if (size := reader.stdout.readline().strip().rpartition(b" ")[2]).isdigit():
+                objects[name] = reader.stdout.read(int(size) + 1)[:-1]
         return objects
 
-    def blobs(self, *names: str) -> dict[str, bytes | None]:
-        """Earlier versions of files by their names. A partial clone has none."""
-        found = self.objects(*names) if self._has_old_blobs else [None] * len(names)
-        return dict(zip(names, found, strict=True))
-
     @cached_property
-    def _has_old_blobs(self) -> bool:
-        marks = r"^(remote\..*\.promisor|extensions\.partialclone)$"
-        return not self.run("config", "--get-regexp", marks, may_find_nothing=True)
+    def has_old_blobs(self) -> bool:
+        """Whether the files' earlier contents are here, which a partial clone leaves behind."""
+        settings = self.run("config", "--list", "--name-only")
+        return not re.search(r"(?m)^(remote\..*\.promisor|extensions\.partialclone)$", settings)
 
     def unshallow(self) -> None:
         """Fetch the rest of a shallow clone's history, with no prompt and within a time limit."""
@@ -155,9 +146,8 @@ class Repository:
         if git.returncode:
             raise GitError(_one_line(errors))
 
-    def _is_cut_off(self, commit: Commit) -> bool:
-        """Whether a commit has a parent that a shallow clone hides."""
-        text = b"" if commit.parents else self.objects(commit.id)[0] or b""
+    def _has_hidden_parent(self, commit: str) -> bool:
+        text = self.objects(commit).get(commit, b"")
         return b"\nparent " in text.partition(b"\n\n")[0]
 
     def _start(
@@ -165,7 +155,8 @@ class Repository:
     ) -> subprocess.Popen[bytes]:
         inherited = {key: value for key, value in os.environ.items() if key not in _HOOK_VARIABLES}
         # CI hosts set GIT_ASKPASS to give their token. If it is empty, git opens no dialog.
-        environment = {"GIT_ASKPASS": ""} | inherited | variables
+        # Flushing each commit of a log would wake us as often.
+        environment = {"GIT_ASKPASS": "", "GIT_FLUSH": "0"} | inherited | variables
         options = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL} | options
         try:
             return subprocess.Popen(["git", *arguments], cwd=self.root, env=environment, **options)
@@ -208,19 +199,13 @@ def ignored(files: Iterable[Path]) -> set[Path]:
     """Those of the files that git ignores, as it does what a build generates."""
     found: set[Path] = set()
     for root, named in checkouts(files).items():
-        with suppress(GitError):
-            # Without "./", a name that starts with a colon would be a pathspec's magic.
-            names = b"\0".join(os.fsencode(f"./{name}") for name in named)
-            command = ("check-ignore", "--stdin", "-z")
-            output = Repository(root).run(*command, given=names, may_find_nothing=True)
+        # Without "./", a name that starts with a colon would be a pathspec's magic.
+        names = b"\0".join(os.fsencode(f"./{name}") for name in named)
+        with suppress(GitError):  # which git also gives if it ignores none of them
+            output = Repository(root).run("check-ignore", "--stdin", "-z", given=names)
             for name in output.split("\0"):
                 found.update(named.get(_composed(name).removeprefix("./"), ()))
     return found
-
-
-def is_ignored(folder: Path) -> bool:
-    """Whether git ignores a folder, as it does a build's output."""
-    return bool(ignored([folder / "index.html"]))
 
 
 def commit_times(folder: Path, *, at_boundary: bool = False) -> set[datetime]:
@@ -236,11 +221,6 @@ def commit_times(folder: Path, *, at_boundary: bool = False) -> set[datetime]:
     return set()
 
 
-def shallow_boundary_times(folder: Path) -> set[datetime]:
-    """The times of the commits that end a shallow clone."""
-    return commit_times(folder, at_boundary=True)
-
-
 def _fields(output: IO[bytes]) -> Iterator[str]:
     """The texts that null bytes end, as soon as they arrive."""
     rest = b""
@@ -249,14 +229,12 @@ def _fields(output: IO[bytes]) -> Iterator[str]:
         yield from map(os.fsdecode, fields)
 
 
-def _commit(header: str) -> Commit:
-    name, parents, stamp = header.split(",")
-    when = None
+def _time(stamp: str) -> datetime | None:
     if found := _STAMP.match(stamp):
         zone = time.fromisoformat(f"00:00{found[2] or 'Z'}").tzinfo
         with suppress(ValueError, OverflowError, OSError):
-            when = datetime.fromtimestamp(int(found[1]), zone)
-    return Commit(name, parents.split(), when)
+            return datetime.fromtimestamp(int(found[1]), zone)
+    return None
 
 
 def _composed(name: str) -> str:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import TypeAlias
 
 from sitemapsmith.dating.git import MOST_OBJECTS, Change, GitError, Repository, checkouts
@@ -39,9 +38,12 @@ class History:
     problem: str = ""
 
 
+Histories: TypeAlias = dict[View, History]
+
+
 def read_history(
     views: Iterable[View], *, traced: Collection[View] = (), fetch: bool = False
-) -> dict[View, History]:
+) -> Histories:
     """The history of each view whose file git tracks. A symlink has that of its target.
 
     The views that are `traced` are followed back to their files' creation. With `fetch`, a shallow
@@ -50,7 +52,7 @@ def read_history(
     by_file = defaultdict(list)
     for view in dict.fromkeys(views):
         by_file[view.file].append(view)
-    histories: dict[View, History] = {}
+    histories: Histories = {}
     for root, files in checkouts(by_file).items():
         sought = {name: [v for file in same for v in by_file[file]] for name, same in files.items()}
         try:
@@ -68,12 +70,12 @@ class _Walk:
     def __init__(self, repository: Repository, traced: Collection[View]) -> None:
         self._git = repository
         self._traced = traced
-        self._histories: dict[View, History] = {}
-        self._blobs: dict[str, bytes | None] = {}
+        self._histories: Histories = {}
+        self._blobs: dict[str, bytes] = {}
         text = View(repository.root / IGNORE_FILE).read().lower()
         self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
 
-    def histories(self, sought: _Views, *, fetch: bool) -> dict[View, History]:
+    def histories(self, sought: _Views, *, fetch: bool) -> Histories:
         """The history of each sought view whose file is in the last commit."""
         if not (tracked := self._git.tracked(sought)):
             return {}
@@ -82,12 +84,12 @@ class _Walk:
         waiting = {name: sought[key] for key, (name, _) in tracked.items()}
         modified = self._git.modified(_covering_paths(waiting))
         for name, blob in tracked.values():
-            views, is_modified = waiting[name], name in modified
-            versions = [*self._git.objects(blob), _read(views[0].file)] if is_modified else []
-            for view in views:
-                edited = is_modified and _differs(view, *versions)
-                history = History(edited=edited, has_versions=is_modified, problem=problem)
-                self._histories[view] = history
+            for view in waiting[name]:
+                self._histories[view] = history = History(problem=problem)
+                if name in modified:
+                    committed = self._git.objects(blob).get(blob)
+                    now = view.file.read_bytes() if view.file.is_file() else None
+                    history.has_versions, history.edited = True, _differs(view, committed, now)
         start = "HEAD"
         while start:
             start = self._walk(start, waiting)
@@ -105,57 +107,58 @@ class _Walk:
         """Date views from `start` back. If a file came from elsewhere, say where to start again."""
         paths = _covering_paths(waiting)
         log = self._reading_ahead(self._git.changes(start, "--", *paths), waiting)
-        for commit, changes in groupby(log, lambda change: change.commit):
-            has_left = False
+        for _, changes in groupby(log, lambda change: change.commit):
+            restart = ""
             for change, views in [(c, waiting.pop(c.name)) for c in changes if c.name in waiting]:
                 if unfinished := self._visit(change, views):
                     waiting.setdefault(change.old_name, []).extend(unfinished)
-                    has_left = has_left or not _is_within(change.old_name, paths)
-            if has_left or not waiting:
-                return commit.parents[0] if waiting else ""
+                    restart = restart if _is_within(change.old_name, paths) else change.parents[0]
+            if restart or not waiting:
+                return restart
         return ""
 
     def _reading_ahead(self, changes: Iterable[Change], waiting: _Views) -> Iterator[Change]:
         """The same changes. Git gives the blobs of many at once in far less time."""
         for batch in batched(changes, MOST_OBJECTS // 2):
             blobs = (b for c in batch if c.old and c.name in waiting for b in (c.old, c.new))
-            self._blobs = self._git.blobs(*blobs)
+            self._blobs = self._git.objects(*blobs) if self._git.has_old_blobs else {}
             yield from batch
 
     def _visit(self, change: Change, views: list[View]) -> list[View]:
         """Date the views that a change affects, and return those that must go further back."""
-        commit, histories = change.commit, self._histories
+        commit, time, histories = change.commit, change.time, self._histories
         undated = [view for view in views if not histories[view].commit]
         for view in self._affected(change, undated) if change.old and undated else undated:
             history = histories[view]
-            history.commit, history.changed, history.added = commit.id, commit.time, not change.old
-            history.problem = "" if commit.time else f"commit {commit.id} has no valid date"
+            history.commit, history.changed, history.added = commit, time, not change.old
+            history.problem = "" if time else f"commit {commit} has no valid date"
         for view in views:
             if change.old:
                 histories[view].has_versions = True
             else:
-                histories[view].created = commit.time
+                histories[view].created = time
         return [v for v in views if change.old and (v in self._traced or not histories[v].commit)]
 
     def _affected(self, change: Change, views: list[View]) -> list[View]:
         """The views in which a reader would see a change to an existing file."""
         old, new = change.old, change.new
-        if self._ignored and len(change.commit.parents) > 1:
+        if self._ignored and len(change.parents) > 1:
             # Leave out the ignored edits that a merge brought, at either end of its branch.
             forward, backward = self._ignored_edits
             if new in (later := _chain(old, forward)):
                 return []
             old, new = later[-1], _chain(new, backward)[-1]
-        if old == new or change.commit.id.startswith(self._ignored):
+        if old == new or change.commit.startswith(self._ignored):
             return []
-        blobs = self._blobs if {old, new} <= self._blobs.keys() else self._git.blobs(old, new)
-        return [view for view in views if _differs(view, blobs[old], blobs[new])]
+        is_unread = self._git.has_old_blobs and not {old, new} <= self._blobs.keys()
+        blobs = self._git.objects(old, new) if is_unread else self._blobs
+        return [view for view in views if _differs(view, blobs.get(old), blobs.get(new))]
 
     @cached_property
     def _ignored_edits(self) -> tuple[dict[str, str], dict[str, str]]:
         """Which blob each ignored commit turned into which, and the same the other way round."""
         changes = self._git.changes("--no-walk", "--ignore-missing", *self._ignored, "--")
-        named = (change for change in changes if change.commit.id.startswith(self._ignored))
+        named = (change for change in changes if change.commit.startswith(self._ignored))
         edits = [(change.old, change.new) for change in named if change.old not in ("", change.new)]
         return dict(edits), {new: old for old, new in edits}
 
@@ -186,10 +189,3 @@ def _covering_paths(names: Collection[str]) -> set[str]:
 
 def _is_within(name: str, paths: Collection[str]) -> bool:
     return name in paths or "." in paths or any(name.startswith(f"{path}/") for path in paths)
-
-
-def _read(file: Path) -> bytes | None:
-    try:
-        return file.read_bytes()
-    except OSError:  # it was deleted
-        return None

@@ -86,7 +86,7 @@ class Markup:
         )
 
     @classmethod
-    def guessed(cls, source_dirs: Iterable[Path], project: Path = Path()) -> Self:
+    def guessed(cls, source_dirs: Iterable[Path], project: Path) -> Self:
         """Every form, from the usual folders, for a site whose configuration we cannot read."""
         sources = [folder.absolute() for folder in source_dirs]
         folders = list(dict.fromkeys([*sources, *(s.parent for s in sources), project.absolute()]))
@@ -118,8 +118,8 @@ class Source:
     @cached_property
     def prose(self) -> str:
         """The text without its code samples, in which some directives are only shown."""
-        text = "" if self.is_code else self.text
-        return views.rst_prose(text) if self.is_rst else _without_fenced_code(text)
+        without_code = views.rst_prose if self.is_rst else _without_fenced_code
+        return "" if self.is_code else without_code(self.text)
 
     def includes(self) -> Iterator[View]:
         """What the directives pull in, in those forms that the site uses."""

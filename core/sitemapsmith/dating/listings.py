@@ -5,12 +5,12 @@ which it pushes another post.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime
 from functools import cache
 
 from sitemapsmith.dating.file_dates import Finding, moment, newest_of
-from sitemapsmith.dating.history import History
+from sitemapsmith.dating.history import Histories
 from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs
 from sitemapsmith.pages.content import rough_text
 from sitemapsmith.pages.page import Page, View
@@ -19,9 +19,7 @@ _OPENING = 200  # characters of a paragraph, which tell whether a listing shows 
 _MOST_PASSED_OVER = 3  # paragraphs in a row, such as images, before a teaser is taken to have ended
 
 
-def find_teasers(
-    pages: Collection[Page], histories: Mapping[View, History]
-) -> dict[tuple[Page, Page], Teaser]:
+def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Page, Page], Teaser]:
     """For each listing and each post on it, the start of the post that the built listing has.
 
     A post with includes gets none, since all of it may be shown. Nor does one that git knows no
@@ -33,9 +31,7 @@ def find_teasers(
     teasers = {}
     for listing in pages:
         items = [item for item in listing.shows if len(item.views) == 1 and item.source in edited]
-        if not (items and listing.file):
-            continue
-        run = in_words(rough_text(View(listing.file).read()))
+        run = in_words(rough_text(View(listing.file).read())) if items and listing.file else []
         shown_words, shown_phrases = set(run), _phrases(run)
         for item in items:
             if isinstance(post := item.views[0], Prose):
@@ -59,7 +55,7 @@ def _phrases(words: list[str]) -> set[tuple[str, ...]]:
 
 
 def last_arrivals(
-    pages: Collection[Page], histories: Mapping[View, History], now: datetime, *, by_date: bool
+    pages: Collection[Page], histories: Histories, now: datetime, *, by_date: bool
 ) -> dict[Page, Finding]:
     """For each listing, the last arrival on it or on a page before it.
 
@@ -85,9 +81,7 @@ def last_arrivals(
     return last
 
 
-def _added_after_import(
-    items: Collection[Page], histories: Mapping[View, History]
-) -> dict[Page, datetime]:
+def _added_after_import(items: Collection[Page], histories: Histories) -> dict[Page, datetime]:
     """When each item's file was committed, unless it came with an import.
 
     An import is a day that more than doubled the items. It would give all listings one date.

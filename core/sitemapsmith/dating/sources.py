@@ -1,11 +1,11 @@
-"""Finds a page's views: its source, what that includes, and the Python objects that it shows."""
+"""Finds a page's views, and tests whether the page's text comes from them."""
 
 import filecmp
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -103,40 +103,34 @@ class SourceReader:
         return packages.views([*names, *shown], html.content.text)
 
 
-class Origins:
-    """Tests whether a page's text comes from its sources. If it does not, they cannot date it.
+def comes_from(page: Page, included: Sequence[View], common: Callable[[], set[str]]) -> bool:
+    """Whether a page's source and includes have at least half of its words that are not `common`.
 
-    This one test needs no knowledge of macros, shortcodes, hooks or data files.
+    If not, they cannot date it. This test needs no knowledge of macros, hooks or data files.
     """
+    if page.shows or page.named_sources or len(rest := page.not_in_source) < _HANDFUL:
+        return True
+    for view in included:
+        rest = lines_not_in(view.read(), rest) if isinstance(view, Prose) else rest
+    foreign = words(rest)
+    for view in (*included, *page.views[: bool(page.source)]):
+        if len(foreign) >= _HANDFUL and not view.needs_proof:
+            foreign -= words(view.read())
+    if len(foreign) < _HANDFUL:
+        return True
+    shown = words(page.text)
+    # The lines of a code sample may be numbered.
+    foreign = {w for w in foreign if not (w.isdecimal() and str(int(w[-9:]) + 1) in shown)}
+    particular = len(foreign - common())
+    return particular < _HANDFUL or 2 * particular <= len(shown - common())
 
-    def __init__(self, pages: Sequence[Page]) -> None:
-        self._pages = pages
 
-    def comes_from(self, page: Page, included: Iterable[View]) -> bool:
-        """Whether a page's source and includes have at least half of its particular words."""
-        if page.shows or page.named_sources or len(page.not_in_source) < _HANDFUL:
-            return True
-        rest, included = page.not_in_source, [view for view in included if not view.needs_proof]
-        for view in included:
-            rest = lines_not_in(view.read(), rest) if isinstance(view, Prose) else rest
-        foreign = words(rest)
-        for view in (*included, *page.views[: bool(page.source)]):
-            foreign -= words(view.read()) if len(foreign) >= _HANDFUL else set()
-        if len(foreign) < _HANDFUL:
-            return True
-        shown = words(page.text)
-        # The lines of a code sample may be numbered.
-        foreign = {w for w in foreign if not (w.isdecimal() and str(int(w[-9:]) + 1) in shown)}
-        particular = len(foreign - self._common_words)
-        return particular < _HANDFUL or 2 * particular <= len(shown - self._common_words)
-
-    @cached_property
-    def _common_words(self) -> set[str]:
-        """The words that half of the pages have, which may be the theme's."""
-        texts = [page.text for page in self._pages if page.text]
-        texts = texts[:: len(texts) // _SAMPLE + 1]
-        counts = Counter(word for text in texts for word in words(text))
-        return {word for word, count in counts.items() if count >= max(3, len(texts) / 2)}
+def common_words(pages: Sequence[Page]) -> set[str]:
+    """The words that half of the pages have, which may be the theme's."""
+    texts = [page.text for page in pages if page.text]
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    counts = Counter(word for text in sample for word in words(text))
+    return {word for word, count in counts.items() if count >= max(3, len(sample) / 2)}
 
 
 def lines_not_in(source: str, text: str) -> str:

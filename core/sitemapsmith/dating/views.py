@@ -155,8 +155,7 @@ class Prose(View):
 
     def split(self, text: str) -> tuple[_Fields, str]:
         """The fields of a text's front matter, and its body."""
-        header = re.match(self.dialect.header, text) if self.is_page else None
-        if header is None:
+        if not (self.is_page and (header := re.match(self.dialect.header, text))):
             return {}, text
         parts = header.groupdict("")
         fields = defaultdict(list)
@@ -257,13 +256,11 @@ def _renders_alike(renderer: Callable[[], Callable[[str], str]], old: str, new: 
     def html(blocks: list[str], links: dict[str, str]) -> list[str]:
         return _as_html(renderer()("\n".join(["".join(blocks), *links.values()])))
 
-    edits = SequenceMatcher(a=old_blocks, b=new_blocks).get_opcodes()
-    return all(
-        html(old_blocks[old_start:old_end], old_links)
-        == html(new_blocks[new_start:new_end], new_links)
-        for kind, old_start, old_end, new_start, new_end in edits
-        if kind != "equal"
-    )
+    for kind, *bounds in SequenceMatcher(a=old_blocks, b=new_blocks).get_opcodes():
+        before, after = old_blocks[slice(*bounds[:2])], new_blocks[slice(*bounds[2:])]
+        if kind != "equal" and html(before, old_links) != html(after, new_links):
+            return False
+    return True
 
 
 def _fenced_code(source: str) -> list[str]:
