@@ -88,7 +88,7 @@ def _take_static_files(generator: Any) -> None:
 
 def _take_written_file(path: str, context: dict[str, Any]) -> None:
     if run := _runs.get(context.get(_MARK)):
-        run.take_written_file(path, context)
+        run.rendered.append((path, context))
 
 
 def _finish(pelican: Pelican) -> None:

@@ -31,9 +31,7 @@ class Run:
         self.settings = settings = pelican.settings
         self._language = settings["DEFAULT_LANG"].lower()
         self._subsites: dict[str, Subsite] = {}  # by output path
-        self._written: dict[str, Written] = {}  # by path
-        # A listing stays here even if a page overwrote its file, as its later pages follow it.
-        self._listings: list[Written] = []
+        self.rendered: list[tuple[str, Mapping[str, Any]]] = []  # each file, with its context
         self._sitemap = Path(pelican.output_path, "sitemap.xml")
         self._stamp_before = _stamp(self._sitemap)
         is_command = "DEBUG" in settings  # only the `pelican` command adds that
@@ -53,17 +51,6 @@ class Run:
         with self._messages():
             self._subsites[generator.settings["OUTPUT_PATH"]] = Subsite(generator)
 
-    def take_written_file(self, path: str, context: Mapping[str, Any]) -> None:
-        """Take a file that was rendered from a template."""
-        main = next(iter(self._subsites.values()))
-        written = Written(path, self._subsites.get(context["OUTPUT_PATH"], main), context)
-        if written.shows:
-            if context.get("articles_previous_page"):  # which was written just before
-                written.page.previous = self._listings[-1].page
-            self._listings.append(written)
-        if not (path in self._written and self._written[path].overrides):
-            self._written[path] = written
-
     def finish(self) -> None:
         """Publish the sitemap. Unless `SITEMAP` asks for one, give way to the site's own."""
         is_asked_for = "SITEMAP" in self.settings
@@ -74,8 +61,7 @@ class Run:
             return
         # Other plugins have edited the files by now.
         with self._messages():
-            dead_links = {written.page: written.settle_url() for written in self._written.values()}
-            self._add_pages()
+            dead_links = self._add_pages()
             try:
                 result = self._site.publish(flat_name=self._config.flat_name)
             except InputError as error:
@@ -95,28 +81,41 @@ class Run:
         with relayed(log, self._failure, verbose=logging.INFO):
             self._site.log_left_out()
 
-    def _add_pages(self) -> None:
+    def _add_pages(self) -> dict[Page, str]:
+        """Give the pages to the site, and return the URLs with no file that Pelican links to."""
+        main = next(iter(self._subsites.values()))
+        every: list[Written] = []
+        files: dict[Path | None, Written] = {}  # those that were not overwritten
+        for path, context in self.rendered:
+            written = Written(path, self._subsites.get(context["OUTPUT_PATH"], main), context)
+            if context.get("articles_previous_page"):  # which was written just before
+                written.page.previous = every[-1].page
+            every.append(written)
+            if not files.setdefault(written.page.file, written).overrides:
+                files[written.page.file] = written
+        dead_links = {written.page: written.settle_url() for written in files.values()}
+
         originals: dict[str, Page] = {}  # by source
         translations: dict[str, dict[str, Page]] = defaultdict(dict)
-        contents = (written for written in self._written.values() if written.content)
-        for written in sorted(contents, key=self._native_first):
+        for written in sorted((w for w in files.values() if w.content), key=self._native_first):
             page, content = written.page, written.content
             # A subsite repeats the content that has no translation.
             page.is_untranslated = originals.setdefault(content.source_path, page) is not page
             if not (page.is_untranslated or page.left_out):
                 first = min(each.source_path for each in (content, *content.translations))
                 translations[first][content.lang] = page
-        for written in self._listings:
-            sources = (article.source_path for article in written.shows)
-            written.page.shows = [originals[source] for source in sources if source in originals]
-        for written in self._written.values():
-            self._site.add(
-                self._configured(written.page), body=getattr(written.content, "content", "")
-            )
         for versions in translations.values():
             relate_translations(versions, self._language)
+        for written in every:  # even if a page overwrote a listing, its later pages follow it
+            sources = (article.source_path for article in written.shows)
+            written.page.shows = [originals[source] for source in sources if source in originals]
+
+        for written in files.values():
+            body = written.content.content if written.content else ""
+            self._site.add(self._configured(written.page), body=body)
         for page in self._static_pages() if self._site.settings.include else ():
             self._site.add_static(self._configured(page))
+        return dead_links
 
     def _static_pages(self) -> Iterator[Page]:
         return (page for subsite in self._subsites.values() for page in subsite.static_pages())

@@ -108,7 +108,7 @@ class Written:
         shows that the host rewrites a URL with no file.
         """
         page, folder, link = self.page, self._site.folder, str(self._link)
-        if not _is_a_url(self._link):
+        if not _is_a_url(self._link) or folder.base_url + link == page.url:
             return ""
         reference = link if re.match("(https?:)?//", link) else f"./{link.lstrip('/')}"
         try:
@@ -146,7 +146,9 @@ class Written:
             page.left_out = f"its SAVE_AS setting is {page.name}"
 
     def _describe_index(self, context: Mapping[str, Any]) -> None:
-        self.page.section, self.shows = "indexes", context.get("articles", ())
+        part = context.get("articles_page")  # one page of a paginated listing
+        self.page.section = "indexes"
+        self.shows = part.object_list if part else context.get("articles", ())
         group = context.get("tag") or context.get("category") or context.get("author")
         if isinstance(group, URLWrapper):
             self.page.is_listing = True
@@ -158,10 +160,10 @@ class Written:
             self._link, self.page.is_listing = next(links, None) or None, True
         else:
             self._describe_template(context)
-        if part := context.get("articles_page"):  # one page of a paginated listing
-            self.shows = part.object_list
-            if not _is_a_url(self._link) or part.number > 1 or part.save_as != part.full_name:
-                self._link = part.url
+        if part and (
+            not _is_a_url(self._link) or part.number > 1 or part.save_as != part.full_name
+        ):
+            self._link = part.url
 
     def _describe_template(self, context: Mapping[str, Any]) -> None:
         """A direct template, a template page, or a page of another plugin's."""
