@@ -118,7 +118,7 @@ def test_the_modified_date_is_found_in_meta_tags_and_json_ld(markup):
 def test_a_bom_outranks_the_header_which_outranks_the_page(encoding, declared, header):
     data = html('<a href="大阪">x</a>', f'<meta charset="{declared}">').encode(encoding)
 
-    assert Html(data, URL, header).references().links == ["大阪"]
+    assert Html(data, URL, header).references()[0] == ["大阪"]
 
 
 def test_images_are_those_of_the_main_content_each_once():
@@ -225,7 +225,7 @@ def test_a_canonical_link_in_the_body_is_found_at_once():
 def test_a_page_is_read_no_deeper_than_the_limit(caplog, tag):
     page = read('<a href="near"></a>' + tag * 20_000 + '<a href="deep"></a>')
 
-    assert page.references().links == ["near"]
+    assert page.references()[0] == ["near"]
     assert "nests 10000 tags deep" in caplog.text
 
 
@@ -243,15 +243,13 @@ def test_styles_that_are_left_open_have_a_limit_of_their_own(caplog):
 def test_a_long_page_that_is_flat_is_read_whole(caplog, row):
     page = read("".join(map(row.format, range(11_000))) + '<a href="last"></a>')
 
-    assert (page.references().links, caplog.text) == (["last"], "")
+    assert (page.references()[0], caplog.text) == (["last"], "")
 
 
 def test_a_page_is_read_no_further_than_the_limit(caplog, monkeypatch):
     monkeypatch.setattr(html_limits, "MAX_PARSED_BYTES", 2**20)
 
-    assert read('<a href="near"></a>' + " " * 2**20 + '<a href="far">').references().links == [
-        "near"
-    ]
+    assert read('<a href="near"></a>' + " " * 2**20 + '<a href="far">').references()[0] == ["near"]
     assert "only its first 1 MiB" in caplog.text
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -20,7 +20,6 @@ _BODY_TAG = re.compile(rb"<body[\s>]")
 # A meta, link or base. Testing the first letter alone passes over other tags sooner.
 _HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_MOST_REFRESHES = 10  # each may need a search of all the scripts
 # A directive takes its value along, so the "none" in `max-image-preview: none` is not one.
 _ROBOTS_DIRECTIVE = re.compile(r"[\w-]+(?:\s*:\s*[\w-]+)?")
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
@@ -31,14 +30,6 @@ _OTHER_TYPES = ("WebSite", "Comment", "UserComments", "Review", "ImageObject")
 _THEME_SETTINGS = re.compile(rb"__config[^<>]*>\s*\{")
 _READS_SITEMAP = re.compile(rb'"navigation\.instant|"version": ?(?!null)\S')
 _PREVIEW = re.compile(rb"<a [^<>]*data-preview")
-
-
-class References(NamedTuple):
-    """What a page refers to, as it is written. Frames count as links."""
-
-    links: list[str]
-    nofollow: list[str]  # the links that have this `rel`
-    assets: list[str]  # images, scripts, styles and media
 
 
 class Html:
@@ -143,9 +134,10 @@ class Html:
         """The language that the page says it is in, in lower case, or ""."""
         return root.attrs.sget("lang").lower() if (root := self._head.root) else ""
 
-    def references(self) -> References:
-        """Links and assets together, since each selector costs a pass over the tree."""
-        links, nofollow, assets = found = References([], [], [])
+    def references(self) -> tuple[list[str], list[str], list[str]]:
+        """As they are written: links and frames, nofollow links, and assets such as images."""
+        found: tuple[list[str], list[str], list[str]] = [], [], []
+        links, nofollow, assets = found
         for node in self._tree.css("[href]"):
             attributes = node.attributes
             href = attributes.get("href") or ""
@@ -238,13 +230,9 @@ class Html:
                         metas.setdefault(name.strip().lower(), []).append(content.strip())
         return metas
 
-    @cached_property
-    def _link_tags(self) -> list[dict[str, str | None]]:
-        return [link.attributes for link in self._head.tags("link")]
-
     def _links_of(self, rel: str) -> Iterator[dict[str, str]]:
         """The attributes that have a value, of each link element with this `rel`."""
-        for link in self._link_tags:
+        for link in (node.attributes for node in self._head.tags("link")):
             if link.get("href") and rel in (link.get("rel") or "").lower().split():
                 yield {key: text.strip() for key, text in link.items() if text}
 
@@ -255,7 +243,7 @@ class Html:
     def _refreshes(self) -> Iterator[tuple[str, bool]]:
         """The reference in each meta refresh, and whether that stands in a noscript element."""
         if "refresh" in self._metas:
-            for meta in self._head.css("meta[http-equiv=refresh i]")[:_MOST_REFRESHES]:
+            for meta in self._head.css("meta[http-equiv=refresh i]"):
                 if found := _REFRESH.match(meta.attrs.sget("content")):
                     yield found[1], meta.parent is not None and meta.parent.tag == "noscript"
 
@@ -268,17 +256,13 @@ class Html:
     @cached_property
     def _schema(self) -> dict[str, str]:
         """By its name in lower case, each property's first text in microdata or else JSON-LD."""
-        tree = self._tree if self._whole else self._tree_with_dates()
+        body = b"" if self._whole else self.data.lower().partition(b"<body")[2]
+        tree = self._head if body and not _SCHEMA_DATE.search(body) else self._tree
         texts: dict[str, str] = {}
         for name, value in (*_microdata(tree), *_json_ld(tree)):
             if value and isinstance(value, str):
                 texts.setdefault(name.lower(), value)
         return texts
-
-    def _tree_with_dates(self) -> LexborHTMLParser:
-        """The body is parsed only if it names a date of schema.org."""
-        body = self.data.lower().partition(b"<body")[2]
-        return self._head if body and not _SCHEMA_DATE.search(body) else self._tree
 
 
 def _microdata(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
@@ -311,16 +295,12 @@ def _json_ld(tree: LexborHTMLParser) -> Iterator[tuple[str, object]]:
 
 def says_noindex(tags: Iterable[str]) -> bool:
     """Whether robots tags, from HTML, a header or front matter, keep a page out of search."""
-    return not _robots_directives(tags).isdisjoint(("noindex", "none"))
+    return not {"noindex", "none"}.isdisjoint(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
 
 
 def says_nofollow(tags: Iterable[str]) -> bool:
     """Whether robots tags forbid following any of a page's links."""
-    return not _robots_directives(tags).isdisjoint(("nofollow", "none"))
-
-
-def _robots_directives(tags: Iterable[str]) -> set[str]:
-    return set(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
+    return not {"nofollow", "none"}.isdisjoint(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
 
 
 def _absolute(reference: str, base: str) -> str | None:
