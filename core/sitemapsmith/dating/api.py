@@ -35,9 +35,7 @@ class Objects(View):
     names: frozenset[str] = frozenset()
     with_source: frozenset[str] = frozenset()  # those whose bodies are shown too
     shows_values: bool = False  # of the variables that the signatures use, as autodoc does
-
-    def __str__(self) -> str:
-        return f"the documented objects in {self.file}"
+    part = "the documented objects in "
 
     def text(self, content: bytes) -> str:
         """What is shown of the objects."""

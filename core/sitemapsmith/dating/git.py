@@ -40,7 +40,7 @@ class GitError(Exception):
 
 
 class Change(NamedTuple):
-    """A file that a commit added, edited or renamed."""
+    """A file that a commit added, edited, renamed or deleted."""
 
     commit: str
     parents: list[str]  # a shallow clone hides those of its oldest commits
@@ -48,7 +48,7 @@ class Change(NamedTuple):
     name: str
     old_name: str
     old: str  # the blob before, which is empty if the file was added
-    new: str
+    new: str  # and the blob after, which is empty if it was deleted
 
 
 class Repository:
@@ -84,10 +84,12 @@ class Repository:
         output = self.run(*status, "-z", "-uno", "--no-renames", "--", *paths)
         return {line[3:] for line in output.split("\0")}
 
-    def changes(self, *selection: str) -> Iterator[Change]:
-        """All that the commits changed which `git log` selects, each against its first parent."""
-        # Finding a file that was moved and also edited needs the old contents.
-        renames = ("-M50%" if self.has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
+    def changes(self, *selection: str, thorough: bool = False) -> Iterator[Change]:
+        """All that the commits changed which `git log` selects, each against its first parent.
+
+        Only a `thorough` search, which is slow, finds that a file was both moved and edited.
+        """
+        renames = ("-M50%" if thorough and self.has_old_blobs else "-M100%", f"-l{MOST_RENAMES}")
         with self._start(*_LOG, *_CHANGES, "--full-diff", *renames, *selection) as process:
             assert process.stdout
             try:
@@ -101,8 +103,8 @@ class Repository:
                     _, _, old, new, status = field.split()
                     old_name = next(fields)
                     name = next(fields) if status.startswith("R") else old_name
-                    if status != "D":
-                        yield Change(*header, name, old_name, "" if status == "A" else old, new)
+                    old, new = "" if status == "A" else old, "" if status == "D" else new
+                    yield Change(*header, name, old_name, old, new)
                 if process.wait():
                     raise GitError(f"{self.root} lacks part of its history; clone it unfiltered")
             finally:

@@ -107,9 +107,13 @@ class _Walk:
         """Date views from `start` back. If a file came from elsewhere, say where to start again."""
         paths = _covering_paths(waiting)
         log = self._reading_ahead(self._git.changes(start, "--", *paths), waiting)
-        for _, changes in groupby(log, lambda change: change.commit):
-            restart = ""
-            for change, views in [(c, waiting.pop(c.name)) for c in changes if c.name in waiting]:
+        for commit, group in groupby(log, lambda change: change.commit):
+            changes, restart = list(group), ""
+            adds_ours = any(not change.old and change.name in waiting for change in changes)
+            if adds_ours and not all(change.new for change in changes):  # it may have moved it
+                changes = list(self._git.changes("-1", commit, "--", thorough=True))
+            ours = [(c, waiting.pop(c.name)) for c in changes if c.new and c.name in waiting]
+            for change, views in ours:
                 if unfinished := self._visit(change, views):
                     waiting.setdefault(change.old_name, []).extend(unfinished)
                     restart = restart if _is_within(change.old_name, paths) else change.parents[0]
@@ -120,7 +124,8 @@ class _Walk:
     def _reading_ahead(self, changes: Iterable[Change], waiting: _Views) -> Iterator[Change]:
         """The same changes. Git gives the blobs of many at once in far less time."""
         for batch in batched(changes, MOST_OBJECTS // 2):
-            blobs = (b for c in batch if c.old and c.name in waiting for b in (c.old, c.new))
+            edits = (c for c in batch if c.old and c.new and c.name in waiting)
+            blobs = (blob for edit in edits for blob in (edit.old, edit.new))
             self._blobs = self._git.objects(*blobs) if self._git.has_old_blobs else {}
             yield from batch
 
@@ -157,9 +162,10 @@ class _Walk:
     @cached_property
     def _ignored_edits(self) -> tuple[dict[str, str], dict[str, str]]:
         """Which blob each ignored commit turned into which, and the same the other way round."""
-        changes = self._git.changes("--no-walk", "--ignore-missing", *self._ignored, "--")
-        named = (change for change in changes if change.commit.startswith(self._ignored))
-        edits = [(change.old, change.new) for change in named if change.old not in ("", change.new)]
+        selection = ("--no-walk", "--ignore-missing", "--diff-filter=MR", *self._ignored, "--")
+        changes = self._git.changes(*selection, thorough=True)
+        edits = [(c.old, c.new) for c in changes if c.commit.startswith(self._ignored)]
+        edits = [(old, new) for old, new in edits if old != new]
         return dict(edits), {new: old for old, new in edits}
 
 

@@ -16,9 +16,7 @@ class Setting(View):
     keys: tuple[str, ...]
     value: str
     needs_proof = True
-
-    def __str__(self) -> str:
-        return f"{'.'.join(self.keys)} in {self.file}"
+    part = "a value in "
 
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether the value is new. To move it from another key changes nothing."""

@@ -176,9 +176,7 @@ class Teaser(Prose):
     """What a listing shows of a post: what describes it, and its first `paragraphs`."""
 
     paragraphs: int
-
-    def __str__(self) -> str:
-        return f"what a listing shows of {self.file}"
+    part = "what a listing shows of "
 
     def _shown(self, fields: _Fields, body: str) -> tuple[_Fields, str]:
         start = "\n\n".join(paragraphs(body)[: self.paragraphs])

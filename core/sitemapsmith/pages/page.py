@@ -34,10 +34,11 @@ class View:
 
     file: Path
     cut: Cut | None = None
+    part: ClassVar[str] = ""  # how the log names what is shown, before the file's name
     needs_proof: ClassVar[bool] = False  # it dates a page only where git shows that it changed
 
     def __str__(self) -> str:
-        return f"the included part of {self.file}" if self.cut else str(self.file)
+        return f"{'the included part of ' if self.cut else self.part}{self.file}"
 
     def text(self, content: bytes) -> str:
         """What is shown of one version of the file."""
