@@ -1,6 +1,5 @@
 """Requests a URL, and reads what the response says: what kind of thing it is, and what is in it."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
@@ -49,30 +48,28 @@ async def fetch_as_served(client: Client, url: str, conditions: Mapping[str, str
     return await client.get(url, headers=conditions, wanted=_is_page)
 
 
-async def take_turns() -> None:
-    """Let the other requests catch up, so that all do the next step one after another.
-
-    The processor's caches then stay warm, which saves about a tenth of a crawl's time.
-    """
-    await asyncio.sleep(0)
-
-
 class Reader:
-    """Requests URLs with `fetch`, and reads as much of each as the settings ask for."""
+    """Requests URLs with a fetcher, and reads as much of each as the settings ask for."""
 
-    def __init__(self, fetch: Fetcher, boundary: Boundary, settings: CrawlSettings) -> None:
+    def __init__(self, fetcher: Fetcher, boundary: Boundary, settings: CrawlSettings) -> None:
         self.selector = None if settings.selector is None else Selector(settings.selector)
-        self._fetch = fetch
+        self._fetcher = fetcher
         self._boundary = boundary
         self._settings = settings
         self._dates = settings.cleaner().dates
         self._titles: set[int] = set()
 
-    async def ask(self, url: str, kept: Answer | None = None, *, with_text: bool = False) -> Answer:
-        """A URL's answer. It is the one `kept` from an earlier crawl if the page is unchanged."""
-        response = await self._fetch(url, dict(kept.conditions) if kept else {})
+    async def fetch(self, url: str, kept: Answer | None = None) -> Response | Answer:
+        """A URL's response, or the answer `kept` from an earlier crawl if that still holds."""
+        response = await self._fetcher(url, dict(kept.conditions) if kept else {})
         if kept and response.status == HTTPStatus.NOT_MODIFIED:
-            return await self.ask(url) if _headers_restrict(response) else kept
+            return await self._fetcher(url, {}) if _headers_restrict(response) else kept
+        return response
+
+    def read(self, response: Response | Answer, *, with_text: bool = False) -> Answer:
+        """The answer in what `fetch` has got."""
+        if isinstance(response, Answer):
+            return response
         status = response.status
         if target := response.location:
             return Answer(status, "redirect", f"it redirects to {target}", location=target)
@@ -82,9 +79,8 @@ class Reader:
             problem = f"it is over {MAX_PAGE_BYTES // 2**20} MiB once decompressed"
             return Answer(status, "broken", problem)
         if _is_page(response):
-            await take_turns()
             return self._read_html(response, with_text=with_text)
-        if _DOCUMENT_TYPE.search(response.media_type) or _DOCUMENT_NAME.match(url):
+        if _DOCUMENT_TYPE.search(response.media_type) or _DOCUMENT_NAME.match(response.url):
             size = _stable_hash(response.header("content-length"))
             return Answer(status, "document", page=self._read_headers(response), body_hash=size)
         return Answer(status, "asset", "it is neither a page nor a document")

@@ -9,7 +9,7 @@ import json
 import logging
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date, datetime
 from importlib.metadata import version
@@ -58,17 +58,20 @@ class Cache:
     def get(self, url: str) -> tuple[Answer | None, bool]:
         """The answer that is kept for a URL, and whether this crawl has got it."""
         query = "SELECT crawl, answer FROM answers WHERE url = ?"
-        for crawl, data in self._db.execute(query, (url,)):
-            return _from_json(url, zlib.decompress(data)), crawl == self._crawl
-        return None, False
+        crawl, data = self._db.execute(query, (url,)).fetchone() or (None, None)
+        self.has_asked |= crawl != self._crawl
+        return data and _from_json(url, zlib.decompress(data)), crawl == self._crawl
 
-    def keep(self, url: str, answer: Answer) -> None:
-        """Save an answer, unless it may be different at the next try or it holds a secret."""
-        self.has_asked = True
-        text = json.dumps(answer, default=_for_json)
-        if not (answer.failed or answer.status in _REFUSALS or holds_secret(f"{url} {text}")):
-            row = url, self._crawl, isal_zlib.compress(text.encode())
-            self._db.execute("REPLACE INTO answers VALUES (?, ?, ?)", row)
+    def keep(self, answers: Mapping[str, Answer]) -> None:
+        """Save answers by URL, except those that may differ at the next try or hold a secret."""
+        with self._db:
+            self._db.execute("BEGIN")
+            for url, answer in answers.items():
+                text = json.dumps(answer, default=_for_json)
+                is_final = not answer.failed and answer.status not in _REFUSALS
+                if is_final and not holds_secret(f"{url} {text}"):
+                    row = url, self._crawl, isal_zlib.compress(text.encode())
+                    self._db.execute("REPLACE INTO answers VALUES (?, ?, ?)", row)
 
     def end(self, *, finished: bool) -> None:
         """A `finished` crawl leaves nothing to resume, and the URLs that it missed are gone."""

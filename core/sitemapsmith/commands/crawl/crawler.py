@@ -2,9 +2,10 @@
 
 import logging
 import math
+import time
 
 from sitemapsmith.cleaning.urls import without_signatures
-from sitemapsmith.commands.crawl.answers import Fetcher, Reader, take_turns
+from sitemapsmith.commands.crawl.answers import Fetcher, Reader
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.cache import Cache
 from sitemapsmith.commands.crawl.frontier import Answer, Found, Frontier, Kind, Route
@@ -14,6 +15,7 @@ from sitemapsmith.masking import holds_secret, masked
 from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.page import Page
 from sitemapsmith.web.client import Client, for_each
+from sitemapsmith.web.models import Response
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,9 @@ _LISTED = "it is listed"
 _LARGEST_BATCH = 5_000
 # A fixed number, because the result must be the same at any concurrency.
 _SMALLEST_BATCH = 8
+# Answers that come in quick succession are read together. That keeps the processor's caches warm,
+# and saves a tenth of a fast crawl's time.
+_SECONDS_BETWEEN_READS = 0.02
 # The class of a page by the kind of its `Omission`. Any other kind is "blocked".
 _CLASSES: dict[str, Kind] = {"redirect": "redirect", "noindex": "noindex", "duplicate": "duplicate"}
 
@@ -51,6 +56,8 @@ class Crawler:
         self._cache = cache
         self._settings = settings
         self._requested = self._in_batch = 0
+        self._unread: dict[Found, Response | Answer] = {}
+        self._next_read = 0.0
 
     async def enter(self) -> None:
         """Follow the start URL for as long as the server redirects it."""
@@ -60,10 +67,11 @@ class Crawler:
             (found,) = batch
             if not self._admit(found):
                 break
-            found.answer = await self._ask(found.url)
-            if target := found.answer.location:
+            self._in_batch = 1
+            self._unread[found] = response = await self._fetch(found.url)
+            if target := response.location:
                 await self.boundary.follow_start_redirect(found.url, target)
-            self._record(found)
+            self._read_answers()
             await self._list(batch)
             if not target:
                 break
@@ -74,7 +82,10 @@ class Crawler:
         while batch := self._next_batch():
             admitted = [found for found in batch if self._admit(found)]
             self._in_batch = len(admitted)
-            await for_each(admitted, self._visit, self._settings.concurrency)
+            try:
+                await for_each(admitted, self._visit, self._settings.concurrency)
+            finally:  # so that the cache and the inventory get them after Ctrl-C too
+                self._read_answers()
             await self._list(batch)
         await self.shortlist.add(_resolve_loops(self.frontier))
         self.close()
@@ -119,28 +130,30 @@ class Crawler:
 
     async def _visit(self, found: Found) -> None:
         if not self._site_seems_down:
-            found.answer = await self._ask(found.url)
-            await take_turns()
-            self._in_batch -= 1
-            self._record(found)
-            await take_turns()
+            self._unread[found] = response = await self._fetch(found.url)
+            if response.failed or time.monotonic() > self._next_read:
+                self._read_answers()
 
-    async def _ask(self, url: str) -> Answer:
-        if not self._cache:
-            return await self.reader.ask(url)
-        kept, is_current = self._cache.get(url)
-        if kept and is_current:
-            return kept
-        answer = await self.reader.ask(url, kept)
-        self._cache.keep(url, answer)
-        return answer
+    async def _fetch(self, url: str) -> Response | Answer:
+        kept, is_current = self._cache.get(url) if self._cache else (None, False)
+        return kept if kept and is_current else await self.reader.fetch(url, kept)
+
+    def _read_answers(self) -> None:
+        unread, self._unread = self._unread, {}
+        for found, response in unread.items():
+            found.answer = self.reader.read(response)
+        if self._cache:
+            self._cache.keep({found.url: found.answer for found in unread})
+        for found in unread:
+            self._record(found)
+        self._next_read = time.monotonic() + _SECONDS_BETWEEN_READS
 
     async def _read_text(self, found: Found) -> None:
         """A crawl keeps no HTML, so the page is requested again."""
-        answer = await self.reader.ask(found.url, with_text=True)
+        answer = self.reader.read(await self.reader.fetch(found.url), with_text=True)
         found.answer.text_hash = answer.text_hash
         if self._cache:
-            self._cache.keep(found.url, answer)
+            self._cache.keep({found.url: answer})
 
     def _record(self, found: Found) -> None:
         """Classify a URL by its answer, and note the URLs that it leads to."""
@@ -165,6 +178,7 @@ class Crawler:
         answer.links = answer.nofollow_links = answer.assets = answer.conditions = ()  # to be freed
 
         self._requested += 1
+        self._in_batch -= 1
         if self._settings.progress:
             self._settings.progress(self._requested, self._in_batch + len(self.frontier.waiting))
 
