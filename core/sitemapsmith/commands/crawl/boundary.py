@@ -40,6 +40,7 @@ class Boundary:
         self._start_path = _path(start)
         self._public = settings.rewrite_to  # where the pages will be served, if elsewhere
         self._former_origins: set[str] = set()
+        self._from_origin: dict[str, dict[str, str | None]] = {}  # by origin, then by reference
         self._resolve = lru_cache(_CACHED_REFERENCES)(self._resolve_uncached)
 
     def __contains__(self, url: str) -> bool:
@@ -126,9 +127,19 @@ class Boundary:
         """
         if not references:
             return []
-        bases, root, resolve = _bases(base), origin(base), self._resolve
-        urls = [resolve(rest, bases.get(up, root)) for up, rest in map(_split, references)]
-        return list(filter(None, urls))
+        root, bases = origin(base), _bases(base)
+        if len(known := self._from_origin.setdefault(root, {})) > _CACHED_REFERENCES:
+            known.clear()
+        urls = []
+        for reference in references:
+            if not (url := known.get(reference)):
+                up, rest = _split(reference)
+                url = self._resolve(rest, root if up is None else bases.get(up, root))
+                if up is None:
+                    known[reference] = url
+            if url:
+                urls.append(url)
+        return urls
 
     def as_published(self, url: str) -> str:
         """A URL as the sitemap gives it."""
@@ -148,9 +159,9 @@ class Boundary:
             return None
 
 
-def _bases(url: str) -> dict[int | None, str]:
+def _bases(url: str) -> dict[int, str]:
     """A URL at -1, its folder at 0, and each folder above that by the steps up to it."""
-    bases: dict[int | None, str] = {-1: url, 0: (folder := folder_of(url))}
+    bases = {-1: url, 0: (folder := folder_of(url))}
     for up in range(1, folder.count("/") - 3):
         bases[up] = folder = folder_of(folder[:-1])
     return bases
