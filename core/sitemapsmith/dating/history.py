@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TypeAlias
 
 from sitemapsmith.dating.git import MOST_OBJECTS, Change, GitError, Repository, checkouts
@@ -71,7 +72,8 @@ class _Walk:
         self._git = repository
         self._traced = traced
         self._histories: Histories = {}
-        self._blobs: dict[str, bytes] = {}
+        self._checked_out: dict[str, Path] = {}  # by blob; reading a file is faster than asking git
+        self._blobs: dict[str, bytes] = {}  # those of the changes at hand
         text = View(repository.root / IGNORE_FILE).read().lower()
         self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
 
@@ -90,6 +92,8 @@ class _Walk:
                     committed = self._git.objects(blob).get(blob)
                     now = view.file.read_bytes() if view.file.is_file() else None
                     history.has_versions, history.edited = True, _differs(view, committed, now)
+                else:
+                    self._checked_out[blob] = view.file
         start = "HEAD"
         while start:
             start = self._walk(start, waiting)
@@ -125,9 +129,12 @@ class _Walk:
         """The same changes. Git gives the blobs of many at once in far less time."""
         for batch in batched(changes, MOST_OBJECTS // 2):
             edits = (c for c in batch if c.old and c.new and c.name in waiting)
-            blobs = (blob for edit in edits for blob in (edit.old, edit.new))
-            self._blobs = self._git.objects(*blobs) if self._git.has_old_blobs else {}
+            self._blobs = self._read({blob for edit in edits for blob in (edit.old, edit.new)})
             yield from batch
+
+    def _read(self, blobs: set[str]) -> dict[str, bytes]:
+        found = {b: self._checked_out[b].read_bytes() for b in blobs if b in self._checked_out}
+        return found | self._git.objects(*blobs - found.keys()) if self._git.has_old_blobs else {}
 
     def _visit(self, change: Change, views: list[View]) -> list[View]:
         """Date the views that a change affects, and return those that must go further back."""
@@ -155,8 +162,7 @@ class _Walk:
             old, new = later[-1], _chain(new, backward)[-1]
         if old == new or change.commit.startswith(self._ignored):
             return []
-        is_unread = self._git.has_old_blobs and not {old, new} <= self._blobs.keys()
-        blobs = self._git.objects(old, new) if is_unread else self._blobs
+        blobs = self._blobs if {old, new} <= self._blobs.keys() else self._read({old, new})
         return [view for view in views if _differs(view, blobs.get(old), blobs.get(new))]
 
     @cached_property

@@ -26,32 +26,30 @@ def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Pa
     edit to, since all its parts are equally old.
     """
     body = cache(lambda post: paragraphs(post.split(post.read())[1]))
-    opening = cache(lambda paragraph: in_words(paragraph[:_OPENING]))
+    opening = cache(lambda paragraph: _phrases(in_words(paragraph[:_OPENING])))
     edited = {view.file for view, history in histories.items() if history.has_versions}
     teasers = {}
     for listing in pages:
         items = [item for item in listing.shows if len(item.views) == 1 and item.source in edited]
         run = in_words(rough_text(View(listing.file).read())) if items and listing.file else []
-        shown_words, shown_phrases = set(run), _phrases(run)
+        known, shown = set(run), " ".join(run)
         for item in items:
             if isinstance(post := item.views[0], Prose):
                 count = 0
                 for number, paragraph in enumerate(body(post), 1):
                     if number > count + _MOST_PASSED_OVER + 1:
                         break
-                    # One phrase may be chance. Of a very short paragraph, the words must do.
-                    start = opening(paragraph)
-                    is_short = len(start) < 5 and shown_words.issuperset(start)
-                    if is_short or len(_phrases(start) & shown_phrases) >= 2:
+                    phrases = filter(known.issuperset, opening(paragraph))  # which spares searches
+                    if any(" ".join(phrase) in shown for phrase in phrases):
                         count = number
                 teaser = Teaser(post.file, dialect=post.dialect, is_page=True, paragraphs=count)
                 teasers[listing, item] = teaser
     return teasers
 
 
-def _phrases(words: list[str]) -> set[tuple[str, ...]]:
-    """Each run of four words."""
-    return set(zip(words, words[1:], words[2:], words[3:], strict=False))
+def _phrases(words: list[str]) -> list[list[str]]:
+    """Some runs of five words, which a listing would not have by chance, or all of a few words."""
+    return [words[start : start + 5] for start in range(0, max(len(words) - 4, 1), 2)]
 
 
 def last_arrivals(
