@@ -2,6 +2,7 @@
 
 import json
 import random
+from array import array
 from collections import Counter
 from contextlib import closing
 
@@ -149,5 +150,5 @@ def test_exactly_the_repeated_hashes_are_found(tmp_path, monkeypatch):
     draw, hashes = random.Random(1), merging._Hashes(tmp_path / "hashes")
     values = draw.choices([draw.randrange(-(2**63), 2**63) for _ in range(9_000)], k=4_500)
     for at in range(0, len(values), 300):
-        hashes.add(values[at : at + 300])
+        hashes.add(array("q", values[at : at + 300]))
     assert sorted(hashes.repeated()) == sorted(v for v, n in Counter(values).items() if n > 1)

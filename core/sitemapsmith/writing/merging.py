@@ -143,7 +143,7 @@ class Spool:
             raise InputError(problem, code="too-many-sections")
         self.duplicates += batch.duplicates
         if self._merge:
-            self._hashes.add(list(map(hash, batch.locs)))
+            self._hashes.add(array("q", list(map(hash, batch.locs))))
 
     def parts(self) -> Iterator[Spooled]:
         """Each section's parts in the order of their coming, once all have been added."""
@@ -220,10 +220,9 @@ class _Hashes:
         self._in_memory = 0
         self._on_disk = [0] * 256
 
-    def add(self, hashes: Sequence[int]) -> None:
-        parts, shift = self._parts, 8 * self._level
-        for value in hashes:
-            parts[value >> shift & 255].append(value)
+    def add(self, hashes: "array[int]") -> None:
+        parts = map(self._parts.__getitem__, hashes.tobytes()[self._level :: hashes.itemsize])
+        list(map(array.append, parts, hashes))
         self._in_memory += len(hashes)
         if self._in_memory > _HASHES_IN_MEMORY:
             for byte, part in enumerate(parts):
@@ -245,7 +244,7 @@ class _Hashes:
                 if len(set(hashes)) < len(hashes):
                     yield from (value for value, times in Counter(hashes).items() if times > 1)
 
-    def _pieces(self, byte: int) -> Iterator[Sequence[int]]:
+    def _pieces(self, byte: int) -> Iterator["array[int]"]:
         if self._on_disk[byte]:
             with self._file_of(byte).open("rb") as file:
                 while data := file.read(65_536):
