@@ -149,7 +149,7 @@ class Change(NamedTuple):
 Fields: TypeAlias = dict[str, Any]
 # A checked entry: its values as they will be published, in the order of `FIELDS`.
 Record: TypeAlias = tuple[
-    str, str, str, str, str, Sequence[str], Sequence[Fields], Fields | None, Mapping[str, str]
+    str, str, str, str, str, Sequence[str], Sequence[Fields], Fields | None, dict[str, str]
 ]
 ABSENT: Record = ("", "", "", "", "", (), (), None, {})  # what stands for no value in each field
 
@@ -165,7 +165,7 @@ class Records(NamedTuple):
     images: Sequence[Sequence[str]]
     videos: Sequence[Sequence[Fields]]
     news: Sequence[Fields | None]
-    alternates: Sequence[Mapping[str, str]]
+    alternates: Sequence[dict[str, str]]
 
     @classmethod
     def of(cls, rows: Iterable[Record]) -> "Records":

@@ -142,7 +142,7 @@ def built_element_by_element(record):
 URLSET = Urlset(FLAT_MARKER, None)  # shared, so that its templates are filled again and again
 
 
-@given(st.lists(good_rows, min_size=1, max_size=3), st.sampled_from([1, 30]))
+@given(st.lists(good_rows, min_size=1, max_size=3), st.sampled_from([1, 70]))
 def test_a_template_gives_the_bytes_of_an_entry_that_is_built(some, times):
     rows = [(f"/{n}", *row[1:]) for n, row in enumerate(some * times)]
     records = list(map(Cleaner(base_url=BASE).clean, rows))

@@ -49,6 +49,7 @@ _NEWS_LANGUAGE = re.compile("[a-z]{2,3}|zh-cn|zh-tw")
 _MAX_NEWS_TEXT = 2_048
 _MAX_CODES = 500  # twice the countries that there are
 _hreflang = lru_cache(maxsize=256)(clean_hreflang)
+_hreflangs = lru_cache(maxsize=256)(lambda codes: tuple(map(_hreflang, codes)))
 
 
 def refuse(error: EntryError) -> NoReturn:
@@ -192,9 +193,9 @@ class ExtensionCleaner:
 
     def _all_alternates(self, cells: Sequence[Any]) -> list[dict[str, str]]:
         cells = _plain_cells(cells, dict)
-        codes = map(_hreflang, chain.from_iterable(cells))
         urls = self._scope.links(list(chain.from_iterable(map(dict.values, cells))))
-        alternates = _regrouped(zip(codes, urls, strict=True), cells, dict)
+        codes = map(_hreflangs, map(tuple, cells))
+        alternates = list(map(dict, map(zip, codes, repeat(iter(urls)))))
         if sum(map(len, alternates)) < len(urls):  # two spellings of one code
             raise NotPlainError
         return alternates

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from operator import itemgetter
 from typing import Any, Protocol, TypeAlias
 
@@ -82,10 +82,13 @@ class _Objects(Batch):
                 yield number, self._layouts[names].row(cells)
 
     def columns(self) -> Sequence[Sequence[Any]] | None:
+        rows = list(map(_values, self._items))
         if len(self._names) == len(self._layouts) == 1:
             [columns] = self._layouts.values()
             if not columns.problem:
-                return columns.fields(list(zip(*map(_values, self._items), strict=True)))
+                return columns.fields(list(zip(*rows, strict=True)))
+        if self._names == [None] and set(map(type, rows)) == {tuple}:
+            return list(zip_longest(*rows))
         return super().columns()
 
     def remarks(self) -> Iterator[Remark]:
@@ -121,8 +124,10 @@ def _named_columns(names: tuple[object, ...]) -> Columns:
 
 
 def _unpack(item: Any) -> Unpacked:
-    if type(item) is dict:  # most items are, and this saves a call
+    if type(item) is dict:  # these two are the commonest, and skip a call
         return tuple(item), tuple(item.values())
+    if type(item) is Entry:
+        return None, entry_fields(item)
     return _unpacker(type(item))(item)  # type: ignore[arg-type]
 
 
@@ -202,13 +207,12 @@ def _unpack_lines(text: str) -> Sequence[Unpacked]:
     """An item for each line. msgspec is twice as fast as `json`, but takes no NaN or comment."""
     from msgspec.json import decode
 
-    lines = text.removesuffix("\n").split("\n")
     with suppress(ValueError, TypeError, RecursionError):
-        objects = list(map(decode, lines))
+        objects = list(map(decode, text.encode().splitlines()))
         return list(zip(map(tuple, objects), map(tuple, map(dict.values, objects)), strict=True))
     return [
         _unpack(_parse(line)) if line and line[0] != "#" else (None, None)
-        for line in map(str.strip, lines)
+        for line in map(str.strip, text.split("\n"))
     ]
 
 
