@@ -205,14 +205,15 @@ def _items(entries: Any) -> Iterable[object]:
 
 def _unpack_lines(text: str) -> Sequence[Unpacked]:
     """An item for each line. msgspec is twice as fast as `json`, but takes no NaN or comment."""
-    from msgspec.json import decode
+    from msgspec.json import Decoder
 
+    lines = text.removesuffix("\n").split("\n")
     with suppress(ValueError, TypeError, RecursionError):
-        objects = list(map(decode, text.encode().splitlines()))
+        objects = list(map(Decoder().decode, lines))
         return list(zip(map(tuple, objects), map(tuple, map(dict.values, objects)), strict=True))
     return [
         _unpack(_parse(line)) if line and line[0] != "#" else (None, None)
-        for line in map(str.strip, text.split("\n"))
+        for line in map(str.strip, lines)
     ]
 
 

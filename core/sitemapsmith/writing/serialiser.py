@@ -3,15 +3,15 @@
 The caller gets a batch's bytes and can see that they fit before they go into a shard. It also
 lets one serialiser feed any number of shards.
 
-Entries of one shape differ only in their texts. So each shape gets a template, a `<url>` element
-that is filled and written again and again. That is five times as fast as building an element each
-time. A batch that is all of one shape, as most are, fills many templates a column at a time.
+Entries of one shape differ only in their texts. So each shape gets one `<url>` element, which is
+filled and written again and again. That is five times as fast as building an element each time.
+A batch with no extensions, the commonest kind, is filled a column at a time.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import compress, repeat
+from itertools import repeat
 from operator import call
 from types import SimpleNamespace
 from typing import Any, TypeAlias
@@ -25,19 +25,18 @@ from sitemapsmith.protocol import CHILDREN, IMAGE_NS, NEWS_NS, SITEMAP_NS, VIDEO
 
 FLAT_MARKER = "sitemapsmith flat sitemap"
 
-_ROWS_IN_A_TABLE = 32
-_MOST_LINKS_IN_A_TABLE = 50  # for each row
+_ROWS_IN_A_TABLE = 50
 _MAX_TEMPLATE_ELEMENTS = 15_000  # in all templates together, which then take a few megabytes
 
 _Shape: TypeAlias = tuple[
-    tuple[bool, ...],  # whether there is a loc, a lastmod, a changefreq and a priority
+    tuple[bool, str, str],  # whether there is a date, the changefreq and the priority
     tuple[str, ...],  # the hreflang codes
     int,  # the number of images
     tuple[tuple[str, ...], ...],  # each video's fields
-    bool,  # whether there is an article
+    tuple[str, str] | None,  # the name and language of an article's publication
 ]
-# A place for a text. `fill(element, name, text)` sets the element's text or an attribute.
-_Slot: TypeAlias = tuple[Callable[[Any, str, str], None], etree._Element, str]
+# A `<url>`, and a setter for each of its texts.
+_Template: TypeAlias = tuple[etree._Element, list[Callable[[str], None]]]
 
 
 def marker(names: Names) -> str:
@@ -90,72 +89,60 @@ class Urlset(_Document):
     def __init__(self, comment: str, stylesheet: str | None) -> None:
         prefixes = {"image": IMAGE_NS, "news": NEWS_NS, "video": VIDEO_NS, "xhtml": XHTML_NS}
         super().__init__("urlset", prefixes, comment, stylesheet)
-        self._templates: dict[_Shape, tuple[etree._Element, list[Callable[[str], None]]]] = {}
+        self._templates: dict[object, _Template] = {}
         self._elements = 0
-        self._table = lru_cache(4)(_table)
+        self._table = lru_cache(_table)
 
     def urls(self, records: Records) -> bytes:
         """A `<url>` for each record, each on a line of its own."""
-        rows = len(records.locs) - len(records.locs) % _ROWS_IN_A_TABLE
-        if rows and (shape := _common_shape(records)):
-            return self._by_column(shape, records, rows) + self._one_by_one(records.part(rows))
-        return self._one_by_one(records)
+        in_tables = len(records.locs) - len(records.locs) % _ROWS_IN_A_TABLE
+        if not in_tables or records.has_extensions():
+            return self._one_by_one(records)
+        return self._by_column(records[:4], in_tables) + self._one_by_one(records.part(in_tables))
 
-    def _by_column(self, shape: _Shape, records: Records, rows: int) -> bytes:
+    def _by_column(self, fields: Sequence[Sequence[str]], rows: int) -> bytes:
         """lxml writes many elements twice as fast inside a parent.
 
         The parent's tags are then cut out, and so are the elements that got no text.
         """
-        columns = [
-            *compress(records, shape[0]),
-            *zip(*map(dict.values, records.alternates), strict=True),
-            *zip(*records.images, strict=True),
-            *zip(*map(dict.values, filter(None, records.news)), strict=True),
-        ]
-        parent, slots = self._table(shape)
+        given = {tag: c for tag, c in zip(CHILDREN["url"], fields, strict=True) if any(c)}
+        parent, columns = self._table(tuple(given))
         written = []
         for at in range(0, rows, _ROWS_IN_A_TABLE):
-            for (fill, elements, name), column in zip(slots, columns, strict=True):
-                texts = column[at : at + _ROWS_IN_A_TABLE]
-                if not at or texts != column[at - _ROWS_IN_A_TABLE : at]:
-                    list(map(fill, elements, repeat(name), texts))
+            for elements, texts in zip(columns, given.values(), strict=True):
+                some = texts[at : at + _ROWS_IN_A_TABLE]
+                if not at or some != texts[at - _ROWS_IN_A_TABLE : at]:  # labels often repeat
+                    list(map(setattr, elements, repeat("text"), some))
             self._xml.write(parent)
             written.append(self._take()[len("<urlset>") : -len("</urlset>")])
         data = b"".join(written)
-        for tag, column in zip(CHILDREN["url"], records, strict=False):
-            if any(column) and not all(column):
-                data = data.replace(f"<{tag}></{tag}>".encode(), b"")
+        for tag in (tag for tag, texts in given.items() if not all(texts)):
+            data = data.replace(f"<{tag}></{tag}>".encode(), b"")
         return data
 
     def _one_by_one(self, records: Records) -> bytes:
         known, write = self._templates.get, self._xml.write
         for loc, lastmod, often, priority, _, images, videos, news, alternates in records.rows():
-            given = True, lastmod != "", often != "", priority != ""
-            texts = [
-                *compress((loc, lastmod, often, priority), given),
-                *alternates.values(),
-                *images,
-            ]
-            fields = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+            texts = [loc, lastmod, *alternates.values(), *images]
+            names = tuple([_add_video(video, texts) for video in videos]) if videos else ()
+            publication = None
             if news:
-                texts += news.values()
-            shape = given, tuple(alternates), len(images), fields, news is not None
-            url, setters = known(shape) or self._new_template(shape)
-            list(map(call, setters, texts))
+                publication = news["name"], news["language"]
+                texts += news["publication_date"], news["title"]
+            labels = bool(lastmod), often, priority
+            shape = labels, tuple(alternates), len(images), names, publication
+            url, slots = known(shape) or self._new_template(shape)
+            list(map(call, slots, texts))
             write(url)
         return self._take()
 
-    def _new_template(self, shape: _Shape) -> tuple[etree._Element, list[Callable[[str], None]]]:
+    def _new_template(self, shape: _Shape) -> _Template:
         if self._elements > _MAX_TEMPLATE_ELEMENTS:
             self._templates.clear()
             self._elements = 0
-        url, slots = _template(shape)
-        self._templates[shape] = (
-            url,
-            [partial(fill, element, name) for fill, element, name in slots],
-        )
-        self._elements += 2 * len(slots)
-        return self._templates[shape]
+        template = self._templates[shape] = _template(shape)
+        self._elements += 2 + 2 * len(template[-1])
+        return template
 
 
 class SitemapIndex(_Document):
@@ -185,20 +172,6 @@ class UrlList:
         return "\n".join([*records.locs, ""]).encode()
 
 
-def _common_shape(records: Records) -> _Shape | None:
-    """The shape that all the records fit, if there is one that is small and has no video."""
-    given = tuple(map(any, records[:4]))
-    if not records.has_extensions():
-        return given, (), 0, (), False
-    links, images = map(tuple, records.alternates), map(len, records.images)
-    (codes, count, has_news), *others = set(
-        zip(links, images, map(bool, records.news), strict=True)
-    )
-    if others or any(records.videos) or len(codes) + count > _MOST_LINKS_IN_A_TABLE:
-        return None
-    return given, codes, count, (), has_news
-
-
 def _add_video(video: Mapping[str, Any], texts: list[str]) -> tuple[str, ...]:
     """Add a video's texts, and return the name of each."""
     names = []
@@ -226,45 +199,50 @@ _new_element = etree.HTMLParser().makeelement
 _VIDEO_ATTRIBUTES = {"relationship": "relationship", "uploader_info": "info"}
 
 
-def _table(shape: _Shape) -> tuple[etree._Element, list[tuple[Any, Sequence[Any], str]]]:
-    """A parent of many templates, and their slots, each with its element in all of them."""
+def _table(tags: tuple[str, ...]) -> tuple[etree._Element, list[list[etree._Element]]]:
+    """A parent of many `<url>` elements with these children, and the children by tag."""
     parent = _new_element("urlset")
-    urls, slots = zip(*[_template(shape) for _ in range(_ROWS_IN_A_TABLE)], strict=True)
-    parent.extend(urls)
-    columns = (zip(*column, strict=True) for column in zip(*slots, strict=True))
-    return parent, [(fills[0], elements, names[0]) for fills, elements, names in columns]
+    urls = [etree.SubElement(parent, "url") for _ in range(_ROWS_IN_A_TABLE)]
+    for url in urls:
+        url.tail = "\n"
+    return parent, [[etree.SubElement(url, tag) for url in urls] for tag in tags]
 
 
-def _template(shape: _Shape) -> tuple[etree._Element, list[_Slot]]:
-    given, codes, images, videos, has_news = shape
+def _template(shape: _Shape) -> _Template:
+    (is_dated, changefreq, priority), codes, images, videos, publisher = shape
     child = etree.SubElement
-    slots: list[_Slot] = []
+    slots: list[Callable[[str], None]] = []
 
     def add_slot(parent: etree._Element, tag: str) -> None:
-        slots.append((setattr, child(parent, tag), "text"))
+        slots.append(partial(setattr, child(parent, tag), "text"))
 
     url = _new_element("url")
     url.tail = "\n"
-    for tag in compress(CHILDREN["url"], given):
-        add_slot(url, tag)
+    add_slot(url, "loc")
+    # With no date, the element stays outside the `<url>`, where filling it does no harm.
+    add_slot(url if is_dated else _new_element("unused"), "lastmod")
+    if changefreq:
+        child(url, "changefreq").text = changefreq
+    if priority:
+        child(url, "priority").text = priority
     for code in codes:
         link = child(url, "xhtml:link", rel="alternate", hreflang=code)
         link.text = ""  # this gives it an end tag
-        slots.append((etree._Element.set, link, "href"))
+        slots.append(partial(link.set, "href"))
     for _ in range(images):
         add_slot(child(url, "image:image"), "image:loc")
     for names in videos:
         video = child(url, "video:video")
         for name in names:
             if name in _VIDEO_ATTRIBUTES:  # of the element before it
-                slots.append((etree._Element.set, video[-1], _VIDEO_ATTRIBUTES[name]))
+                slots.append(partial(video[-1].set, _VIDEO_ATTRIBUTES[name]))
             else:
                 add_slot(video, f"video:{name}")
-    if has_news:
+    if publisher:
         news = child(url, "news:news")
         publication = child(news, "news:publication")
-        add_slot(publication, "news:name")
-        add_slot(publication, "news:language")
+        child(publication, "news:name").text = publisher[0]
+        child(publication, "news:language").text = publisher[1]
         add_slot(news, "news:publication_date")
         add_slot(news, "news:title")
     return url, slots
