@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import FileError
+from sitemapsmith.inputs.columns import Columns
 from sitemapsmith.inputs.frames import typed_batches
 from sitemapsmith.inputs.objects import line_batches
 from sitemapsmith.inputs.tables import table_batches
@@ -94,6 +95,8 @@ def test_json_lines_and_typed_columns(names, rows, other_names):
     chunk = list(zip(*map(dict.values, objects), strict=True))
     for batch in typed_batches(list(objects[0]), [chunk], "the table"):
         assert_both_ways_agree(batch)
+    columns = Columns(objects[0], nested=True)
+    assert repr(columns.rows(chunk)) == repr(list(map(columns.row, zip(*chunk, strict=True))))
     objects += [dict.fromkeys(other_names, "/c")] if other_names else []
     for batch in line_batches(iter([(1, "\n".join(map(json.dumps, objects)))]), "in"):
         assert_both_ways_agree(batch)

@@ -157,18 +157,32 @@ class Columns:
         for mark, at in self.marks.items():
             if verdict := _verdict(mark, self.names[at], str(cells[at])):
                 loc = cells[self.positions["loc"]]
-                if isinstance(verdict, EntryError):
-                    return verdict
-                return OmittedRow(verdict, loc=loc)
+                return OmittedRow(verdict, loc=loc) if isinstance(verdict, str) else verdict
         row: Row = self._pick((*cells, None))  # a field at -1 gets the None
         return row
 
+    def rows(self, table: Sequence[Sequence[Any]]) -> list[Row]:
+        """The same for many rows that are given as columns."""
+        rows: list[Row] = list(zip(*self._in_order(table), strict=True))
+        for number in self._marked(table):
+            rows[number] = self.row([column[number] for column in table])
+        return rows
+
     def fields(self, table: Sequence[Sequence[Any]]) -> list[Sequence[Any]] | None:
-        """The same for many rows that are given as columns, if every row is an entry."""
-        for mark, at in self.marks.items():
-            if any(_verdict(mark, self.names[at], value) for value in set(map(str, table[at]))):
-                return None
+        """A column for each field, if every row is an entry."""
+        return None if self._marked(table) else self._in_order(table)
+
+    def _in_order(self, table: Sequence[Sequence[Any]]) -> list[Sequence[Any]]:
         return [table[at] if at >= 0 else [None] * len(table[0]) for at in self._order]
+
+    def _marked(self, table: Sequence[Sequence[Any]]) -> set[int]:
+        """The numbers of the rows that are no entry."""
+        numbers: set[int] = set()
+        for mark, at in self.marks.items():
+            texts = list(map(str, table[at]))
+            if marking := {text for text in set(texts) if _verdict(mark, self.names[at], text)}:
+                numbers.update(number for number, text in enumerate(texts) if text in marking)
+        return numbers
 
     def _named(self, aliases: str) -> list[int]:
         return [self._keys.index(alias) for alias in aliases.split() if alias in self._keys]

@@ -58,7 +58,7 @@ class _Typed(Batch):
         return self.layout.fields(self.table)
 
     def rows(self) -> Iterable[tuple[int, Row]]:
-        return enumerate(map(self.layout.row, zip(*self.table, strict=True)), self.first_row)
+        return enumerate(self.layout.rows(self.table), self.first_row)
 
 
 def _plain_values(values: Sequence[Any]) -> Sequence[Any]:
