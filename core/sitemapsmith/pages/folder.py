@@ -107,11 +107,11 @@ class BuiltFolder:
 
     def html(self, name: str) -> Html:
         """A file's HTML."""
-        return self._html(self.path / name, self.url(name), None)
+        return self._html(f"{self.path}/{name}", self.url(name), None)
 
     def read(self, page: Page, selector: Selector | None = None) -> Html:
         """Read a page's file, and take its directives."""
-        html = self._html(page.file, page.url, selector)
+        html = self._html(str(page.file or ""), page.url, selector)
         if not html.data or html.data.isspace():
             page.left_out = page.left_out or "it is empty"
         page.read_directives(html)
@@ -136,7 +136,7 @@ class BuiltFolder:
     def _leads_to_other_page(self, url: str, file: Path | None) -> bool:
         """Whether a URL has a file that does not just redirect to `file`."""
         if target := self.find(url):
-            return file not in map(self.find, _read(target, url, None).refresh_targets)
+            return file not in map(self.find, _read(str(target), url, None).refresh_targets)
         return False
 
     def name_of(self, file: Path | None) -> str:
@@ -187,20 +187,19 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
             yield entry
 
 
-def _read(path: Path | None, url: str, selector: Selector | None) -> Html:
+def _read(path: str, url: str, selector: Selector | None) -> Html:
     """A file's HTML, up to one byte past the limit, so that the parser can tell it was cut."""
-    data = b""
     try:
-        if path:
-            with io.FileIO(path) as file:
-                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
+        with io.FileIO(path) as file:
+            data = file.read(min(os.fstat(file.fileno()).st_size, MAX_PARSED_BYTES + 1))
     except OSError as error:
-        if os.path.isfile(str(path)):  # noqa: PTH113 - MkDocs writes no file for an empty page
-            raise _unreadable(str(path), error) from None
+        if os.path.isfile(path):  # noqa: PTH113
+            raise _unreadable(path, error) from None
+        data = b""  # MkDocs writes no file for an empty page
     return Html(data, url, selector=selector)
 
 
-def _unreadable(path: Path | str, error: OSError) -> InputError:
+def _unreadable(path: str, error: OSError) -> InputError:
     return InputError(f"{path} cannot be read: {error.strerror}", code="file-unreadable")
 
 

@@ -185,6 +185,12 @@ class Html:
         urls = dict.fromkeys(filter(None, map(self.resolve, self.content.images)))
         return [url for url in urls if without_signatures(url) == url]
 
+    @property
+    def items(self) -> list[str]:
+        """What the main content links to outside its paragraphs, as a listing does to its posts."""
+        apart = {link.attrs.sget("href") for link in self._tree.css("a[href]:not(p a, nav a)")}
+        return [url for link in self.content.links if link in apart and (url := self.resolve(link))]
+
     @cached_property
     def content(self) -> Content:
         """What the page is there to show, without what its theme puts around that."""

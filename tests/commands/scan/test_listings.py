@@ -21,10 +21,11 @@ def post(title, text="Text", more=""):
 
 @pytest.mark.parametrize("hidden_by", ["generator", "noindex", "exclude"])
 def test_a_listing_of_hidden_posts_is_left_out(tmp_path, hidden_by):
+    excerpt = '<p>The plan is <a href="/about/">about us</a>.</p>'
     files = {
         "tags/index.html": listing("tags/both/", "tags/sale/"),
         "tags/both/index.html": listing("open/", "plan/", "tags/sale/"),
-        "tags/sale/index.html": listing("plan/", "tags/both/", "tags/"),
+        "tags/sale/index.html": listing("plan/", "tags/both/", "tags/", text=excerpt),
         "categories/index.html": listing("categories/x/"),
         "categories/x/index.html": listing("plan/index.html"),
     }

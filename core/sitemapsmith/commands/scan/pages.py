@@ -59,7 +59,7 @@ class PageReader:
                 in_front_matter[page] = page.modified, page.published
                 page.read_dates(html, parser)
                 if is_built and listings.is_first_of_listing(page, others_have_sources=is_hugo):
-                    links[page] = list(filter(None, map(html.resolve, html.content.links)))
+                    links[page] = html.items
             elif name in self._survey.entries or self._settings.include:
                 self._site.add_static(self._page(name), wanted=name in self._survey.entries)
         if self._generator is not None:
