@@ -292,3 +292,9 @@ def test_odd_code_logs_no_warning_that_would_fail_a_strict_build(tmp_path, caplo
 
     assert follow(tmp_path, "::: odd.x", Markup(python=[tmp_path])) == ["odd/__init__.py"]
     assert not caplog.records
+
+
+def test_directives_nested_without_end_do_not_exhaust_the_stack(tmp_path):
+    fences = ["`" * length for length in range(3, 600)]
+    text = "{note}\n".join(reversed(fences)) + "{include} near.md\n" + "\n".join(fences)
+    assert follow(write(tmp_path, PARTS), text, every_form(tmp_path)) == ["docs/near.md"]

@@ -45,7 +45,7 @@ _BLOCK_START = re.compile(r"(?<=\n\n)(?=\S)")
 
 # Many sites need none of these, so they are compiled only when they are used.
 FENCED = (
-    r"(?m)^[ \t>]*(?P<fence>`{3,}+|~{3,}+)(?P<info>[^`\n]*)$(?P<inside>(?s:.*?))"
+    r"(?m)^[ \t>]*(?P<fence>`{3,20}+|~{3,20}+)(?P<info>[^`\n]*)$(?P<inside>(?s:.*?))"
     r"(?P<end>^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
 )
 _HEADING = (
