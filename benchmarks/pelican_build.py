@@ -1,6 +1,6 @@
 """What the Pelican plugin adds to a build, beside pelican-sitemap, which must be installed.
 
-python benchmarks/pelican_build.py [--articles 1000] [--rounds 3]
+python benchmarks/pelican_build.py [--articles 1000] [--rounds 3] [--earlier PYTHON]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
-from harness import compare, measure
+from harness import added, compare, measure
 
 SETTINGS = """
 SITEURL = "https://blog.example.com"
@@ -21,7 +21,33 @@ PATH = "content"
 TIMEZONE = "UTC"
 DEFAULT_PAGINATION = 10
 """
-PLUGINS = {"no plugin": "[]", "pelican-sitemap": '["sitemap"]', "ours": '["sitemapsmith"]'}
+
+# Two builds differ by more than a plugin adds, from noise alone. So this runs Pelican with a
+# stopwatch on the loading of plugins and on its signals, and counts git's time too.
+TIMED_PELICAN = """
+import resource, sys, time
+
+import blinker, pelican
+
+spent = 0.0
+
+def timed(function):
+    def run(*arguments, **keywords):
+        global spent
+        start = time.process_time()
+        result = function(*arguments, **keywords)
+        spent += time.process_time() - start
+        return result
+    return run
+
+send, timed_send = blinker.Signal.send, timed(blinker.Signal.send)
+blinker.Signal.send = lambda self, *a, **k: (timed_send if self.receivers else send)(self, *a, **k)
+pelican.load_plugins = timed(pelican.load_plugins)
+pelican.main(sys.argv[2:])
+git = resource.getrusage(resource.RUSAGE_CHILDREN)  # the build starts nothing else
+with open(sys.argv[1], "a") as file:
+    print((spent + git.ru_utime + git.ru_stime) / (time.process_time() - spent), file=file)
+"""
 
 
 def make_blog(root: Path, articles: int) -> None:
@@ -53,20 +79,33 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--articles", type=int, default=1_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--earlier", metavar="PYTHON", help="one that has an earlier release")
     options = parser.parse_args()
+    plugins = {
+        "pelican-sitemap": (sys.executable, "sitemap"),
+        "ours": (sys.executable, "sitemapsmith"),
+    }
+    if options.earlier:
+        plugins["the earlier release"] = options.earlier, "sitemapsmith"
 
     with tempfile.TemporaryDirectory() as folder:
         make_blog(Path(folder), options.articles)
-        build = [sys.executable, "-m", "pelican", "--delete-output-directory", "--fatal", "errors"]
+        flags = ["--delete-output-directory", "--fatal", "errors", "-e"]
         runs = {
-            name: partial(measure, *build, "-e", f"PLUGINS={plugins}", cwd=folder)
-            for name, plugins in PLUGINS.items()
+            name: partial(
+                measure,
+                python,
+                "-c",
+                TIMED_PELICAN,
+                name,
+                *flags,
+                f'PLUGINS=["{plugin}"]',
+                cwd=folder,
+            )
+            for name, (python, plugin) in plugins.items()
         }
-        plain, peer, ours = compare(runs, options.rounds).values()
-    print(
-        f"the build takes {ours.cpu / plain.cpu:.2f}x the CPU with ours, "
-        f"and {peer.cpu / plain.cpu:.2f}x with pelican-sitemap"
-    )
+        for name in compare(runs, options.rounds):
+            print(f"{name}: {added(Path(folder, name))}")
 
 
 if __name__ == "__main__":

@@ -233,6 +233,20 @@ def test_autoreload_recovers_from_a_failed_build_and_tracks_nothing(tmp_path, mo
     assert not (tmp_path / "track.txt").exists()
 
 
+@pytest.mark.parametrize("flags", [[], ["--autoreload"], ["--autorel"]])
+def test_only_autoreload_saves_no_fingerprints_from_its_first_build(tmp_path, monkeypatch, flags):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pelican, "wait_for_changes", stop)
+    pelican_build(pelican_project(tmp_path, ONE_PAGE, SITEMAP={"track": "track.txt"}))
+    (tmp_path / "track.txt").unlink()
+
+    pelican_build(tmp_path, *flags)
+
+    assert (tmp_path / "track.txt").exists() == (not flags)
+
+
 def test_a_decorator_around_pelicans_run_changes_nothing(tmp_path, monkeypatch):
     stock_run = pelican.Pelican.run
     monkeypatch.setattr(pelican.Pelican, "run", lambda site, *_: stock_run(site))

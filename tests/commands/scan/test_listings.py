@@ -73,6 +73,7 @@ def test_a_listing_is_as_new_as_what_it_shows_of_its_posts(tmp_path, change, mov
     posts = [name.removeprefix("in/").replace(".md", "/") for name in sources | change]
     listings = ["", "posts/", "moods/x/"]
     files = {f"{path}index.html": listing(*posts, text=SUMMARY) for path in listings}
+    files |= {f"{path}index.xml": "<rss/>" for path in listings}
     files["index.html"] += '<meta name="generator" content="Hugo 0.1">'
     files["sitemap.xml"] = urlset(dict.fromkeys([*listings, *posts], OLD))
 

@@ -7,11 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from sitemapsmith.cleaning.dates import DateParser
-from sitemapsmith.commands.scan import listings
 from sitemapsmith.commands.scan.generator import build_times
 from sitemapsmith.commands.scan.record import OMITTED_BY_GENERATOR, GeneratorEntry
 from sitemapsmith.commands.scan.sitemaps import Survey
-from sitemapsmith.commands.scan.sources import Sources
+from sitemapsmith.commands.scan.sources import LATER_PAGE, LISTING_FOLDER, Sources, needs_no_source
 from sitemapsmith.dating.git import root_of
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.messages import counted, warn
@@ -45,9 +44,6 @@ class PageReader:
     def add_pages(self) -> None:
         """Give every file to the site."""
         parser = DateParser(self._settings.timezone, self._settings.date_format)
-        is_built = self._generator is not None
-        # Under Hugo, a page with no source is that of a section or a term, whatever its name.
-        is_hugo = bool(self._sources and self._generator and self._generator.startswith("hugo"))
         in_front_matter, links = {}, {}
         for name in self._survey.names:
             if is_html(name):
@@ -58,7 +54,7 @@ class PageReader:
                 page.alternates = {**html.alternates, **page.alternates}
                 in_front_matter[page] = page.modified, page.published
                 page.read_dates(html, parser)
-                if is_built and listings.is_first_of_listing(page, others_have_sources=is_hugo):
+                if self._starts_listing(page):
                     links[page] = html.items
             elif name in self._survey.entries or self._settings.include:
                 self._site.add_static(self._page(name), wanted=name in self._survey.entries)
@@ -71,7 +67,7 @@ class PageReader:
     def warn_of_missing_sources(self) -> None:
         """Warn if the source folders explain few of the pages. Generators add some of their own."""
         pages = [page for page in self._site.listed if is_html(page.name)]
-        pages = [page for page in pages if not listings.needs_no_source(page.name)]
+        pages = [page for page in pages if not needs_no_source(page.name)]
         lacking = [page for page in pages if page.source is None]
         if self._sources and (found := len(pages) - len(lacking)) < len(pages) / 4:
             warn(
@@ -112,6 +108,15 @@ class PageReader:
     def _absolute(self, url: str) -> str:
         return self._built.base_url + url.removeprefix("./") if url.startswith("./") else url
 
+    def _starts_listing(self, page: Page) -> bool:
+        """Whether a page is there to show others, and is the first if they fill several."""
+        if page.source:
+            return page.source.name.startswith("_index.")
+        # Hugo writes a feed beside each section and term, whatever those are called.
+        has_feed = self._sources and f"{page.name.removesuffix('html')}xml" in self._survey.names
+        is_listing = has_feed or LISTING_FOLDER.search(page.name)
+        return bool(is_listing) and not LATER_PAGE.search(page.name)
+
     def _follow_links(self, links: Mapping[Page, Iterable[str]]) -> None:
         """Find the pages that the `links` of listings and each hreflang link lead to."""
         by_url = {page.url: page for page in self._site.pages}
@@ -127,7 +132,7 @@ class PageReader:
         for page in self._site.pages:
             found = ((code, url, page_at(url)) for code, url in page.alternates.items())
             page.alternates = {code: other.url if other else url for code, url, other in found}
-        listings.fill({page: list(filter(None, map(page_at, links[page]))) for page in links})
+        _fill_listings({page: list(filter(None, map(page_at, links[page]))) for page in links})
 
     def _drop_false_dates(self, pages: Sequence[Page], generator: str) -> None:
         """Forget the dates in the pages' HTML that are not their author's word."""
@@ -147,3 +152,21 @@ class PageReader:
                 page.modified = None
             if page.published in false_starts:
                 page.published = None
+
+
+def _fill_listings(linked: Mapping[Page, Sequence[Page]]) -> None:
+    """Set what each listing shows, from the pages that its main content links to."""
+
+    def is_item(page: Page, listing: Page) -> bool:
+        if listing.url.startswith(page.url):  # as in a breadcrumb
+            return False
+        # A subsection is an item, but a post's tag is not.
+        return page not in linked or bool(page.source and page.url.startswith(listing.url))
+
+    for listing, pages in linked.items():
+        listing.shows = [page for page in dict.fromkeys(pages) if is_item(page, listing)]
+    for listing in (listing for listing in linked if not listing.source):
+        # The page of all the tags stands for the posts that have them.
+        below = (page for page in linked[listing] if page.url.startswith(listing.url))
+        listing.shows = listing.shows or [post for tag in below for post in tag.shows]
+        listing.is_listing = bool(listing.shows)

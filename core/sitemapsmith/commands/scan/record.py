@@ -133,9 +133,8 @@ class Record:
                 entries = {page: GeneratorEntry(*listed[page]) for page in listed if page in names}
                 sitemaps[name] = GeneratorSitemap(folder, hides, entries)
             dates = set(filter(None, map(DateParser().parse, saved["false_dates"])))
-            return cls(
-                saved["generator"], saved["base_url"], sitemaps, dates, dict(saved["checksums"])
-            )
+            checksums = dict(saved.get("checksums", ()))
+            return cls(saved["generator"], saved["base_url"], sitemaps, dates, checksums)
         except (OSError, ValueError, TypeError, KeyError, AttributeError, EntryError) as error:
             problem = f"{path} cannot be read ({error}); delete it, and build the site again"
             raise InputError(problem, code="scan-record-invalid") from None
@@ -148,5 +147,4 @@ def _from_format_1(saved: dict[str, Any], names: Collection[str]) -> dict[str, A
         if hashlib.sha256(os.fsencode(name)).hexdigest()[:16] not in omitted:
             listed.setdefault(name, ())
     sitemaps = {"sitemap.xml": ("", bool(omitted), listed)}
-    added = {"generator": "", "false_dates": saved["build_times"], "checksums": {}}
-    return saved | added | {"sitemaps": sitemaps}
+    return saved | {"generator": "", "sitemaps": sitemaps, "false_dates": saved["build_times"]}

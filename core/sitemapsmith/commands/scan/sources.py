@@ -18,7 +18,6 @@ from typing import Any
 
 from sitemapsmith.cleaning.locales import clean_hreflang
 from sitemapsmith.commands.scan.front_matter import read_front_matter
-from sitemapsmith.commands.scan.listings import needs_no_source
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder, is_html
@@ -30,6 +29,8 @@ _INDEXES = ("index", "_index", "readme")
 _THEME_FOLDERS = {"_includes", "_layouts", "_templates"}
 _DATE_OR_NUMBER = re.compile(r"^(?:(\d{4}-\d\d-\d\d)|\d+)[-_.](?=.)")
 _LANGUAGE = re.compile(r"([a-z]{2})(?:[-_](?:[a-z]{2}|\d{3}|han[st]|latn|cyrl))?", re.IGNORECASE)
+LISTING_FOLDER = re.compile(r"(?:^|/)(?:tags?|category|categories|authors?|series)/", re.IGNORECASE)
+LATER_PAGE = re.compile(r"\bpage/?\d+\b")  # of a listing
 _HIDING_KEYS = ("sitemap", "private", "noindex", "robots")
 _MOST_NAMESAKES = 200
 
@@ -210,6 +211,11 @@ class Sources:
             if problem:
                 warn("front-matter-invalid", problem)
         return meta
+
+
+def needs_no_source(name: str) -> bool:
+    """Whether a page's name says that a generator made it to list others."""
+    return bool(LISTING_FOLDER.search(name) or LATER_PAGE.search(name))
 
 
 def _files_in(folder: Path, output: Path) -> list[str]:
