@@ -1,4 +1,4 @@
-"""What the Pelican plugin adds to a build, beside pelican-sitemap, which must be installed.
+"""What the Pelican plugin adds to a build, beside pelican-sitemap if that is installed.
 
 python benchmarks/pelican_build.py [--articles 1000] [--rounds 3] [--earlier PYTHON]
 """
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from datetime import date, timedelta
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from harness import added, compare, measure
@@ -81,29 +82,18 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--earlier", metavar="PYTHON", help="one that has an earlier release")
     options = parser.parse_args()
-    plugins = {
-        "pelican-sitemap": (sys.executable, "sitemap"),
-        "ours": (sys.executable, "sitemapsmith"),
-    }
+    plugins = {"ours": (sys.executable, "sitemapsmith")}
+    if find_spec("pelican.plugins.sitemap"):
+        plugins["pelican-sitemap"] = sys.executable, "sitemap"
     if options.earlier:
         plugins["the earlier release"] = options.earlier, "sitemapsmith"
 
     with tempfile.TemporaryDirectory() as folder:
         make_blog(Path(folder), options.articles)
-        flags = ["--delete-output-directory", "--fatal", "errors", "-e"]
-        runs = {
-            name: partial(
-                measure,
-                python,
-                "-c",
-                TIMED_PELICAN,
-                name,
-                *flags,
-                f'PLUGINS=["{plugin}"]',
-                cwd=folder,
-            )
-            for name, (python, plugin) in plugins.items()
-        }
+        runs = {}
+        for name, (python, plugin) in plugins.items():
+            flags = ["--delete-output-directory", "--fatal=errors", "-e", f'PLUGINS=["{plugin}"]']
+            runs[name] = partial(measure, python, "-c", TIMED_PELICAN, name, *flags, cwd=folder)
         for name in compare(runs, options.rounds):
             print(f"{name}: {added(Path(folder, name))}")
 
