@@ -94,16 +94,17 @@ def diff_sitemaps(
         "old": locate(old, public_url=settings.public_url, **web),
         "new": locate(new, public_url=settings.public_url, **web),
     }
+    in_detail = settings.fields
     kinds: Counter[str] = Counter()
     by_field: Counter[str] = Counter()
     with scratch_database(_SCHEMA) as db:
-        states = _States(db, keep_extensions=settings.fields)
+        states = _States(db, keep_extensions=in_detail)
         # A folder is read first, since an extra sitemap that it lacks is skipped on both sides.
         for column in sorted(places, key=lambda column: not isinstance(places[column], Disk)):
             states.save(places[column], column)
         with _receiver(settings.changes) as receive:
             for loc, before, after in db.execute(_PAIRS):
-                change = None if before == after else _compare(loc, before, after, settings.fields)
+                change = None if before == after else _compare(loc, before, after, in_detail)
                 kinds[change.change if change else "unchanged"] += 1
                 if isinstance(change, FieldChange):
                     by_field.update(change.fields.keys())

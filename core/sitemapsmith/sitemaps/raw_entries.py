@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
-from itertools import compress, cycle, islice, repeat
+from itertools import islice, repeat
 from typing import Any
 from urllib.parse import urljoin
 
@@ -22,7 +22,7 @@ MAX_TAG_NAMES = 1_000
 VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 
 _MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
-_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*[@*][1])")
+_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
 _ANY_SITE = Scope(None)
 _DUBLIN_CORE_DATE = "{http://purl.org/dc/elements/1.1/}date"
 
@@ -137,14 +137,16 @@ class EntryReader:
         nodes = list(islice(self._root.iterdescendants(), len(first) * count))
         if list(map(len, nodes)) != list(map(len, first)) * count:
             return []
-        tags: list[Any] = [node.tag for node in first]
-        for tag in set(tags):  # asking each node for its tag would cost more than this search
-            expected = list(compress(nodes, cycle([each == tag for each in tags])))
-            if list(islice(self._root.iterdescendants(tag), len(expected))) != expected:
+        columns = [nodes[at :: len(first)] for at in range(len(first))]
+        by_tag: dict[Any, list[list[etree._Element]]] = defaultdict(list)
+        for column in columns:
+            by_tag[column[0].tag].append(column)
+        for tag, expected in by_tag.items():  # a search is quicker than asking each node's tag
+            found = list(islice(self._root.iterdescendants(tag), len(expected) * count))
+            if [found[at :: len(expected)] for at in range(len(expected))] != expected:
                 return []
         if _ANY_ATTRIBUTE(self._root) and _attributes(nodes) != _attributes(first) * count:
             return []
-        columns = (nodes[at :: len(first)] for at in range(len(first)))
         return list(map(RawEntry, lines, *form.values(columns), repeat(form)))
 
     def _form(self, nodes: list[etree._Element]) -> Form | None:
