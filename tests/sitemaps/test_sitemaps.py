@@ -1,11 +1,13 @@
 import gzip
 import io
+from unittest import mock
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sitemapsmith.errors import FileError
+from sitemapsmith.sitemaps.forms import Form
 from sitemapsmith.sitemaps.reader import SitemapReader
 from tests.commands.check.samples import image, index, link, news, shard, url, urlset, video
 from tests.support import BASE
@@ -75,6 +77,47 @@ def test_an_entry_is_read_the_same_whatever_forms_came_before_it(markups):
     entries = [url(str(n), "".join(markup)) for n, markup in enumerate(markups)]
     alone = [read(urlset(entry))[0].written() for entry in entries]
     assert [entry.written() for entry in read(urlset(*entries))] == alone
+
+
+SPELLINGS = [
+    *MARKUP,
+    *(video(title=t) for t in ("a &amp;lt; b", '"&lt;b&gt;"', "a&#13;b", " <![CDATA[<é>]]> ")),
+    *(video(title=t) for t in ("<b>A</b>", "<b>B</b>", "A\x85")),
+    *(link("de", path) for path in ("&quot;&gt;", "a&#10;b", "é&amp;", " ")),
+    link("de", "a").replace("/>", ' xmlns:xhtml="urn:x"></xhtml:link>'),
+    '<xhtml:link rel="alternate" hreflang="de"/>',
+    *(f"<lastmod{more}</lastmod>" for more in (">", ">2026", ' xmlns="urn:x">2026', "> ")),
+    url("inner"),
+    "\n  ",
+]
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from(SPELLINGS), max_size=3),
+    st.tuples(st.integers(0, 19), st.sampled_from(SPELLINGS)) | st.none(),
+    st.sampled_from(["", "\n", "<br/>", f"<!-- {url('hidden')} -->", f"<a>{url('nested')}</a>"]),
+)
+def test_a_batch_of_one_form_is_read_as_any_other_batch_is(markup, odd_one, between):
+    entries = [url(str(n), "".join(markup)) for n in range(20)]
+    if odd_one:
+        entries[odd_one[0]] = between + url("odd", "".join([*markup[:-1], odd_one[1]]))
+
+    def outcome():
+        strays = []
+        found = read(urlset(*entries), on_stray=lambda error: strays.append(str(error)))
+        return strays, [(entry.line, entry.written(), entry.form.flaws) for entry in found]
+
+    quick = outcome()
+    with mock.patch.object(Form, "read_children", return_value=None):
+        assert outcome() == quick
+
+
+def test_entries_of_one_form_are_read_without_visiting_their_nodes():
+    entries = (url(f"{n}?a&amp;b", image() + link("de", n) + video()) for n in range(20))
+    reader = SitemapReader(io.BytesIO(urlset(*entries).encode()), "s.xml")
+    with mock.patch.object(Form, "read_nodes", side_effect=AssertionError):
+        assert next(reader.batches())[3].loc == BASE + "3?a&b"
 
 
 def test_an_index_entry_keeps_its_comment():

@@ -45,7 +45,7 @@ _MOST_SKIPS_LOGGED = 5
 # If a URL is listed twice, the greater state counts, so that neither order nor sharding matters.
 # The rank makes a sitemap's entry count before a feed's.
 _SEPARATOR = "\x1f"  # which no entry can hold
-_SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter("href", "hreflang")}
+_SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter(1, 0)}
 _SCHEMA = "CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
 _INSERT = "INSERT INTO states (loc, {}) VALUES (?, ?)"
 _COPY = "UPDATE states SET {} = coalesce(old, new) WHERE rowid BETWEEN ? AND ?"
@@ -171,7 +171,7 @@ class _States:
         """An entry's extensions as a text that does not depend on their order."""
         for element, items in entry.extensions.items():
             if len(items) > 1:
-                items.sort(key=_SORT_KEYS.get(element, repr))
+                entry.extensions[element] = sorted(items, key=_SORT_KEYS.get(element, repr))
         if self._keep_extensions:
             written = entry.written()
             return json.dumps({name: written.get(name) for name in EXTENSIONS.values()})

@@ -149,7 +149,7 @@ class SitemapEntries(Iterator[ReadEntry]):
         return self._values(written, "lastmod")
 
     def _extend(
-        self, entry: ReadEntry, written: dict[str, list[Any]], urls: dict[str, str]
+        self, entry: ReadEntry, written: Mapping[str, Sequence[Any]], urls: dict[str, str]
     ) -> None:
         if images := written.get("image"):
             entry.images = self._readable([urls[image] for image in images], "images")
@@ -158,7 +158,7 @@ class SitemapEntries(Iterator[ReadEntry]):
         if articles := written.get("news"):
             [entry.news] = self._readable([_news(articles[0])], "news") or [None]
         if links := written.get("link"):
-            pairs = [(url := urls[link["href"]]) and (link["hreflang"], url) for link in links]
+            pairs = [urls[href] and (code, urls[href]) for code, href in links]
             entry.alternates = dict(self._readable(pairs, "alternates")) or None
 
     def _readable(self, items: list[Any], field: str) -> tuple[Any, ...]:

@@ -4,7 +4,9 @@ Millions of entries share a few forms. So each form is studied once, to learn wh
 and what else it holds, and reading an entry is then only a matter of taking those values.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import repeat
 from typing import Any, TypeAlias
@@ -12,14 +14,22 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 from sitemapsmith.protocol import CHILDREN, RETIRED
-from sitemapsmith.sitemaps.schema import Flaw, entry_flaws, is_translation, local_name, split_tag
+from sitemapsmith.sitemaps.schema import (
+    Flaw,
+    entry_flaws,
+    is_translation,
+    local_name,
+    split_tag,
+    written_name,
+)
 
 PLAIN_FIELDS = CHILDREN["url"]
 # The field of an entry that each extension's element fills, in the order of `FIELDS`.
 EXTENSIONS = {"image": "images", "video": "videos", "news": "news", "link": "alternates"}
 
-# For each node of a form's sample, the node that each of some entries has in its place.
-Columns: TypeAlias = Mapping[etree._Element, Sequence[etree._Element]]
+# Takes a node of a form's sample, and an attribute's name or "" for the text. It gives the value
+# that each of some entries has there.
+Column: TypeAlias = Callable[[etree._Element, str], list[str]]
 
 
 class Form:
@@ -39,34 +49,68 @@ class Form:
         """How the form departs from the schemas."""
         return list(entry_flaws(self.sample, self._namespace))
 
-    @property
-    def surplus(self) -> list[Any]:
-        """For `write`, until it reads `flaws`."""
+    def read_nodes(self, nodes: Iterable[Sequence[etree._Element]]) -> list[Iterable[Any]]:
+        """Each plain field, the comment and the extensions of some entries of this form.
 
-        class Lost(str):
-            kind = ""
-
-        found = [
-            Lost(flaw.loss.removeprefix("dropped ").removeprefix("kept only one "))
-            for flaw in self.flaws
-            if flaw.loss
-        ]
-        for lost, flaw in zip(found, (flaw for flaw in self.flaws if flaw.loss), strict=True):
-            lost.kind = "repeated" if flaw.code == "element-repeated" else ""
-        return found
-
-    def values(self, nodes: Iterable[Sequence[etree._Element]]) -> list[Iterable[Any]]:
-        """Each plain field, the comment and the extensions of many entries of this form.
-
-        `nodes` has a column for each node of the form. Extensions get the shapes of JSON input.
+        For each node of the sample, `nodes` has the node that each entry has in its place.
         """
-        columns = dict(zip(self.sample.iter(), nodes, strict=True))
+        places = dict(zip(self.sample.iter(), nodes, strict=True))
+
+        def column(field: etree._Element, attribute: str) -> list[str]:
+            if attribute:
+                return [node.get(attribute, "") for node in places[field]]
+            return list(map(text_of, places[field]))
+
+        return self._read(column)
+
+    def read_children(self, root: etree._Element, count: int) -> list[Iterable[Any]] | None:
+        """The same for a root's first children, or None unless all are plainly of this form.
+
+        It takes half the time, since no node becomes a Python object. lxml writes a parsed tree
+        in one spelling, which a pattern can take apart.
+        """
+        (pattern, groups), markup = self._pattern, etree.tostring(root, encoding=str)
+        parts, step = pattern.split(markup, count), len(groups) + 1
+        between = "".join(parts[:-1:step])  # which should hold no tag but the root's
+        if len(parts) <= step * count or between.count("<") > 1:
+            return None
+
+        def column(*place: Any) -> list[str]:
+            return [_unescaped(v) if "&" in v else v for v in parts[groups[place] :: step]]
+
+        with suppress(KeyError):  # a value that the pattern does not take, or a rare escape
+            return self._read(column)
+        return None
+
+    def _read(self, column: Column) -> list[Iterable[Any]]:
         fields = map(self.fields.get, (*PLAIN_FIELDS, "comment"))
         extensions = {
-            role: _lists([_READERS[role](columns, element) for element in elements])
+            role: zip(*[_READERS[role](column, element) for element in elements], strict=False)
             for role, elements in self._extensions.items()
         }
-        return [*(_texts(columns, field) for field in fields), _dicts(extensions)]
+        return [*(_texts(column, field) for field in fields), _dicts(extensions)]
+
+    @cached_property
+    def _pattern(self) -> tuple[re.Pattern[str], dict[tuple[etree._Element, str], int]]:
+        """A pattern for the form's markup, and the number of the group that takes each value."""
+        groups: dict[tuple[etree._Element, str], int] = {}
+
+        def group(node: etree._Element, attribute: str) -> str:
+            if attribute == "rel":  # which is part of the form
+                return re.escape(node.attrib["rel"])
+            groups[node, attribute] = len(groups) + 1
+            return '([^"]*+)' if attribute else "([^<]*+)"
+
+        def element(node: etree._Element) -> str:
+            name = re.escape(written_name(node))
+            attributes = "".join(f' {re.escape(key)}="{group(node, key)}"' for key in node.attrib)
+            if not (len(node) or node.text):
+                return f"<{name}{attributes}/>"
+            inside = re.escape(node.text or "") if len(node) else group(node, "")
+            inside += "".join(element(child) + re.escape(child.tail or "") for child in node)
+            return f"<{name}{attributes}>{inside}</{name}>"
+
+        return re.compile(element(self.sample)), groups
 
     def _add(self, child: etree._Element, role: str) -> None:
         if role == "comment":
@@ -99,53 +143,51 @@ def text_of(element: etree._Element) -> str:
     return (element.text or "").strip()
 
 
+def _unescaped(value: str) -> str:
+    """A value without lxml's escapes. It writes a rare few by number, which raises `KeyError`."""
+    if "&#" in value:
+        raise KeyError(value)
+    value = value.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", '"')
+    return value.replace("&amp;", "&")
+
+
 # Each of these takes an element of the sample, and gives its value in each entry.
 
 
-def _texts(columns: Columns, field: etree._Element | None) -> Iterable[str]:
-    if field is None:
-        return repeat("")
-    nodes = columns[field]
-    return map(text_of, nodes) if len(field) else [(node.text or "").strip() for node in nodes]
+def _texts(column: Column, field: etree._Element | None) -> Iterable[str]:
+    return repeat("") if field is None else map(str.strip, column(field, ""))
 
 
-def _image(columns: Columns, image: etree._Element) -> Iterable[str]:
-    return _texts(columns, next(image.iterchildren("{*}loc"), None))
+def _image(column: Column, image: etree._Element) -> Iterable[str]:
+    return _texts(column, next(image.iterchildren("{*}loc"), None))
 
 
-def _link(columns: Columns, link: etree._Element) -> Iterable[dict[str, str]]:
-    return [
-        {"hreflang": node.get("hreflang", ""), "href": node.get("href", "").strip()}
-        for node in columns[link]
-    ]
+def _link(column: Column, link: etree._Element) -> Iterable[tuple[str, str]]:
+    return zip(column(link, "hreflang"), map(str.strip, column(link, "href")), strict=True)
 
 
-def _news(columns: Columns, news: etree._Element) -> Iterable[dict[str, Any]]:
+def _news(column: Column, news: etree._Element) -> Iterable[dict[str, Any]]:
     fields = news.iter("{*}name", "{*}language", "{*}publication_date", "{*}title")
-    return _dicts({local_name(field): _texts(columns, field) for field in fields})
+    return _dicts({local_name(field): _texts(column, field) for field in fields})
 
 
-def _video(columns: Columns, video: etree._Element) -> Iterable[dict[str, Any]]:
+def _video(column: Column, video: etree._Element) -> Iterable[dict[str, Any]]:
     values: dict[str, Iterable[Any]] = {}
     for field in video.iterchildren("{*}*"):
         name = local_name(field)
         if name in ("restriction", "platform"):
-            values[name] = [{n.get("relationship", ""): text_of(n).split()} for n in columns[field]]
+            pairs = zip(column(field, "relationship"), column(field, ""), strict=True)
+            values[name] = [{relationship: codes.split()} for relationship, codes in pairs]
         elif name not in (*RETIRED["video"], "tag", "tags"):
-            values[name] = _texts(columns, field)
+            values[name] = _texts(column, field)
         if name == "uploader" and "info" in field.attrib:
-            values["uploader_info"] = [node.get("info") for node in columns[field]]
-    if tags := [_texts(columns, tag) for tag in video.iterchildren("{*}tag")]:
-        values["tags"] = _lists(tags)
+            values["uploader_info"] = column(field, "info")
+    if tags := [_texts(column, tag) for tag in video.iterchildren("{*}tag")]:
+        values["tags"] = map(list, zip(*tags, strict=True))
     return _dicts(values)
 
 
 _READERS = {"image": _image, "video": _video, "news": _news, "link": _link}
-
-
-def _lists(items: Sequence[Iterable[Any]]) -> Iterable[list[Any]]:
-    """A list for each entry, given each item's value in each entry."""
-    return map(list, zip(*items, strict=False))
 
 
 def _dicts(values: Mapping[str, Iterable[Any]]) -> Iterable[dict[str, Any]]:

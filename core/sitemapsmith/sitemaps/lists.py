@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
@@ -136,25 +136,25 @@ def _entry(record: str | dict[str, str], name: str, line: int) -> RawEntry:
         if _NOT_IN_XML.search("".join(plain)):
             raise ValueError("no sitemap can hold this")
         loc, lastmod, changefreq, priority = map(str.strip, plain)
-        entry = RawEntry(line, loc, lastmod, changefreq, priority)
-        for element, field in sorted(EXTENSIONS.items()):
-            if value := fields.get(field):
-                value = _decode(value) if isinstance(value, str) else value
-                entry.extensions[element] = _extension(element, value)
+        extensions = {
+            element: _extension(element, _decode(value) if isinstance(value, str) else value)
+            for element, field in sorted(EXTENSIONS.items())
+            if (value := fields.get(field))
+        }
+        return RawEntry(line, loc, lastmod, changefreq, priority, "", extensions)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         problem = "this is not an entry as list writes it; give a sitemap, or make one with write"
         raise FileError("not-a-sitemap", problem, name, line) from None
-    return entry
 
 
-def _extension(element: str, value: Any) -> list[Any]:
+def _extension(element: str, value: Any) -> Sequence[Any]:
     """The items of an extension, in the shapes that a sitemap's have. Any other shape raises."""
     items = value if isinstance(value, list) else [value]
     if element == "image":
-        return _texts(items)
+        return tuple(_texts(items))
     if element == "link":
-        return [{key: link[key].strip() for key in ("hreflang", "href")} for link in items]
-    return [{key: _field(key, field) for key, field in sorted(item.items())} for item in items]
+        return tuple((link["hreflang"].strip(), link["href"].strip()) for link in items)
+    return tuple({key: _field(key, item[key]) for key in sorted(item.keys())} for item in items)
 
 
 def _field(name: str, value: Any) -> object:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC
-from itertools import islice, repeat
+from itertools import repeat
 from typing import Any
 from urllib.parse import urljoin
 
@@ -22,7 +22,7 @@ MAX_TAG_NAMES = 1_000
 VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 
 _MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
-_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
+_FEWEST_ALIKE = 16  # entries in a batch, for which it pays to make their form's pattern
 _ANY_SITE = Scope(None)
 _DUBLIN_CORE_DATE = "{http://purl.org/dc/elements/1.1/}date"
 
@@ -37,7 +37,8 @@ class RawEntry:
     changefreq: str = ""
     priority: str = ""
     comment: str = ""
-    extensions: dict[str, list[Any]] = field(default_factory=dict)  # by the element's name
+    # By the element's name: images' URLs, videos and articles as dicts, links as code and URL.
+    extensions: dict[str, Sequence[Any]] = field(default_factory=dict)
     form: Form | None = None  # if it is from an XML sitemap
 
     def fields(self, section: str = "") -> tuple[Any, ...]:
@@ -45,13 +46,12 @@ class RawEntry:
         plain = (self.loc, self.lastmod, self.changefreq, self.priority, section)
         if not self.extensions:
             return plain
-        return (*plain, *map(self.extensions.get, EXTENSIONS))
+        return (*plain, *(self._as_input(element) or None for element in EXTENSIONS))
 
     def linked_urls(self) -> list[str]:
         """The URLs of its images, videos and translations."""
         urls = [*self.extensions.get("image", ())]
-        for link in self.extensions.get("link", ()):
-            urls.append(link["href"])
+        urls += [href for _, href in self.extensions.get("link", ())]
         for video in self.extensions.get("video", ()):
             urls += filter(None, map(video.get, VIDEO_URLS))
         return urls
@@ -60,10 +60,17 @@ class RawEntry:
         """The values that it has, by the names of `FIELDS`, in the shapes that JSON input takes."""
         plain = (self.loc, self.lastmod, self.changefreq, self.priority)
         written: dict[str, Any] = {n: v for n, v in zip(PLAIN_FIELDS, plain, strict=True) if v}
-        for element, values in self.extensions.items():
+        for element in self.extensions:
+            values = self._as_input(element)
             is_one_article = element == "news" and len(values) == 1
             written[EXTENSIONS[element]] = values[0] if is_one_article else values
         return written
+
+    def _as_input(self, element: str) -> list[Any]:
+        values = self.extensions.get(element, ())
+        if element == "link":
+            return [{"hreflang": code, "href": href} for code, href in values]
+        return list(values)
 
 
 def normalised_locs(entries: Sequence[RawEntry]) -> list[str]:
@@ -125,29 +132,18 @@ class EntryReader:
         entries: dict[int, RawEntry] = {}
         for form, rows in groups.items():
             places, starts, *columns = zip(*rows, strict=True)
-            read = map(RawEntry, starts, *form.values(columns), repeat(form))
+            read = map(RawEntry, starts, *form.read_nodes(columns), repeat(form))
             entries.update(zip(places, read, strict=True))
         return [entries[at] for at in sorted(entries)]
 
     def _of_one_form(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
-        """The same at twice the speed if all have the form of the first, and otherwise nothing."""
-        first, count = list(elements[0].iter()), len(elements)
-        if len(elements[0]) != len(elements[-1]) or not (form := self._form(first)) or form.strays:
+        """The same if all have the form of the first, as is usual, and otherwise nothing."""
+        if len(elements) < _FEWEST_ALIKE or len(set(map(len, elements))) > 1:
             return []
-        nodes = list(islice(self._root.iterdescendants(), len(first) * count))
-        if list(map(len, nodes)) != list(map(len, first)) * count:
+        form = self._form(list(elements[0].iter()))
+        if not form or form.strays or not (values := form.read_children(self._root, len(lines))):
             return []
-        columns = [nodes[at :: len(first)] for at in range(len(first))]
-        by_tag: dict[Any, list[list[etree._Element]]] = defaultdict(list)
-        for column in columns:
-            by_tag[column[0].tag].append(column)
-        for tag, expected in by_tag.items():  # a search is quicker than asking each node's tag
-            found = list(islice(self._root.iterdescendants(tag), len(expected) * count))
-            if [found[at :: len(expected)] for at in range(len(expected))] != expected:
-                return []
-        if _ANY_ATTRIBUTE(self._root) and _attributes(nodes) != _attributes(first) * count:
-            return []
-        return list(map(RawEntry, lines, *form.values(columns), repeat(form)))
+        return list(map(RawEntry, lines, *values, repeat(form)))
 
     def _form(self, nodes: list[etree._Element]) -> Form | None:
         """The form of the entry that has these nodes, or None if they are no entry."""

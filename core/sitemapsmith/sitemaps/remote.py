@@ -122,9 +122,7 @@ class Website(Place):
 
     def _looks_like_sitemap(self, url: str) -> bool:
         """Many sites answer every URL with their home page, or with a few words."""
-        response = self._request(
-            lambda: self._client.follow(url, lambda hop: self._client.get(hop, max_bytes=4_096))
-        )
+        response = self._request(lambda: self._client.follow(url, max_bytes=4_096))
         if response.failed:
             raise InputError(f"{url} gives: {response.outcome}", code="sitemap-missing")
         head = response.body.replace(b"\0", b"")  # which lets the patterns match UTF-16 too

@@ -39,7 +39,7 @@ def entry_flaws(entry: etree._Element, root_namespace: str) -> Iterator[Flaw]:
         elif name in _NAMESPACES or (is_own and name in CHILDREN[kind]):
             yield from _inner_flaws(child)
         elif name not in ("url", "sitemap"):  # which the reader refuses
-            yield _unknown(f"<{_written(child)}> in <{kind}>", is_legal=not is_own)
+            yield _unknown(f"<{written_name(child)}> in <{kind}>", is_legal=not is_own)
 
 
 def wrong_namespace(name: str, found: str, expected: str) -> Flaw:
@@ -62,6 +62,12 @@ def split_tag(tag: object) -> tuple[str, str]:
 def local_name(element: etree._Element) -> str:
     """An element's name without its namespace."""
     return split_tag(element.tag)[1]
+
+
+def written_name(element: etree._Element) -> str:
+    """An element's name with its prefix, cut to a length that suits a message."""
+    name = local_name(element)
+    return (f"{element.prefix}:{name}" if element.prefix else name)[:50]
 
 
 def _outline_flaws(entry: etree._Element, root_namespace: str) -> Iterator[Flaw]:
@@ -89,7 +95,7 @@ def _inner_flaws(element: etree._Element) -> Iterator[Flaw]:
     children = [(child, *split_tag(child.tag)) for child in element.iterchildren("{*}*")]
     fields, seen = CHILDREN.get(parent, ()), set()
     for child, namespace, name in children:
-        what = f"<{_written(child)}> in <{_written(element)}>"
+        what = f"<{written_name(child)}> in <{written_name(element)}>"
         if name in fields and namespace != expected:
             yield wrong_namespace(name, namespace, _NAMESPACES.get(parent, expected))
         if name in RETIRED.get(parent, ()):
@@ -118,13 +124,13 @@ def _link_flaws(link: etree._Element, parent: str) -> Iterator[Flaw]:
         yield from _inner_flaws(link)
     else:
         lacks = 'rel="alternate"' if has_code else "hreflang"
-        yield Flaw(loss=f"dropped <{_written(link)} without {lacks}> in <{parent}>")
+        yield Flaw(loss=f"dropped <{written_name(link)} without {lacks}> in <{parent}>")
 
 
 def _attribute_flaws(element: etree._Element) -> Iterator[Flaw]:
     parent = local_name(element)
     for attribute in element.attrib:
-        what = f"the attribute {split_tag(attribute)[1][:50]} of <{_written(element)}>"
+        what = f"the attribute {split_tag(attribute)[1][:50]} of <{written_name(element)}>"
         if attribute in RETIRED.get(parent, ()):
             yield _retired(what)
         elif attribute not in ATTRIBUTES.get(parent, ()):
@@ -145,8 +151,3 @@ def _retired(what: str) -> Flaw:
 
 def _unknown(what: str, *, is_legal: bool) -> Flaw:
     return Flaw("" if is_legal else "element-unknown", f"{what} is unknown", f"dropped {what}")
-
-
-def _written(element: etree._Element) -> str:
-    name = local_name(element)
-    return (f"{element.prefix}:{name}" if element.prefix else name)[:50]

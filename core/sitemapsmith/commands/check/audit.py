@@ -21,11 +21,11 @@ from sitemapsmith.sitemaps.place import Place
 MOST_IN_REPORT = 300  # examples of one code
 
 # `urls` has the columns of a `Listing`, and holds one set at a time.
-# `hrefs` is a JSON object with the URL for each hreflang code, in the order of the codes.
+# `codes` and `hrefs` are JSON arrays, with a page's hreflang codes in order and the URL for each.
 SCHEMA = """
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
-CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, hrefs TEXT);
+CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file, line, codes TEXT, hrefs TEXT);
 CREATE TABLE faults (number INTEGER, code TEXT, message TEXT);
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
@@ -83,28 +83,29 @@ class Audit:
     _faulty: bytearray = field(default_factory=bytearray)  # a bit for each entry, by its number
 
     def add(
-        self, code: str, file: str, line: int, message: str, url: str = "", number: int = -1
+        self, code: str, file: str, line: int, *messages: str, url: str = "", number: int = -1
     ) -> None:
         """Note that a rule is broken, by the entry with this URL and number if there is one."""
-        if code in self.settings.ignore:
+        if code in self.settings.ignore or not messages:
             return
-        self.counts[code] += 1
+        self.counts[code] += len(messages)
         if number >= 0:
             self.mark_faulty(number)
         elif CODES[code].severity == "error":
             self.failed_files.add(file)
-        if (has_room := len(self.examples[code]) < MOST_IN_REPORT) or self.export:
+        examples = self.examples[code]
+        for message in messages if self.export or len(examples) < MOST_IN_REPORT else ():
             file, message, url = (printable(masked(text)) for text in (file, message, url))
             example = Example(file, line, message, url[:MAX_LOC_LENGTH] or None)
-            if has_room:
-                self.examples[code].append(example)
+            if len(examples) < MOST_IN_REPORT:
+                examples.append(example)
             if self.export:
                 self.export(code, example)
 
-    def note(self, code: str, listing: Listing, message: str) -> None:
-        """Note a fault of a listed page."""
+    def note(self, code: str, listing: Listing, *messages: str) -> None:
+        """Note faults of a listed page."""
         number, url, file, line, _ = listing
-        self.add(code, self.files[file].name, line, message, url, number)
+        self.add(code, self.files[file].name, line, *messages, url=url, number=number)
 
     def note_of_set(self, code: str, message: str, count: int = 1) -> None:
         """Note a fault that belongs to no one entry, at the start of the current set."""

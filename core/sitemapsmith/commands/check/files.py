@@ -1,6 +1,5 @@
 """Checks each file of a set as it streams past, and saves what later rules need of it."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
@@ -31,11 +30,6 @@ MAX_ENTRIES_READ = 5 * protocol.MAX_URLS
 
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([^"']*)""")
 _FIRST_STRAY_TEXT: Any = etree.XPath("(text()[normalize-space()] | */text()[normalize-space()])[1]")
-# It takes a batch's first number, and a JSON array with the links of each of its entries.
-_SAVE_LINKS = """
-INSERT INTO links SELECT number, loc, file, line, value
-FROM json_each(:links) CROSS JOIN urls ON number = :first + key WHERE type = 'object'
-"""
 
 
 class SetChecker:
@@ -103,7 +97,7 @@ class SetChecker:
             self._set.left_out = max(self._set.left_out, recorded_count(reader.closing_comments()))
         elif listed and latest and not reader.is_index and member.is_listed_before(latest):
             message = f"{member.name} holds {latest}, but is listed with {member.lastmod}"
-            audit.add("date-index-stale", *member.listed_at, message, member.url)
+            audit.add("date-index-stale", *member.listed_at, message, url=member.url)
         audit.files.append(
             CheckedFile(
                 name=printable(member.name),
@@ -120,7 +114,7 @@ class SetChecker:
     ) -> None:
         if before <= limit < before + len(entries):
             entry, message = entries[limit - before], f"this is number {limit + 1:,} in the file"
-            self._audit.add(code, member.name, entry.line, message, entry.loc)
+            self._audit.add(code, member.name, entry.line, message, url=entry.loc)
 
     def _check_robots(self, member: Member, line: int) -> None:
         if not (robots := self._set.place.robots(member.url)):
@@ -163,9 +157,12 @@ class SetChecker:
             if url
         ]
         audit.db.executemany("INSERT INTO urls VALUES (?, ?, ?, ?, ?)", rows)
-        if links := self._rules.extensions(urls):
-            as_json = json.dumps(links, sort_keys=True, check_circular=False)
-            audit.db.execute(_SAVE_LINKS, {"first": audit.urls, "links": as_json})
+        links = [
+            (audit.urls + at, urls[at], file, batch[at].line, codes, hrefs)
+            for at, codes, hrefs in self._rules.extensions(urls)
+            if urls[at]
+        ]
+        audit.db.executemany("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)", links)
         audit.urls += len(batch)
         checked.urls += len(batch)
         checked.days.update([date[:10] for date in dates if date])

@@ -113,7 +113,7 @@ def _find_unlisted(
     for name in unlisted:
         url = folder.url(name)
         message = f"{quoted(url)} is in no sitemap{doubt if checked.left_out else ''}"
-        audit.add("page-unlisted", str(folder.path / name), 1, message, url)
+        audit.add("page-unlisted", str(folder.path / name), 1, message, url=url)
 
 
 def _apply_robots(audit: Audit, checked: CheckedSet, folder: BuiltFolder, robots: Robots) -> None:

@@ -4,12 +4,13 @@ They run the writer's own checks. Whatever the writer would refuse or repair is 
 all is well, so each rule tests a whole batch first, and takes single entries only if that fails.
 """
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from functools import lru_cache
-from itertools import islice
+from functools import cache, lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from sitemapsmith import protocol
@@ -22,6 +23,7 @@ from sitemapsmith.commands.check.audit import Audit
 from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
+from sitemapsmith.sitemaps.forms import EXTENSIONS
 from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
 from sitemapsmith.writing.clock import Clock
 
@@ -75,7 +77,7 @@ class EntryRules:
     def note(self, code: str, message: str) -> None:
         """Note a fault of the entry that is being checked."""
         entry, number = self._batch[self._at], -1 if self._first is None else self._first + self._at
-        self._audit.add(code, self._file, entry.line, message, entry.loc, number)
+        self._audit.add(code, self._file, entry.line, message, url=entry.loc, number=number)
 
     def check_markup(self) -> None:
         """Check the elements, and the changefreq and priority, which most entries share."""
@@ -104,11 +106,12 @@ class EntryRules:
         known = scope if scope.base_url else None
         return [self.url(entry.loc, scope=known) for entry in self.entries()]
 
-    def extensions(self, pages: list[str]) -> list[dict[str, str] | None]:
-        """Check them, and give each page's URLs by hreflang code, unless no page has any."""
+    def extensions(self, pages: list[str]) -> list[tuple[int, str, str]]:
+        """Check them, and give each entry with hreflang links: its place, codes and URLs."""
         if not any(entry.extensions for entry in self._batch):
             return []
-        self._all_valid, hrefs = self._are_all_valid(pages), []
+        self._all_valid, links = self._are_all_valid(pages), []
+        self._studied = cache(_study_codes)  # a batch has few sets of codes
         for page, entry in zip(pages, self.entries(), strict=True):
             written = entry.extensions
             if "image" in written:
@@ -119,8 +122,9 @@ class EntryRules:
                 self._video(video, page)
             if "news" in written:
                 self._news(written["news"])
-            hrefs.append(self._alternates(written["link"], page) if "link" in written else None)
-        return hrefs if any(hrefs) else []
+            if "link" in written:
+                links.append((self._at, *self._alternates(written["link"], page)))
+        return links
 
     def url(self, written: str, label: str = "", scope: Scope | None = None) -> str:
         """The URL that is meant, or "" if none is. A page's must lie in a `scope`."""
@@ -148,7 +152,7 @@ class EntryRules:
             self.note("url-double-encoded", f"{quoted(url)} holds {twice[0]}")
         return url
 
-    def _urls(self, written: list[str], label: str) -> list[str]:
+    def _urls(self, written: Sequence[str], label: str) -> Sequence[str]:
         return written if self._all_valid else [self.url(each, label) for each in written]
 
     def _date(self, written: str, label: str) -> str:
@@ -168,14 +172,19 @@ class EntryRules:
         return date
 
     def _are_all_valid(self, pages: list[str]) -> bool:
-        urls = [url for entry in self._batch for url in entry.linked_urls()]
-        videos = [entry.extensions.get("video") for entry in self._batch]
-        news = [entry.extensions.get("news") for entry in self._batch]
-        articles = [found[0] if found and len(found) == 1 else found for found in news]
+        images, videos, news, links = (
+            [entry.extensions.get(element, ()) for entry in self._batch] for element in EXTENSIONS
+        )
+        url_lists = [  # apart, since each is quickest to test if it is all on one host
+            [*chain(*images)],
+            [href for _, href in chain(*links)],
+            *([url for video in chain(*videos) if (url := video.get(name))] for name in VIDEO_URLS),
+        ]
+        articles = [found[0] if len(found) == 1 else found or None for found in news]
         nothing = [None] * len(pages)
         try:
             self._cleaner.clean_columns(pages, (nothing, videos, articles, nothing))
-            return self._links.links(urls) == urls
+            return all(self._links.links(urls) == urls for urls in url_lists)
         except EntryError:
             return False
 
@@ -198,7 +207,7 @@ class EntryRules:
                     problem = f"video {field} {quoted(video[field])} must be {form}"
                     self.note("video-invalid", problem)
 
-    def _news(self, articles: list[dict[str, str]]) -> None:
+    def _news(self, articles: Sequence[dict[str, str]]) -> None:
         written = articles[0].get("publication_date", "")
         if written and not (date := self._date(written, "news publication_date")):
             return
@@ -209,17 +218,18 @@ class EntryRules:
             if self._clock.is_stale({"publication_date": date}):
                 self.note("news-old", f"the article is from {written}")
 
-    def _alternates(self, links: list[dict[str, str]], page: str) -> dict[str, str]:
-        urls = self._urls([link["href"] for link in links], "hreflang: ")
-        codes = [link["hreflang"][:99] for link in links]
-        hrefs = dict(zip(map(str.lower, codes), urls, strict=True))
-        for problem in (problems := list(filter(None, map(_hreflang_problem, codes)))):
+    def _alternates(self, links: Sequence[tuple[str, str]], page: str) -> tuple[str, str]:
+        codes, written = zip(*links, strict=True)
+        urls = self._urls(written, "hreflang: ")
+        problems, places, as_json = self._studied(codes)
+        for problem in problems:
             self.note("hreflang-invalid", problem)
-        if len(hrefs) < len(links) and not problems and all(urls):
-            self._passes(self._cleaner.alternates, links)
+        if len(places) < len(links) and not problems and all(urls):
+            self._passes(self._cleaner.alternates, self._batch[self._at].written()["alternates"])
         if page and page not in urls and all(urls):
             self.note("hreflang-no-self", f"no hreflang link of {quoted(page)} leads to itself")
-        return hrefs
+        # A normalised URL needs no escaping in JSON.
+        return as_json, '["' + '","'.join([urls[at] for at in places]) + '"]'
 
     def _passes(self, check: Callable[..., object], *arguments: object) -> bool:
         """Run one of the writer's checks, and note its error if it has one."""
@@ -247,6 +257,13 @@ def _markup_faults(entry: RawEntry) -> Iterator[Fault]:
         yield "changefreq-invalid", f"changefreq {quoted(changefreq)} is unknown"
     if (priority or "priority" in elements) and (problem := _priority_problem(priority[:200])):
         yield "priority-invalid", problem
+
+
+def _study_codes(codes: Sequence[str]) -> tuple[list[str], list[int], str]:
+    """The faults of some hreflang codes, and the distinct ones sorted: by place, and as JSON."""
+    problems = [problem for code in codes if (problem := _hreflang_problem(code[:99]))]
+    places = dict(sorted({code[:99].lower(): at for at, code in enumerate(codes)}.items()))
+    return problems, list(places.values()), json.dumps(list(places))
 
 
 @lru_cache(maxsize=512)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-from itertools import groupby
 from operator import itemgetter
 
 from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
@@ -25,14 +24,15 @@ SELECT repeated.file, repeated.line, number, loc, urls.file, urls.line
 FROM urls CROSS JOIN purposes USING (file) CROSS JOIN repeated USING (loc, purpose)
 WHERE number > first ORDER BY number
 """
-# Each link to a page that has other links than the linking one, or none. All the versions of a page
-# should have the same links, so there are usually no such rows.
+# All the versions of a page should have the same links. This gives each page, and two words for
+# each of its links to one that has other links or none: the URL, and any number in `links`.
 _ODD_LINKS = """
-SELECT page.number, page.loc, page.file, page.line, link.value, other.hrefs,
-    CASE WHEN other.hrefs NOT NULL THEN page.hrefs END
-FROM links AS page CROSS JOIN json_each(page.hrefs) AS link
-LEFT JOIN links AS other ON other.loc = link.value
-WHERE link.value != page.loc AND other.hrefs IS NOT page.hrefs AND link.value BETWEEN ? AND ?
+SELECT number, loc, file, line, (
+    SELECT group_concat(link.value || ' ' || ifnull(other.number, ''), ' ')
+    FROM json_each(page.hrefs) AS link LEFT JOIN links AS other ON other.loc = link.value
+    WHERE link.value != page.loc AND link.value BETWEEN ? AND ?
+        AND (other.codes, other.hrefs) IS NOT (page.codes, page.hrefs)
+) FROM links AS page
 """
 
 
@@ -69,19 +69,24 @@ def check_hreflang(audit: Audit) -> None:
     audit.db.execute("CREATE INDEX links_by_loc ON links (loc)")
     # These bounds only spare us the links to other sites. No URL holds "\x7f".
     rows = audit.db.execute(_ODD_LINKS, (min(sites, default=""), max(sites, default="") + "\x7f"))
-    for place, links in groupby(rows, itemgetter(slice(4))):
-        listing = Listing(*place)
-        for href, theirs, ours in dict.fromkeys(map(itemgetter(4, 5, 6), links)):
-            if theirs and listing.url in (their_hrefs := json.loads(theirs)).values():
-                given, own = _codes(href, json.loads(ours)), _codes(href, their_hrefs)
+    for number, url, file, line, odd_links in filter(itemgetter(-1), rows):
+        listing, one_way = Listing(number, url, file, line), []
+        words = odd_links.split(" ")
+        for href, other in dict(zip(words[::2], words[1::2], strict=True)).items():
+            if other and url in (theirs := _codes_by_url(audit, int(other))):
+                given, own = _codes_by_url(audit, number)[href], theirs.get(href)
                 if given and own and set(given).isdisjoint(own):
                     message = f"it calls {href} {given[0]}, but that page calls itself {own[0]}"
                     audit.note("hreflang-mismatch", listing, message)
             elif href.startswith(sites) and not href.startswith(partly_read):
-                message = f"it links to {href}, which has no link back"
-                audit.note("hreflang-one-way", listing, message)
+                one_way.append(f"it links to {href}, which has no link back")
+        audit.note("hreflang-one-way", listing, *one_way)
 
 
-def _codes(url: str, hrefs: dict[str, str]) -> list[str]:
-    """The languages that some links give to a URL."""
-    return [quoted(code) for code, href in hrefs.items() if href == url and code != "x-default"]
+def _codes_by_url(audit: Audit, number: int) -> dict[str, list[str]]:
+    """The languages that an entry's links give to each URL."""
+    [row] = audit.db.execute("SELECT codes, hrefs FROM links WHERE number = ?", (number,))
+    found: dict[str, list[str]] = {}
+    for code, href in zip(*map(json.loads, row), strict=True):
+        found.setdefault(href, []).extend([] if code == "x-default" else [quoted(code)])
+    return found

@@ -225,7 +225,7 @@ def _entry(raw: RawEntry, url: str, lastmod: date | None) -> GeneratorEntry:
         changefreq=_if_valid(clean_changefreq, raw.changefreq),
         priority=_if_valid(clean_priority, raw.priority),
         images=[image for image in more.get("image", ()) if without_signatures(image) == image],
-        alternates={link["hreflang"]: link["href"] for link in more.get("link", ())},
+        alternates=dict(more.get("link", ())),
         videos=more.get("video", ()),
         news=more.get("news", [None])[0],
     )
