@@ -8,12 +8,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from sitemapsmith.cleaning.urls import folder_url
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.messages import did_you_mean, quoted
 from sitemapsmith.options.site import PluginSettings
+from sitemapsmith.pages.folder import BuiltFolder
+from sitemapsmith.pages.page import Page
 from sitemapsmith.pages.rules import LABELS
 
 log = logging.getLogger("pelican.plugins.sitemapsmith")
@@ -38,8 +41,8 @@ class SitemapConfig:
         if given.get("format", "xml") not in ("xml", "txt"):
             raise _invalid(f"format {quoted(given['format'])} is unknown; use xml or txt")
         self.flat_name = f"sitemap.{given.get('format', 'xml')}"
-        self.priorities = _by_section(given, "priorities", "priority", (0.5, 0.5, 0.5))
-        self.changefreqs = _by_section(
+        self._priorities = _by_section(given, "priorities", "priority", (0.5, 0.5, 0.5))
+        self._changefreqs = _by_section(
             given, "changefreqs", "changefreq", ("monthly", "monthly", "daily")
         )
         self._exclude = _regexes(given.get("exclude") or ())
@@ -48,13 +51,20 @@ class SitemapConfig:
         options["exclude"] = given.get("exclude_globs")
         self.site = PluginSettings(base_url=folder_url(settings["SITEURL"], "SITEURL"), **options)
 
-    def excludes(self, path: str) -> bool:
-        """Whether an `exclude` regex finds a relative URL, with or without a leading slash."""
-        return any(
-            # A slash in front would satisfy every `^(?!tag/)`.
-            regex.search(path) or ("(?!" not in regex.pattern and regex.search(f"/{path}"))
-            for regex in self._exclude
-        )
+    def apply(self, page: Page, folder: BuiltFolder) -> Page:
+        """Give a page its section's labels, and leave it out if an `exclude` regex finds it."""
+        page.priority = self._priorities[page.section]
+        page.changefreq = self._changefreqs[page.section]
+        for regex in self._exclude:
+            # pelican-sitemap knew a listing by its file's name.
+            urls = (page.url, folder.url(page.name)) if page.section == "indexes" else (page.url,)
+            paths = [url.removeprefix(folder.base_url) for url in urls]
+            paths += [unquote(path) for path in paths]
+            if "(?!" not in regex.pattern:  # a slash in front would satisfy every `^(?!tag/)`
+                paths += [f"/{path}" for path in paths]
+            if any(map(regex.search, paths)):
+                page.left_out = "an exclude pattern matches it"
+        return page
 
 
 def project_folder(settings: Mapping[str, Any]) -> Path:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from pelican import Pelican
 from pelican.log import console
@@ -83,7 +82,7 @@ class Run:
 
     def _add_pages(self) -> dict[Page, str]:
         """Give the pages to the site, and return the URLs with no file that Pelican links to."""
-        main = next(iter(self._subsites.values()))
+        main, folder = next(iter(self._subsites.values())), self._site.folder
         every: list[Written] = []
         files: dict[Path | None, Written] = {}  # those that were not overwritten
         for path, context in self.rendered:
@@ -112,9 +111,9 @@ class Run:
 
         for written in files.values():
             body = written.content.content if written.content else ""
-            self._site.add(self._configured(written.page), body=body)
+            self._site.add(self._config.apply(written.page, folder), body=body)
         for page in self._static_pages() if self._site.settings.include else ():
-            self._site.add_static(self._configured(page))
+            self._site.add_static(self._config.apply(page, folder))
         return dead_links
 
     def _static_pages(self) -> Iterator[Page]:
@@ -123,17 +122,6 @@ class Run:
     def _native_first(self, written: Written) -> tuple[bool, bool]:
         language = written.content.settings["DEFAULT_LANG"].lower()
         return not written.content.in_default_lang, language != self._language
-
-    def _configured(self, page: Page) -> Page:
-        page.priority = self._config.priorities[page.section]
-        page.changefreq = self._config.changefreqs[page.section]
-        urls = [page.url]
-        if page.section == "indexes":  # pelican-sitemap knew a listing by its file's name
-            urls.append(self._site.folder.url(page.name))
-        paths = [url.removeprefix(self._site.folder.base_url) for url in urls]
-        if any(map(self._config.excludes, {*paths, *map(unquote, paths)})):
-            page.left_out = "an exclude pattern matches it"
-        return page
 
     def _messages(self) -> AbstractContextManager[None]:
         """Show the core's messages as Pelican's."""
