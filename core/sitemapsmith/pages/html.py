@@ -22,6 +22,7 @@ _HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 # A directive takes its value along, so the "none" in `max-image-preview: none` is not one.
 _ROBOTS_DIRECTIVE = re.compile(r"[\w-]+(?:\s*:\s*[\w-]+)?")
+_ASSET_REL = re.compile("stylesheet|icon", re.IGNORECASE)
 _MODIFIED = ("article:modified_time", "og:updated_time", "dcterms.modified", "last-modified")
 _PUBLISHED = ("article:published_time", "dcterms.issued", "dcterms.created")
 _SCHEMA_DATE = re.compile(rb"date(?:modified|published)")
@@ -119,10 +120,8 @@ class Html:
     @property
     def title(self) -> str:
         """The text of the title element."""
-        for title in self._head.tags("title"):
-            if title.parent and title.parent.tag == "head":  # and not an image's
-                return title.text().strip()
-        return ""
+        children = head.iter() if (head := self._head.head) else ()
+        return next((node.text().strip() for node in children if node.tag == "title"), "")
 
     @property
     def heading(self) -> str:
@@ -138,14 +137,13 @@ class Html:
         """As they are written: links and frames, nofollow links, and assets such as images."""
         found: tuple[list[str], list[str], list[str]] = [], [], []
         links, nofollow, assets = found
-        for node in self._tree.css("[href]"):
-            attributes = node.attributes
-            href = attributes.get("href") or ""
-            rel = (attributes["rel"] or "").lower() if "rel" in attributes else ""
-            if node.tag in ("a", "area"):
-                (nofollow if "nofollow" in rel else links).append(href)
-            elif node.tag == "link" and ("stylesheet" in rel or "icon" in rel):
-                assets.append(href)
+        for node in self._tree.tags("a") + self._tree.tags("area"):
+            if "href" in (anchor := node.attributes):
+                is_nofollow = "rel" in anchor and "nofollow" in (anchor["rel"] or "").lower()
+                (nofollow if is_nofollow else links).append(anchor["href"] or "")
+        for node in self._tree.tags("link"):
+            if _ASSET_REL.search(node.attrs.sget("rel")) and "href" in node.attrs:
+                assets.append(node.attrs.sget("href"))
         for node in self._tree.css("[src]"):
             (links if node.tag in ("iframe", "frame") else assets).append(node.attrs.sget("src"))
         return found
@@ -273,12 +271,14 @@ class Html:
 
 def _microdata(tree: LexborHTMLParser) -> Iterator[tuple[str, str]]:
     """The dates in meta and time elements, less those of other things on the page."""
-    for node in tree.css("[itemprop*=date i]"):
+    for node in tree.tags("meta") + tree.tags("time"):  # which is quicker than a selector
+        if "date" not in node.attrs.sget("itemprop").lower():
+            continue
         item = node.parent
         while item and "itemtype" not in item.attributes:
             item = item.parent
         kind = item.attrs.sget("itemtype").rpartition("/")[2] if item else ""
-        if node.tag in ("meta", "time") and kind not in _OTHER_TYPES:
+        if kind not in _OTHER_TYPES:
             value = node.attrs.sget("content" if node.tag == "meta" else "datetime").strip()
             yield from ((name, value) for name in node.attrs.sget("itemprop").split())
 
