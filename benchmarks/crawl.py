@@ -2,7 +2,8 @@
 
 Targets: at most wget's CPU; with `--cache` and every page a 304, at most the CPU of a crawl with
 no cache; 8 times wget's speed at 20 ms of latency with 16 connections; linear time, and at most
-200 MiB, at 50,000 pages.
+200 MiB, at 50,000 pages. A bare loop that only requests and parses each page shows what our two
+libraries cost before any work of ours.
 """
 
 import argparse
@@ -88,6 +89,26 @@ def site(pages: int, latency: float = 0) -> Iterator[str]:
             server.terminate()
 
 
+async def only_request_and_parse(url: str, pages: int) -> None:
+    """It is given the addresses, so it resolves no link and writes nothing."""
+    import aiohttp
+    from selectolax.lexbor import LexborHTMLParser
+
+    bytes(4 * 2**20)  # as a crawl does, so that glibc keeps the memory that is freed
+    numbers = iter(range(pages))
+
+    async def worker() -> None:
+        for number in numbers:
+            async with session.get(url + address(number)[1:]) as response:
+                tree = LexborHTMLParser(await response.read())
+            for link in tree.tags("a"):
+                link.attributes.get("href")
+
+    unlimited, no_cookies = aiohttp.ClientTimeout(), aiohttp.DummyCookieJar()
+    async with aiohttp.ClientSession(timeout=unlimited, cookie_jar=no_cookies) as session:
+        await asyncio.gather(*(worker() for _ in range(8)))
+
+
 def ours(url: str, pages: int, *flags: object) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         cost = measure(*SITEMAPSMITH, "crawl", url, "-o", folder, *flags)
@@ -112,7 +133,11 @@ def main() -> None:
     parser.add_argument("--latency", type=float, default=0.02, help="seconds; 0 skips that run")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--bare", help=argparse.SUPPRESS)
     flags = parser.parse_args()
+    if flags.bare:
+        asyncio.run(only_request_and_parse(flags.bare, flags.pages))
+        return
     if flags.serve:
         asyncio.run(serve(flags.pages, flags.latency))
 
@@ -127,12 +152,16 @@ def main() -> None:
         runs = {
             "sitemapsmith": crawl,
             "wget": partial(wget, url),
+            "aiohttp and selectolax alone": partial(
+                measure, sys.executable, __file__, f"--bare={url}", f"--pages={flags.pages}"
+            ),
             "with a new --cache": with_new_cache,
             "with that cache, every page a 304": partial(crawl, "--cache", cache),
         }
-        small, peer, _, unchanged = compare(runs, flags.rounds).values()
+        small, peer, bare, _, unchanged = compare(runs, flags.rounds).values()
         print(f"The cache has {cache.stat().st_size / flags.pages:,.0f} bytes a page")
     print(f"CPU: {small.cpu / peer.cpu:.2f} times wget's")
+    print(f"CPU of the two libraries alone: {bare.cpu / peer.cpu:.2f} times wget's")
     print(f"CPU with every page a 304: {unchanged.cpu / small.cpu:.2f} times that with no cache\n")
 
     if flags.latency:

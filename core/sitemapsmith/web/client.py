@@ -124,24 +124,17 @@ class Client:
         return response
 
     async def follow(
-        self,
-        url: str,
-        fetch: Any = None,
-        *,
-        most: int = MAX_REDIRECTS,
-        anywhere: bool = False,
-        **details: Any,
+        self, url: str, *, most: int = MAX_REDIRECTS, anywhere: bool = False, **details: Any
     ) -> Response:
         """`get` along a chain of redirects. One that it won't follow is the result."""
-        fetch = fetch or (lambda hop: self.get(hop, **details))
-        response: Response = await fetch(url)
+        response = await self.get(url, **details)
         for _ in range(most):
             if not (target := response.location):
                 return response
             if not (anywhere or same_site(response.url, target)):
                 response.error = "which is another site"
                 return response
-            response = await fetch(target)
+            response = await self.get(target, **details)
         if response.location:
             response.error = f"after {most} other redirects"
         return response

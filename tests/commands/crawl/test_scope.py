@@ -2,10 +2,15 @@
 
 import os
 import re
+import select
 import shutil
+import socket
 import ssl
 import subprocess
 import sys
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import example, given
@@ -16,8 +21,8 @@ from sitemapsmith.cleaning.urls import normalise
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.web.client import Client
-from tests.support import BASE, dates, locs
-from tests.web.server import answer, page, redirect, website
+from tests.support import BASE, dates, locs, serving
+from tests.web.server import Answer, answer, page, redirect, website
 
 
 def test_nothing_outside_the_folder_is_requested_by_link_or_by_redirect(site, other_site, crawl):
@@ -100,6 +105,32 @@ def test_a_redirect_to_https_is_adopted(site, secure_site, certificate, tmp_path
         check=True,
     )
     assert locs(tmp_path / "sitemap.xml") == [secure_site.url, secure_site.url + "a"]
+
+
+def test_https_goes_through_a_proxys_tunnel_with_odd_headers_and_all(
+    secure_site, certificate, tmp_path
+):
+    secure_site["/a"] = Answer("<p>A", headers={"X Powered By": "PHP"})
+    tunnels = []
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            tunnels.append(self.path)
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            address = "127.0.0.1", urlsplit(secure_site.url).port
+            with socket.create_connection(address) as server, suppress(OSError):
+                other = {server: self.connection, self.connection: server}
+                while data := (source := select.select(other, [], [])[0][0]).recv(65_536):
+                    other[source].sendall(data)
+
+    with serving(Proxy) as proxy:
+        subprocess.run(
+            [sys.executable, "-m", "sitemapsmith", "crawl", secure_site.url, "-o", tmp_path],
+            env=os.environ | {"SSL_CERT_FILE": str(certificate), "https_proxy": proxy},
+            check=True,
+        )
+    assert locs(tmp_path / "sitemap.xml") == [secure_site.url, secure_site.url + "a"]
+    assert set(tunnels) == {urlsplit(secure_site.url).netloc}
 
 
 def test_credentials_go_to_the_site_alone(site, other_site, crawl):
