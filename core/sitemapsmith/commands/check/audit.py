@@ -26,7 +26,6 @@ SCHEMA = """
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
 CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file, line, codes TEXT, hrefs TEXT);
-CREATE TABLE faults (number INTEGER, code TEXT, message TEXT);
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 _EVEN_SAMPLE = """
