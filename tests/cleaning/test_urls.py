@@ -156,12 +156,17 @@ class ParsingScope(Scope):
     def _find_folder(self, start):
         return ""
 
+    def settle(self, base_url):
+        super().settle(base_url)
+        self._plain_page = None
+
 
 def assert_shortcuts_agree(column, slow, fast):
     links = outcome(lambda: list(map(slow.link, column)))
     assert outcome(lambda: list(fast.links(column))) == links, column
     pages = outcome(lambda: list(map(slow.page, column)))
     assert outcome(lambda: fast.pages(column)) == pages, column
+    assert outcome(lambda: list(map(fast.page, column))) == pages, column
 
 
 @pytest.mark.parametrize(

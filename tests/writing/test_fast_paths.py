@@ -60,6 +60,7 @@ good_rows = st.tuples(
 oddities = st.one_of(
     st.tuples(st.sampled_from([3, 4]), st.sampled_from([True, ["list"]])),
     st.tuples(st.just(5), st.lists(urls, max_size=3)),
+    st.tuples(st.integers(5, 8), urls),
     st.tuples(st.just(8), st.dictionaries(codes, urls, max_size=3)),
     st.tuples(st.integers(5, 8), st.sampled_from([0, False, "", "[]", "{}", [], {}, [None], [{}]])),
     st.tuples(

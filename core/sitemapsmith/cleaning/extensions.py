@@ -257,6 +257,8 @@ def _plain_cells(cells: Sequence[Any], kind: type) -> Sequence[Any]:
     if set(map(type, cells)) == {kind}:
         return cells
     cells = [kind() if c is None or (type(c) is str and not c) else _decoded(c) for c in cells]
+    if kind is list:  # a JOIN gives one URL in each cell
+        cells = [[c] if type(c) is str and c.startswith(("/", "http")) else c for c in cells]
     if not set(map(type, cells)) <= ({list, tuple} if kind is list else {kind}):
         raise NotPlainError
     return cells

@@ -36,6 +36,13 @@ SIGNED_QUERY = re.compile(
 )
 
 
+def pages_under(base_url: str) -> re.Pattern[str]:
+    """Matches a page's URL or path if the part after the base URL, its group, is final."""
+    name = rf"(?!\.)[{re.escape(_SAFE.replace('/', ''))}]++"  # of a folder or a file
+    base_path = base_url[base_url.index("/", len("https://")) :]
+    return re.compile(f"(?:{re.escape(base_path)}|{re.escape(base_url)})((?:{name}/?)*+)")
+
+
 def finished(value: object, folders: Folders) -> str:
     """A value as its final URL, or "" if it needs the parser."""
     if type(value) is not str or not (parts := _START_AND_REST.fullmatch(value)):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import islice
@@ -118,11 +118,16 @@ class Scope:
         self.base_url = self._host = ""
         self._given = base_url is not None
         self._folder = lru_cache(256)(self._find_folder)
+        self._plain_page: Callable[[str], re.Match[str] | None] | None = None
         if base_url is not None:
             self.settle(folder_url(base_url, "base_url"))
 
     def page(self, value: object) -> str:
         """The URL of a page, as `loc`."""
+        if type(value) is str and self._plain_page and (plain := self._plain_page(value)):
+            url = self.base_url + plain[1]
+            if MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH and url.count(self._host) == 1:
+                return url
         url = self._url(value)
         if not self.base_url:
             self.settle(origin(url))
@@ -181,6 +186,8 @@ class Scope:
         self.base_url = base_url
         self._host = base_url.split("/")[2]
         self._folder.cache_clear()
+        is_joined_well = rejoined(base_url) == base_url
+        self._plain_page = plain_urls.pages_under(base_url).fullmatch if is_joined_well else None
 
     def _find_folder(self, start: str) -> str:
         """The folder that the start of a URL stands for, or "" if the parser should explain."""

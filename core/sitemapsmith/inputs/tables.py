@@ -97,8 +97,7 @@ class _Table(Batch):
     def rows(self) -> Iterable[tuple[int, Row]]:
         if not self._usual_table:
             return self.rows_one_by_one()
-        rows = zip(*self._usual_table, strict=True)
-        return enumerate(map(self.layout.columns.row, rows), self.first_line)
+        return enumerate(self.layout.columns.rows(self._usual_table), self.first_line)
 
     def rows_one_by_one(self) -> Iterator[tuple[int, Row]]:
         """The general way, for a block that holds anything unusual."""

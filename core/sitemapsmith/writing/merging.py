@@ -12,7 +12,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain, cycle, groupby, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -30,8 +30,8 @@ Merge: TypeAlias = Callable[[Sequence[Record]], Record]
 MAX_SECTIONS = 50_000
 
 _HEADER = struct.Struct("qq")  # where the previous part starts, or -1, and this part's size
-_HASHES_IN_MEMORY = 250_000
-_HASHES_IN_A_PART = 50_000
+_HASHES_IN_MEMORY = 40_000
+_PARTS = 64
 _SUSPECT_SLOTS = 2**21
 _dumps: Callable[[Any], bytes] = marshal.dumps
 _SCHEMA = """
@@ -48,28 +48,28 @@ def merged(records: Sequence[Record], drop: Drop = refuse, *, last_wins: bool = 
     A record with a news article gives the section. Otherwise the first record wins, or the last.
     Images past the limit are left out, and the error goes to `drop`.
     """
-    ranked = Records.of(records[::-1] if last_wins else records)
-    loc, changefreq, priority = ranked.locs[0], ranked.changefreqs[0], ranked.priorities[0]
-    lastmod = max(sorted(filter(None, ranked.lastmods)), key=instant, default="")
-    with_news = next((place for place, news in enumerate(ranked.news) if news), 0)
-    images = _union(ranked.images, str)
-    if len(images) > MAX_IMAGES:
-        problem = f"its rows have {len(images):,} images; list at most {MAX_IMAGES:,}"
-        drop(EntryError("image-count", problem, loc))
-    links = dict(_union((links.items() for links in ranked.alternates), itemgetter(0)))
-    extensions = images[:MAX_IMAGES], _union(ranked.videos, repr), ranked.news[with_news], links
-    return loc, lastmod, changefreq, priority, ranked.sections[with_news], *extensions
+    columns = zip(*(records[::-1] if last_wins else records), strict=True)
+    locs, lastmods, changefreqs, priorities, sections, images, videos, news, alternates = columns
+    lastmod = max(sorted(set(lastmods) - {""}), key=instant, default="")
+    with_news = news.index(next(filter(None, news), None))
+    urls = _union(images, str)
+    if len(urls) > MAX_IMAGES:
+        problem = f"its rows have {len(urls):,} images; list at most {MAX_IMAGES:,}"
+        drop(EntryError("image-count", problem, locs[0]))
+    links = dict(_union([links.items() for links in alternates if links], itemgetter(0)))
+    extensions = urls[:MAX_IMAGES], _union(videos, repr), news[with_news], links
+    return locs[0], lastmod, changefreqs[0], priorities[0], sections[with_news], *extensions
 
 
 def _union(groups: Iterable[Collection[T]], key: Callable[[T], str]) -> list[T]:
     """The first item for each key, sorted. If all the groups are the same, their order stays."""
-    lists = [list(group) for group in groups if group]
-    if lists and lists.count(lists[0]) == len(lists):
-        return lists[0]
+    lists = list(map(list, filter(None, groups)))
+    if not lists or lists.count(lists[0]) == len(lists):
+        return lists[0] if lists else []
     by_key: dict[str, T] = {}
     for item in chain.from_iterable(lists):
         by_key.setdefault(key(item), item)
-    return [by_key[name] for name in sorted(by_key)]
+    return list(map(by_key.__getitem__, sorted(by_key)))
 
 
 class Packed(NamedTuple):
@@ -143,7 +143,7 @@ class Spool:
             raise InputError(problem, code="too-many-sections")
         self.duplicates += batch.duplicates
         if self._merge:
-            self._hashes.add(array("q", list(map(hash, batch.locs))))
+            self._hashes.add(list(map(hash, batch.locs)))
 
     def parts(self) -> Iterator[Spooled]:
         """Each section's parts in the order of their coming, once all have been added."""
@@ -210,46 +210,34 @@ class Spool:
 class _Hashes:
     """Finds the repeats among any number of hashes.
 
-    It deals them into 256 parts by the byte at `level`, and compares one part at a time.
+    It deals them into parts by their byte at `level`, and compares one part at a time.
     """
 
     def __init__(self, path: Path, level: int = 0) -> None:
-        self._path = path
         self._level = level
-        self._parts = [array("q") for _ in range(256)]
-        self._in_memory = 0
-        self._on_disk = [0] * 256
+        self._parts: dict[Path, list[int]] = {Path(f"{path}-{n}"): [] for n in range(_PARTS)}
+        self._part_by_byte = list(islice(cycle(self._parts.values()), 256))
 
-    def add(self, hashes: "array[int]") -> None:
-        parts = map(self._parts.__getitem__, hashes.tobytes()[self._level :: hashes.itemsize])
-        list(map(array.append, parts, hashes))
-        self._in_memory += len(hashes)
-        if self._in_memory > _HASHES_IN_MEMORY:
-            for byte, part in enumerate(parts):
-                with self._file_of(byte).open("ab") as file:
-                    part.tofile(file)
-                self._on_disk[byte] += len(part)
-                del part[:]
-            self._in_memory = 0
+    def add(self, hashes: Sequence[int]) -> None:
+        dealt_by = array("q", hashes).tobytes()[self._level :: 8]
+        list(map(list.append, map(self._part_by_byte.__getitem__, dealt_by), hashes))
+        if sum(map(len, self._parts.values())) > _HASHES_IN_MEMORY:
+            for path, part in self._parts.items():
+                with path.open("ab") as file:
+                    array("q", part).tofile(file)
+                part.clear()
 
     def repeated(self) -> Iterator[int]:
-        for byte, part in enumerate(self._parts):
-            if self._on_disk[byte] + len(part) > _HASHES_IN_A_PART and self._level < 7:
-                finer = _Hashes(self._file_of(byte), self._level + 1)
-                for some in self._pieces(byte):
-                    finer.add(some)
+        for path, part in self._parts.items():
+            on_disk = path.stat().st_size // 8 if path.exists() else 0
+            if on_disk > _HASHES_IN_MEMORY and self._level < 7:
+                finer = _Hashes(path, self._level + 1)
+                with path.open("rb") as file:
+                    while data := file.read(65_536):
+                        finer.add(array("q", data))
+                finer.add(part)
                 yield from finer.repeated()
             else:
-                hashes = list(chain.from_iterable(self._pieces(byte)))
+                hashes = [*part, *array("q", path.read_bytes() if on_disk else b"")]
                 if len(set(hashes)) < len(hashes):
                     yield from (value for value, times in Counter(hashes).items() if times > 1)
-
-    def _pieces(self, byte: int) -> Iterator["array[int]"]:
-        if self._on_disk[byte]:
-            with self._file_of(byte).open("rb") as file:
-                while data := file.read(65_536):
-                    yield array("q", data)
-        yield self._parts[byte]
-
-    def _file_of(self, byte: int) -> Path:
-        return self._path.with_name(f"{self._path.name}-{byte}")
