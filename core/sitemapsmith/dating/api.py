@@ -127,7 +127,6 @@ class Packages:
         return None
 
     def _load_package(self, name: str) -> None:
-        """Load what can be loaded. A package stays even if its stubs then turn out to be faulty."""
         # Warnings about the user's code would fail a strict build, and mkdocstrings hides which
         # logger griffe gives them to.
         was_disabled = logging.root.manager.disable

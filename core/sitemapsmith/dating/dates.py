@@ -67,7 +67,7 @@ class Dating:
                     gaps[problem].append(page.name or page.url)
             if newest.commit and not reason:
                 commits[newest.commit] += 1
-            if page.lastmod and self._is_future(page.lastmod):
+            if self._is_future(page.lastmod):
                 page.lastmod, reason = None, "its stored date is in the future"
             if log.isEnabledFor(logging.DEBUG):
                 when = w3c(page.lastmod) if page.lastmod else "no date"
@@ -105,9 +105,8 @@ class Dating:
             if found.when or own.source != "git":
                 findings.append(found)
 
-        of_generator = Finding(page.generator_date, "the date in its generator's sitemap")
-        if page.generator_date and self._is_future(page.generator_date):
-            of_generator = own
+        stated = None if self._is_future(page.generator_date) else page.generator_date
+        of_generator = Finding(stated, "the date in its generator's sitemap")
         uses_files = "git" in self._order or "mtime" in self._order
         if uses_files and not comes_from(page, included, self._common):
             # The generator's date is of use only if it knows more than the sources do.
@@ -162,8 +161,9 @@ class Dating:
         }[source]
         return Finding(when, reason if when else lack, source=source)
 
-    def _is_future(self, when: date) -> bool:
-        return when > (self._now if isinstance(when, datetime) else self._now.date())
+    def _is_future(self, when: date | None) -> bool:
+        present = self._now if isinstance(when, datetime) else self._now.date()
+        return when is not None and when > present
 
     def _note_outdated(self, listed: Sequence[Page]) -> None:
         """Name the pages whose text changed long after the date that their author gave."""

@@ -118,7 +118,7 @@ class FileDates:
         """Whether an included view can date its page, as one that was generated cannot."""
         history = self.histories.get(view)
         if view.needs_proof:
-            return history is not None and (history.edited or not history.added)
+            return bool(history and (history.edited or (history.changed and not history.added)))
         if history and not history.edited:
             return True
         # In a checkout, a script may have written such a file just before the build.

@@ -227,8 +227,8 @@ def _fields(output: IO[bytes]) -> Iterator[str]:
     """The texts that null bytes end, as soon as they arrive."""
     rest = b""
     while chunk := os.read(output.fileno(), 2**16):
-        *fields, rest = (rest + chunk).split(b"\0")
-        yield from map(os.fsdecode, fields)
+        fields, is_ended, rest = (rest + chunk).rpartition(b"\0")
+        yield from os.fsdecode(fields).split("\0") if is_ended else ()
 
 
 def _time(stamp: str) -> datetime | None:

@@ -110,8 +110,10 @@ class _Walk:
     def _walk(self, start: str, waiting: _Views) -> str:
         """Date views from `start` back. If a file came from elsewhere, say where to start again."""
         paths = _covering_paths(waiting)
-        log = self._reading_ahead(self._git.changes(start, "--", *paths), waiting)
-        for commit, group in groupby(log, lambda change: change.commit):
+        starts = tuple(f"{path}/".removeprefix("./") for path in paths)
+        log = self._git.changes(start, "--", *paths)
+        log = (change for change in log if f"{change.name}/".startswith(starts) or not change.new)
+        for commit, group in groupby(self._reading_ahead(log, waiting), lambda each: each.commit):
             changes, restart = list(group), ""
             adds_ours = any(not change.old and change.name in waiting for change in changes)
             if adds_ours and not all(change.new for change in changes):  # it may have moved it
@@ -120,8 +122,10 @@ class _Walk:
             for change, views in ours:
                 if unfinished := self._visit(change, views):
                     waiting.setdefault(change.old_name, []).extend(unfinished)
-                    restart = restart if _is_within(change.old_name, paths) else change.parents[0]
-            if restart or not waiting:
+                    if not f"{change.old_name}/".startswith(starts):
+                        restart = change.parents[0]
+            # What needs proof matters only if it is newer than the rest of its page.
+            if restart or all(view.needs_proof for views in waiting.values() for view in views):
                 return restart
         return ""
 
@@ -169,9 +173,8 @@ class _Walk:
     def _ignored_edits(self) -> tuple[dict[str, str], dict[str, str]]:
         """Which blob each ignored commit turned into which, and the same the other way round."""
         selection = ("--no-walk", "--ignore-missing", "--diff-filter=MR", *self._ignored, "--")
-        changes = self._git.changes(*selection, thorough=True)
+        changes = (c for c in self._git.changes(*selection, thorough=True) if c.old != c.new)
         edits = [(c.old, c.new) for c in changes if c.commit.startswith(self._ignored)]
-        edits = [(old, new) for old, new in edits if old != new]
         return dict(edits), {new: old for old, new in edits}
 
 
@@ -197,7 +200,3 @@ def _covering_paths(names: Collection[str]) -> set[str]:
         deepest = max(path.count("/") for path in paths)
         paths = {p.rpartition("/")[0] if p.count("/") == deepest else p for p in paths}
     return {path or "." for path in paths}
-
-
-def _is_within(name: str, paths: Collection[str]) -> bool:
-    return name in paths or "." in paths or any(name.startswith(f"{path}/") for path in paths)

@@ -67,20 +67,18 @@ class Markup:
     def of_markdown(cls, extensions: Mapping[str, Mapping[str, Any] | None], root: Path) -> Self:
         """The markup of a build that runs in `root`, with these Python-Markdown extensions."""
 
-        def base_paths(*names: str) -> list[Path]:
-            folders: list[Path] = []
+        def base_paths(*names: str) -> Iterator[Path]:
             for name, config in extensions.items():
                 if name.startswith(names):
                     base = (config or {}).get("base_path", ".")
                     paths = [base] if isinstance(base, str | os.PathLike) else base
-                    folders += (path if path is PAGE_FOLDER else root / path for path in paths)
-            return folders
+                    yield from (path if path is PAGE_FOLDER else root / path for path in paths)
 
         return cls(
             # A snippet's base path may be the file itself.
             snippets=[p.parent if p.is_file() else p for p in base_paths("pymdownx.snippets")],
-            braces=base_paths("mdx_include", "markdown_include"),
-            python=base_paths("mkautodoc"),
+            braces=list(base_paths("mdx_include", "markdown_include")),
+            python=list(base_paths("mkautodoc")),
             markdown_dialect=views.PYTHON_MARKDOWN,
             rst_dialect=views.PELICAN_RST,  # no other generator reads both
         )
