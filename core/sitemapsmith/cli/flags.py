@@ -153,9 +153,7 @@ def _pages_by_section(_context: click.Context, flag: click.Parameter, given: Any
 def _values_by_pattern(_context: click.Context, flag: click.Parameter, given: Any) -> Any:
     rules: dict[str, dict[str, str]] = defaultdict(dict)
     for pattern, text in given:
-        key, equals, value = text.partition("=")
-        if not equals:
-            raise click.BadParameter("write a pattern and a setting, such as blog/ section=blog")
+        key, value = _pair(text, flag)
         rules[pattern][key] = value
     return dict(rules) or None
 

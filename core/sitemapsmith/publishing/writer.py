@@ -2,12 +2,13 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import IO, Unpack
 
-from sitemapsmith.entry import Entry, Location, News, Number, Video, When, entry_fields
-from sitemapsmith.inputs.objects import Entries
+from sitemapsmith.entry import Entry, Location, News, Number, Records, Video, When, entry_fields
+from sitemapsmith.inputs.objects import Entries, batches_of
+from sitemapsmith.inputs.source import Source
 from sitemapsmith.options.keywords import WriterOptions
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.publishing.destination import Destination, Stream, find_target
@@ -15,7 +16,9 @@ from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.storage.stores import writing_to
 from sitemapsmith.writing.intake import Intake
-from sitemapsmith.writing.staging import Staging
+from sitemapsmith.writing.limits import Limits
+from sitemapsmith.writing.merging import Packed, Spool, pack
+from sitemapsmith.writing.shards import Shard, ShardWriter
 from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
 
@@ -63,29 +66,55 @@ class SitemapWriter(Transaction[WriteResult]):
         """Add entries, URLs or mappings from any iterable, `read_files` or `read_database`."""
         with self._all_or_nothing():
             self._triage.protect(getattr(entries, "paths", ()))
-            self._staging.feed(entries)
+            self._intake.flush()
+            scope = self._intake.cleaner.scope
+            # A program's own objects, such as lazy strings, may only make sense in its process.
+            workers = self._workers if isinstance(entries, Source) else None
+            for batch in batches_of(entries):
+                if workers and scope.base_url:
+                    workers.check(batch, scope.base_url)
+                else:
+                    self._intake.feed(batch)
+            if workers:
+                workers.finish_checking(scope.base_url)
 
     def _open(self, resources: ExitStack) -> Intake:
-        self._publisher = resources.enter_context(
-            publishing(self._store, self._settings, self._flat_name)
-        )
-        self._staging = Staging(
-            self._publisher.staging,
-            self._settings,
-            resources.enter_context(self._triage),
-            resources,
-            store=self._store,
-            flat_name=self._flat_name,
-        )
-        return self._staging.intake
+        settings, flat_name = self._settings, self._flat_name
+        self._publisher = resources.enter_context(publishing(self._store, settings, flat_name))
+        folder, report = self._publisher.staging, resources.enter_context(self._triage).report
+        intake = Intake(settings, self._add, report, limits=Limits(settings, flat_name))
+        self._merge = intake.merge if settings.dedupe else None
+        self._workers = None
+        if settings.jobs > 1 and not flat_name:
+            from sitemapsmith.writing.workers import Workers
+
+            workers = Workers(folder, settings, self._keep, report)
+            self._workers = resources.enter_context(closing(workers))
+        with writing_to(self._store):
+            self._spool = resources.enter_context(closing(Spool(folder, self._merge)))
+        return intake
+
+    def _add(self, records: Records) -> None:
+        self._keep(pack(records, self._merge, is_flat=bool(self._flat_name)))
+
+    def _keep(self, batch: Packed) -> None:
+        with writing_to(self._store):
+            self._spool.add(batch)
+
+    def _write_shards(self) -> list[Shard]:
+        if self._workers:
+            return self._workers.write(self._spool.parts())
+        writer = ShardWriter(self._publisher.staging, self._settings, self._flat_name)
+        for part in self._spool.parts():
+            writer.add(part.records(), part.section)
+        return writer.close()
 
     def _publish(self) -> WriteResult:
-        publisher, base_url = self._publisher, self._intake.cleaner.scope.base_url
-        shards = self._staging.finish()
-        skipped, duplicates = self._triage.skipped, self._staging.duplicates
-        accepted = sum(shard.urls for shard in shards) + duplicates
+        base_url, skipped = self._intake.cleaner.scope.base_url, self._triage.skipped
         with writing_to(self._store):
-            result = publisher.publish(shards, base_url, skipped=skipped, accepted=accepted)
+            shards, duplicates = self._write_shards(), self._spool.duplicates
+            accepted = sum(shard.urls for shard in shards) + duplicates
+            result = self._publisher.publish(shards, base_url, skipped=skipped, accepted=accepted)
         submit = () if isinstance(self._store, Stream) else result.submit
         return replace(result, duplicates=duplicates, dropped=self._triage.dropped, submit=submit)
 
