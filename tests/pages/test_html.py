@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitemapsmith.cleaning.urls import normalise
-from sitemapsmith.pages import content, html_limits
+from sitemapsmith.pages import content
 from sitemapsmith.pages.content import Selector
 from sitemapsmith.pages.html import Html
 from tests.projects import html
@@ -247,7 +247,7 @@ def test_a_long_page_that_is_flat_is_read_whole(caplog, row):
 
 
 def test_a_page_is_read_no_further_than_the_limit(caplog, monkeypatch):
-    monkeypatch.setattr(html_limits, "MAX_PARSED_BYTES", 2**20)
+    monkeypatch.setattr("sitemapsmith.pages.html.MAX_PARSED_BYTES", 2**20)
 
     assert read('<a href="near"></a>' + " " * 2**20 + '<a href="far">').references()[0] == ["near"]
     assert "only its first 1 MiB" in caplog.text

@@ -13,8 +13,7 @@ from urllib.parse import unquote
 from sitemapsmith.cleaning.urls import origin, path_reference, rejoined
 from sitemapsmith.errors import InputError
 from sitemapsmith.pages.content import Selector
-from sitemapsmith.pages.html import Html
-from sitemapsmith.pages.html_limits import MAX_PARSED_BYTES
+from sitemapsmith.pages.html import MAX_PARSED_BYTES, Html
 from sitemapsmith.pages.non_pages import why_no_page
 from sitemapsmith.pages.page import Page
 from sitemapsmith.web.robots import Robots, robots_to_apply

@@ -1,19 +1,19 @@
-"""`scan`: the sitemaps of any folder of HTML."""
+"""`scan`: the sitemaps of any folder of HTML, in place of those that the folder has."""
 
 import logging
 import os
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from sitemapsmith.cleaning.urls import origin, path_reference
+from sitemapsmith.cleaning.urls import normalise, origin, path_reference
 from sitemapsmith.commands.scan.pages import PageReader
 from sitemapsmith.commands.scan.record import OMITTED_BY_GENERATOR
-from sitemapsmith.commands.scan.replacing import FLAT_NAME, plan_replacement, remove
-from sitemapsmith.commands.scan.sitemaps import NOWHERE, Survey
+from sitemapsmith.commands.scan.sitemaps import NOWHERE, FoundSitemap, Survey
 from sitemapsmith.errors import ConfigError, InputError
-from sitemapsmith.messages import counted
+from sitemapsmith.messages import counted, warn
 from sitemapsmith.options.commands import ScanSettings
 from sitemapsmith.options.keywords import ScanOptions
 from sitemapsmith.options.site import SiteSettings
@@ -21,12 +21,15 @@ from sitemapsmith.pages.folder import BuiltFolder, default_version, is_html, men
 from sitemapsmith.pages.rules import LeftOut, by_cause
 from sitemapsmith.publishing.destination import Destination, find_target
 from sitemapsmith.publishing.result import PublishedFile, WriteResult
+from sitemapsmith.publishing.robots import RobotsEdit
 from sitemapsmith.site.build import Site
 from sitemapsmith.sitemaps.local import likely_addresses
-from sitemapsmith.storage.stores import Folder
+from sitemapsmith.storage.stores import Folder, writing_to
+from sitemapsmith.web.robots import Robots
 
 log = logging.getLogger(__name__)
 
+_FLAT_NAME = "sitemap.xml"
 _MOST_PAGES_READ = 100  # to tell the site's address
 _CLEAR_MAJORITY = 0.9
 _PREVIEW = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/]")
@@ -90,14 +93,14 @@ def scan_folder(
     if not settings.force:
         _refuse_hiding_most(site)
 
-    flat_name, replaced = plan_replacement(sitemaps, whole, site, only_file)
-    replaces = is_in_place and only_file in ("", FLAT_NAME)
+    flat_name, replaced = _plan_replacement(sitemaps, whole, site, only_file)
+    replaces = is_in_place and only_file in ("", _FLAT_NAME)
     if replaces and not (settings.dry_run or version):
         survey.record.save(root, site)  # before the sitemaps that it stands for are gone
     published = site.publish(destination, flat_name)
     gone = sorted(replaced.difference(file.name for file in published.files)) if replaces else []
     if gone and not settings.dry_run:
-        remove(gone, whole, site.settings)
+        _remove(gone, whole, site.settings)
     removed = (PublishedFile(name=name, kind="sitemap", status="removed") for name in gone)
     site.save_fingerprints()
     reader.warn_of_missing_sources()
@@ -154,3 +157,59 @@ def _refuse_hiding_most(site: Site) -> None:
             "`include='*.html'` to list them, or `exclude` them or pass `force` to leave them out",
             code="sitemap-hides-most",
         )
+
+
+def _plan_replacement(
+    sitemaps: Sequence[FoundSitemap], folder: BuiltFolder, site: Site, only_file: str
+) -> tuple[str, set[str]]:
+    """The name for the flat file, unless that is taken, and the names of the files that may go.
+
+    A sitemap stays, with all the files that it lists, if it holds anything that ours would lack.
+    `only_file` is the one file that is to be written, if there is to be no index.
+    """
+    settings = site.settings
+    extra = {folder.find_name(normalise(url, folder.base_url)) for url in settings.extra_sitemaps}
+    # Where one sitemap stays, all do, and the next scan reads them as it does a new build's.
+    untouched = set()
+    for sitemap in sitemaps:
+        losses = (f"{name} {loss}" for name, loss in sitemap.losses.items() if name not in extra)
+        loss = "" if settings.force else next(losses, "")
+        for name in sitemap.files if loss else extra.intersection(sitemap.files):
+            if option := _option_that_names(name, site, only_file):
+                reason = loss or "`extra_sitemaps` names it"
+                problem = f"{name} must stay, so give ours another name with `{option}`: {reason}"
+                raise ConfigError(problem, code="output-taken")
+        if loss and not only_file:
+            warn("sitemap-kept", f"{sitemap.name} stays as it is, since {loss}")
+        # Material and Zensical fetch the sitemap of each language that is built apart.
+        is_for_theme = sitemap.folder and folder.html(f"{sitemap.folder}index.html").theme_settings
+        if loss or is_for_theme or sitemap.name in extra:
+            untouched.add(sitemap.folder)
+    is_taken = "" in untouched and any(s.name.startswith(_FLAT_NAME) for s in sitemaps)
+    replaced = (s for s in sitemaps if s.is_generated and s.folder not in untouched)
+    return "" if is_taken else _FLAT_NAME, {name for s in replaced for name in s.files} - extra
+
+
+def _remove(names: Collection[str], folder: BuiltFolder, settings: SiteSettings) -> None:
+    """Delete sitemaps, and their lines in robots.txt."""
+    if path := Path(settings.robots_file) if settings.robots_file else folder.robots_file:
+        listed = Robots.from_file(path, folder.base_url).sitemaps
+        gone = set(map(folder.url, names)).intersection(listed)
+        if gone and (settings.robots or settings.robots_file):
+            with RobotsEdit(Folder(folder.path), str(path), (), gone).saved_afterwards(folder.path):
+                pass  # the edit is saved as the block ends
+        elif gone:
+            warn("robots-outdated", f"{path} names {min(gone)}, which is gone; remove that line")
+    for name in names:
+        with writing_to(folder.path / name):
+            (folder.path / name).unlink(missing_ok=True)
+
+
+def _option_that_names(name: str, site: Site, only_file: str) -> str:
+    """The option by which a file of ours has this name, or "" if none has it."""
+    if only_file:
+        return "output" if name == only_file else ""
+    shard = site.settings.names.parse_shard(name)
+    if shard and any(page.section == shard[0] for page in site.listed):
+        return "shard_name"
+    return "index_name" if site.settings.names.is_index(name) else ""
