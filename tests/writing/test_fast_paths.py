@@ -221,22 +221,26 @@ def test_extensions_are_stored_as_the_first_release_stored_them():
 
 
 bad_rows = rows | st.sampled_from(
-    [("https://example.org/",), ("/a#top",), ("/", "no date"), ("/", "5 March 2026", "often")]
+    [
+        *[("https://example.org/",), ("/a#top",), ("/", "no date"), ("/", "5 March 2026", "often")],
+        ("/", *[None] * 7, {"english": "/"}),
+    ]
 )
 
 
 @given(
     st.dictionaries(st.integers(0, 69), bad_rows, max_size=4),
     st.lists(st.integers(0, 69), max_size=2),
+    st.sampled_from([None, 700]),
 )
-def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(odd, removed):
+def test_a_batch_is_taken_as_its_rows_would_be_one_by_one(odd, removed, max_bytes):
     some = [odd.get(n, (f"/{n}", "2026-03-05")) for n in range(70)]
     some = [OmittedRow("gone", loc=row[0]) if n in removed else row for n, row in enumerate(some)]
 
     def taken(take):
         published, reported = [], []
         intake = Intake(
-            WriteSettings(base_url=BASE),
+            WriteSettings(base_url=BASE, max_bytes=max_bytes),
             lambda records: published.extend(map(plain, records.rows())),
             lambda issue, row: reported.append(row),
             remove=published.append,

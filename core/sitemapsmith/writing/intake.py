@@ -113,7 +113,7 @@ class Intake:
         bad: set[int] = set()
         try:
             records = self.cleaner.clean_columns(columns, bad) if columns else Records.of(())
-            self._limits.check_all(records)
+            self._limits.check_all(records, skipped=bad)
         except EntryError:
             return Records.of(()), set(range(len(columns[0])))
         return records, bad

@@ -1,5 +1,7 @@
 """Whether an entry could be written at all, which is checked before any file takes it."""
 
+from collections.abc import Container
+
 from sitemapsmith.entry import Record, Records
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
@@ -43,8 +45,8 @@ class Limits:
         if len(images) + _URLS_A_VIDEO * len(videos) + len(alternates) > self._urls_that_fit:
             self._measure(record)
 
-    def check_all(self, records: Records) -> None:
-        """The same for many."""
+    def check_all(self, records: Records, skipped: Container[int] = ()) -> None:
+        """The same for many, except those at the places that are `skipped`."""
         for section in set(records.sections) - self._good_sections:
             self._check_section(section)
         images, videos, alternates = (
@@ -52,8 +54,9 @@ class Limits:
             for column in (records.images, records.videos, records.alternates)
         )
         if images + _URLS_A_VIDEO * videos + alternates > self._urls_that_fit:
-            for record in records.rows():
-                self.check(record)
+            for place, record in enumerate(records.rows()):
+                if place not in skipped:
+                    self.check(record)
 
     def _check_section(self, section: str) -> None:
         if self._section not in ("", section):
