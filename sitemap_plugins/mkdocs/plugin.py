@@ -34,6 +34,7 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
     def __init__(self) -> None:
         self._command: str | None = None
         self._started = 0.0
+        self._shows_dates = False
         self._site: Site | None = None
         self._collector = Collector()
         self._unsaved: Site | None = None
@@ -67,7 +68,7 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
             track = site.tracker
             if track and not track.url and track.path.resolve().is_relative_to(output.resolve()):
                 raise PluginSettings.track.error("is in site_dir, which builds empty; move it out")
-        self._site = site
+        self._site, self._shows_dates = site, settings.show_dates
 
     @event_priority(101)  # before include-markdown and macros expand their directives
     def on_page_markdown(self, markdown: str, /, *, page: Page, **_: Any) -> None:
@@ -85,7 +86,7 @@ class SitemapPlugin(BasePlugin[SitemapConfig]):
         """Note which posts a page of the blog shows, and keep a place for the page's date."""
         if self._site and "posts" in context:
             self._collector.take_posts(page, context["posts"])
-        if self._site and self.config.show_dates:
+        if self._site and self._shows_dates:
             context["last_updated"] = PLACEHOLDER
             # Material shows this key. It prefers the next one, which another plugin may have set.
             page.meta["revision_date"] = PLACEHOLDER

@@ -22,8 +22,8 @@ _OBJECT_DIRECTIVE = (
 )
 _ANCHOR = r"""\sid=["']?(?:module-)?([^\W\d][\w.]*)["' >]"""
 
-_STANDARD_LIBRARY = Path(filecmp.__file__).parent
-_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
+_STANDARD_LIBRARY = filecmp.__file__.removesuffix("filecmp.py")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 _HANDFUL = 20  # fewer words than this that are in none of a page's sources decide nothing
 _REACH = 2_000  # characters of a source that may lie between two lines of its page
@@ -153,10 +153,9 @@ def _original(file: Path, project: Path) -> Path | None:
     An installed file's time is only that of its installation. CI often installs a project before
     it builds its docs, which may be a folder or two down.
     """
-    folders = list(file.parents)
-    packages = next((folder for folder in folders if folder.name in _PACKAGE_FOLDERS), None)
-    if packages is None:
-        return None if _STANDARD_LIBRARY in folders else file
+    if _PACKAGE_FOLDERS.isdisjoint(file.parts):
+        return None if str(file).startswith(_STANDARD_LIBRARY) else file
+    packages = next(folder for folder in (file, *file.parents) if folder.name in _PACKAGE_FOLDERS)
     name, places = file.relative_to(packages), (project, *project.parents[:2])
     twins = (folder / within / name for folder in places for within in ("", "src"))
     return next((t for t in twins if t.is_file() and filecmp.cmp(file, t, shallow=False)), None)
