@@ -268,3 +268,25 @@ def test_skipping_long_texts_loses_no_stamp(body):
         reading_all = read(body).content
 
     assert read(body).content == reading_all
+
+
+HEAD_PARTS = [
+    f'<link rel="canonical" href="{URL}">',
+    f'<link rel="Canonical" href="{URL}x">',
+    '<META NAME="ROBOTS" content="none">',
+    '<meta name="&#114;obots" content="noindex">',
+    '<meta name=googlebot content="noindex">',
+    '<meta http-equiv="Refresh" content="0;url=/c">',
+    '<script>"<body>"</script>',
+    '<base href="/c/">',
+]
+
+
+@given(*[st.lists(st.sampled_from(HEAD_PARTS), max_size=2).map("".join)] * 2)
+def test_a_page_that_is_ordinary_by_its_bytes_is_so_when_it_is_parsed(head, body):
+    page = Html(f"<head><title>A</title>{head}</head><body>{body}".encode(), URL)
+    if page.is_ordinary:
+        assert (page.title, page.noindex, page.redirect) == ("A", False, None)
+        assert page.canonical in (None, URL)
+    else:
+        assert head not in ("", HEAD_PARTS[0]) or body

@@ -20,6 +20,8 @@ _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BODY_TAG = re.compile(rb"<body[\s>]")
 # A meta, link or base. Testing the first letter alone passes over other tags sooner.
 _HEAD_TAG = re.compile(rb"<[mlbMLB](?i:eta|ink|ase)")
+_TITLE = re.compile(rb"<title>\s*[^\s<]")
+_UNUSUAL = (b"canonical", b"robots", b"googlebot", b"refresh", b"&#", b"{%")
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 # A directive takes its value along, so the "none" in `max-image-preview: none` is not one.
 _ROBOTS_DIRECTIVE = re.compile(r"[\w-]+(?:\s*:\s*[\w-]+)?")
@@ -224,15 +226,25 @@ class Html:
         return _within_limits(self.data, self.url)
 
     @cached_property
-    def _head(self) -> LexborHTMLParser:
-        """A tree with the head and every meta, link and base, at a tenth of the whole one's cost.
-
-        The page is cut where its body starts, unless one of those elements may come later.
-        """
+    def _before_body(self) -> bytes:
+        """The page up to its body, or nothing if a meta, link or base may come later."""
         body = None if self._whole else _BODY_TAG.search(self.data)
-        if body and not _HEAD_TAG.search(self.data, body.start()):
-            start = _within_limits(self.data[: body.start()], self.url)
-            tree = self._parse(start + b"<body cut-here>")
+        is_all = body and not _HEAD_TAG.search(self.data, body.start())
+        return self.data[: body.start()] if body and is_all else b""
+
+    @cached_property
+    def is_ordinary(self) -> bool:
+        """Whether the bytes alone show a title, and no directive but a canonical link to itself."""
+        own_link = f'<link rel="canonical" href="{self.url}"'.encode()
+        head = self._before_body.replace(own_link, b"").lower().rstrip()
+        is_whole = head.endswith(b"</head>") and _TITLE.search(head)
+        return bool(is_whole) and not any(word in head for word in _UNUSUAL)
+
+    @cached_property
+    def _head(self) -> LexborHTMLParser:
+        """A tree with the head and every meta, link and base, at a tenth of a whole one's cost."""
+        if self._before_body:
+            tree = self._parse(_within_limits(self._before_body, self.url) + b"<body cut-here>")
             # The mark is lost if "<body" was only text, as in a script or a comment.
             if tree.body and "cut-here" in tree.body.attrs:
                 return tree

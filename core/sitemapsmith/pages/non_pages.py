@@ -72,10 +72,11 @@ def _is_sphinx_build(folder: Path) -> bool:
 
 def _is_template(html: Html) -> bool:
     """A page about templates has their tags too, but it has a title or shows them as code."""
-    data, title = html.data, html.title
-    if _TEMPLATE_START.match(data):
+    if _TEMPLATE_START.match(data := html.data):
         return True
-    if len(data) > _LONGEST_TEMPLATE or (title and not _TEMPLATE_TITLE.search(title[:500])):
+    if len(data) > _LONGEST_TEMPLATE or html.is_ordinary:
+        return False
+    if html.title and not _TEMPLATE_TITLE.search(html.title[:500]):
         return False
     return bool(_TEMPLATE_TAG.search(data)) and not _CODE.search(data)
 
