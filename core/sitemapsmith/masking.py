@@ -14,9 +14,7 @@ _SECRET_NAME = (
     r"(?:auth|key|pass|pwd|sid|sig)(?![a-z])"
     r"|authorization|credential|jwt|passw|secret|sess|signature|token"
 )
-_LOOKS_RANDOM = re.compile(
-    r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[a-f\d]{8}(?:-[a-f\d]{4}){3}", re.IGNORECASE
-)
+_LOOKS_RANDOM = r"(?i)(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[a-f\d]{8}(?:-[a-f\d]{4}){3}"
 _COULD_BE_ORDINARY = re.compile(r".{,7}|[A-Z]?[a-z_. -]+")
 # From "://user:" to the last "@", unless what follows the colon is a port.
 _URL_PASSWORD = re.compile(r"(:/+[^\s/:@\[]*:)(?!\d+[/?#])\S*@")
@@ -44,7 +42,7 @@ def note_header(name: str, value: str) -> None:
 def note_value(name: str, value: str) -> None:
     """Remember a value if its name says that it is a secret, or if it looks like a token."""
     global _secrets  # noqa: PLW0603 - a secret must be masked wherever it turns up
-    if value and (re.search(_SECRET_NAME, name, re.IGNORECASE) or _LOOKS_RANDOM.search(value)):
+    if value and (re.search(_SECRET_NAME, name, re.IGNORECASE) or re.search(_LOOKS_RANDOM, value)):
         _secrets |= {value, quote(value, errors="replace"), quote(value, "", errors="replace")}
 
 

@@ -60,7 +60,6 @@ def test_an_outage_midway_leaves_a_whole_set_that_the_next_run_repairs(
     )
 
     gateway.down, gateway.uploads_allowed, gateway.uploads[:] = False, None, []
-    s3.rm(f"{bucket}/.sitemapsmith.lock")  # which would expire in half a minute
     sync_sitemaps([], bucket, partial=True, **options)
     assert gateway.uploads == ["sitemap-1.xml", "sitemap-2.xml", "sitemap.xml"]
     assert b"".join(stored(s3, bucket).values()).count(b"<priority>1.0<") == 6

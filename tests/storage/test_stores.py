@@ -2,11 +2,10 @@ import os
 import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
-from sitemapsmith import Entry, PublishError, write_sitemaps
+from sitemapsmith import Entry, write_sitemaps
 from sitemapsmith.storage.stores import Folder
 from tests.support import pages
 
@@ -48,27 +47,3 @@ def test_runs_that_wait_for_a_folder_never_hold_it_together(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(claim, range(100)))
     assert (counts, os.listdir(tmp_path)) == ({1}, [])
-
-
-def test_a_lock_on_a_file_that_its_last_holder_deleted_does_not_count(tmp_path, monkeypatch):
-    fcntl = pytest.importorskip("fcntl")
-    first, third = Folder(tmp_path).claim(), Folder(tmp_path).claim()
-
-    def hand_over_first(*given):
-        monkeypatch.undo()
-        first.__exit__(None, None, None)
-        third.__enter__()
-        fcntl.flock(*given)
-
-    first.__enter__()
-    monkeypatch.setattr(fcntl, "flock", hand_over_first)
-    with pytest.raises(PublishError, match="another run"), Folder(tmp_path).claim():
-        pass
-    third.__exit__(None, None, None)
-
-
-def test_the_lock_for_windows_keeps_a_second_run_out_too(tmp_path, monkeypatch):
-    monkeypatch.setattr("sitemapsmith.storage.stores.sys", SimpleNamespace(platform="win32"))
-    with Folder(tmp_path).claim(), pytest.raises(PublishError, match="another run"):
-        write_sitemaps(pages(1), tmp_path)
-    assert write_sitemaps(pages(1), tmp_path).urls == 1

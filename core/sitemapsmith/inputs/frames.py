@@ -48,7 +48,7 @@ def typed_batches(
         raise InputError(f"{subject}: {columns.problem}", code="columns-invalid")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Typed(Batch):
     layout: Columns
     first_row: int

@@ -64,7 +64,7 @@ def _object_batches(place: str, items: Iterable[object]) -> Iterator[Batch]:
         yield _Objects(place, 1 + number * BATCH_ROWS, some)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Objects(Batch):
     """JSON Lines are kept as text until they are needed, which may be in another process."""
 

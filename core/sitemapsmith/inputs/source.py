@@ -66,7 +66,7 @@ Row: TypeAlias = tuple[Any, ...] | Remark | EntryError
 Position: TypeAlias = int | str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Batch(ABC):
     """A few hundred rows. It pickles, so another process can check and write them."""
 
@@ -86,7 +86,7 @@ class Batch(ABC):
         return ()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Rows(Batch):
     """Rows that have been read already."""
 

@@ -82,7 +82,7 @@ def _whole_rows(
         raise FileError("quote-open", 'a cell opens with " and never closes; close it', name, line)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class _Table(Batch):
     """The rows in a block of a table."""
 

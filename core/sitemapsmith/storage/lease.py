@@ -20,6 +20,9 @@ LIFETIME = 30.0  # seconds
 _RETRY_SECONDS = 1.0
 _UNUSED_VERSION = "1"
 
+# Runs of this process that ended during an outage. Its next run need not wait for their locks.
+_ended_holders: set[str] = set()
+
 
 class _Lock(NamedTuple):
     holder: str
@@ -93,7 +96,8 @@ class Lease:
         lock = self._read()
         if lock is None:
             return self._write(None, LIFETIME)
-        return lock.has_expired and self._write(lock.version, LIFETIME)
+        is_free = lock.has_expired or lock.holder in _ended_holders
+        return is_free and self._write(lock.version, LIFETIME)
 
     def _test_conditions(self) -> None:
         """Some stores take a conditional write and ignore its condition."""
@@ -116,6 +120,9 @@ class Lease:
                         self._cloud.fs.rm_file(self._path)
                     except Exception:  # credentials that may not delete can still let it expire
                         self._write(lock.version, 0)
+                self._written_at = None
+        if self._written_at:
+            _ended_holders.add(self._holder)
         self._written_at = None
 
     def _read(self) -> _Lock | None:

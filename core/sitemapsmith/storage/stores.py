@@ -4,9 +4,7 @@ import errno
 import filecmp
 import os
 import shutil
-import sys
 import tempfile
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -19,7 +17,6 @@ from sitemapsmith.errors import PublishError
 from sitemapsmith.storage import signals
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_RETRY_SECONDS = 0.05
 
 
 class Description(NamedTuple):
@@ -106,12 +103,23 @@ class Folder(Store):
     @contextmanager
     def claim(self, wait: float = 0, *, must_lock: bool = False) -> Iterator[Path]:
         """Lock the folder, making it if need be, and stage inside it."""
-        with self._made(), ExitStack() as stack:
+        import filelock
+
+        with self._made():
+            lock = filelock.FileLock(self._lock, thread_local=False)  # which a kill releases
             try:
-                stack.enter_context(_locked(self._lock, wait))
-            except TimeoutError:
+                lock.acquire(timeout=wait)
+            except filelock.Timeout:
                 raise busy(self) from None
-            yield stack.enter_context(self.staging())
+            try:
+                with self.staging() as folder:
+                    yield folder
+            finally:
+                # Delete before releasing, or we might delete the next holder's. Windows refuses,
+                # and there filelock deletes it.
+                with suppress(OSError):
+                    self._lock.unlink()
+                lock.release()
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
@@ -228,43 +236,6 @@ def writing_to(place: Store | Path | str) -> Iterator[None]:
                 f"{error.strerror}; set TMPDIR to a larger disk"
             )
         raise PublishError(problem, code="write-failed") from error
-
-
-@contextmanager
-def _locked(path: Path, wait: float) -> Iterator[None]:
-    """Hold a lock that a kill releases, or raise `TimeoutError`. Its file is deleted afterwards."""
-    if sys.platform == "win32":
-        import filelock  # which takes a tenth of a small run's time to import
-
-        with filelock.FileLock(path, wait, thread_local=False):
-            yield
-        return
-    import fcntl
-
-    deadline = time.monotonic() + wait
-    while True:
-        with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)) as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    raise TimeoutError from None
-                time.sleep(_RETRY_SECONDS)
-                continue
-            if _is_still_at(path, file):
-                try:
-                    yield
-                finally:  # before the release, or we might delete the next holder's
-                    with suppress(OSError):
-                        path.unlink()
-                return
-
-
-def _is_still_at(path: Path, file: IO[str]) -> bool:
-    """The lock's last holder may have deleted its file since we opened it."""
-    with suppress(FileNotFoundError):
-        return os.path.samestat(path.stat(), os.fstat(file.fileno()))
-    return False
 
 
 def _copy_permissions(old: Path, new: str) -> None:

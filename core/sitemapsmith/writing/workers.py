@@ -24,7 +24,7 @@ from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.merging import Packed, Spooled, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
 
-_BATCHES_IN_A_TASK = 4
+_BATCHES_IN_A_TASK = 2
 _TASKS_AHEAD = 2  # for each worker
 
 _Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Packed]]

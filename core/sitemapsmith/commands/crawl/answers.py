@@ -3,11 +3,10 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
+from hashlib import sha256
 from http import HTTPStatus
 from itertools import chain
 from typing import TypeAlias
-
-from isal import isal_zlib
 
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.frontier import Answer
@@ -167,6 +166,6 @@ def _last_modified(response: Response) -> datetime | None:
 
 
 def _stable_hash(data: bytes | str) -> int:
-    """64 bits that, unlike `hash`, are the same in the next crawl. SHA-256 takes far longer."""
+    """64 bits that, unlike `hash`, are the same in the next crawl."""
     raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
-    return isal_zlib.crc32(raw) << 32 | isal_zlib.adler32(raw)
+    return int.from_bytes(sha256(raw).digest()[:8])
