@@ -7,6 +7,7 @@ output folder. It runs the repository's own code, so use only a repository that 
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -128,6 +129,7 @@ def main() -> None:
     parser.add_argument("--selector", help="where the main content is, if not in main or article")
     parser.add_argument("--keep", type=Path, help="a folder for each build, to study the misses")
     options = parser.parse_args()
+    os.environ["PYTHONHASHSEED"] = "0"  # or some plugins build one commit in two ways
 
     with tempfile.TemporaryDirectory() as folder:
         git(Path(), "clone", "--quiet", options.repository, folder)
