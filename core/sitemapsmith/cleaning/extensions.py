@@ -44,7 +44,7 @@ _JOINED = re.compile(
     re.IGNORECASE,
 )
 _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
-_ISO_DURATION = re.compile(rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?")
+_ISO_DURATION = rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})S)?"
 _NEWS_LANGUAGE = re.compile("[a-z]{2,3}|zh-cn|zh-tw")
 _MAX_NEWS_TEXT = 2_048
 _MAX_CODES = 500  # twice the countries that there are
@@ -361,7 +361,7 @@ def _duration(value: object, field: str) -> int:
         text = str(value).strip().upper()
         if re.fullmatch(_SECONDS, text):
             value = round(float(text))
-        elif (parts := _ISO_DURATION.fullmatch(text)) and any(parts.groups()):
+        elif (parts := re.fullmatch(_ISO_DURATION, text)) and any(parts.groups()):
             hours, minutes, seconds = map(float, parts.groups("0"))
             value = round(3_600 * hours + 60 * minutes + seconds)
     return clean_integer(value, field, 1, protocol.MAX_VIDEO_DURATION, _VIDEO)

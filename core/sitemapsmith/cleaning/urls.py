@@ -87,6 +87,10 @@ def rejoined(url: str) -> str:
 
     The signs are a doubled slash after the host, and the site's address given twice.
     """
+    _, _, rest = url.partition("//")
+    host = rest.partition("/")[0]
+    if "//" not in rest and rest.count(host) == 1 and "http" not in host:  # as in nearly all
+        return url
     url = _TWO_SCHEMES.sub("", url)
     while twice := _ADDRESS_TWICE.match(url):
         url = twice["scheme"] + twice["host"] + (url[twice.end() :] or "/")
@@ -131,7 +135,7 @@ class Scope:
         url = self._url(value)
         if not self.base_url:
             self.settle(origin(url))
-        if (url.count(self._host) > 1 or "//" in url[8:]) and (mended := rejoined(url)) != url:
+        if (mended := rejoined(url)) != url:
             problem = f"{quoted(url)} joins a base and a path badly; write {quoted(mended)}"
             raise EntryError("url-badly-joined", problem)
         if not url.startswith(self.base_url):

@@ -12,7 +12,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, cycle, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -214,30 +214,40 @@ class _Hashes:
     """
 
     def __init__(self, path: Path, level: int = 0) -> None:
+        self._path = path
         self._level = level
-        self._parts: dict[Path, list[int]] = {Path(f"{path}-{n}"): [] for n in range(_PARTS)}
-        self._part_by_byte = list(islice(cycle(self._parts.values()), 256))
+        self._parts: list[list[int]] = [[] for _ in range(_PARTS)]
+        self._on_disk = [0] * _PARTS
 
     def add(self, hashes: Sequence[int]) -> None:
+        part_by_byte = self._parts * (256 // _PARTS)
         dealt_by = array("q", hashes).tobytes()[self._level :: 8]
-        list(map(list.append, map(self._part_by_byte.__getitem__, dealt_by), hashes))
-        if sum(map(len, self._parts.values())) > _HASHES_IN_MEMORY:
-            for path, part in self._parts.items():
-                with path.open("ab") as file:
+        list(map(list.append, map(part_by_byte.__getitem__, dealt_by), hashes))
+        if sum(map(len, self._parts)) > _HASHES_IN_MEMORY:
+            for number, part in enumerate(self._parts):
+                with self._file_of(number).open("ab") as file:
                     array("q", part).tofile(file)
+                self._on_disk[number] += len(part)
                 part.clear()
 
     def repeated(self) -> Iterator[int]:
-        for path, part in self._parts.items():
-            on_disk = path.stat().st_size // 8 if path.exists() else 0
-            if on_disk > _HASHES_IN_MEMORY and self._level < 7:
-                finer = _Hashes(path, self._level + 1)
-                with path.open("rb") as file:
-                    while data := file.read(65_536):
-                        finer.add(array("q", data))
-                finer.add(part)
+        for number in range(_PARTS):
+            if self._on_disk[number] > _HASHES_IN_MEMORY and self._level < 7:
+                finer = _Hashes(self._file_of(number), self._level + 1)
+                for some in self._pieces(number):
+                    finer.add(some)
                 yield from finer.repeated()
             else:
-                hashes = [*part, *array("q", path.read_bytes() if on_disk else b"")]
+                hashes = list(chain.from_iterable(self._pieces(number)))
                 if len(set(hashes)) < len(hashes):
                     yield from (value for value, times in Counter(hashes).items() if times > 1)
+
+    def _pieces(self, number: int) -> Iterator[Sequence[int]]:
+        if self._on_disk[number]:
+            with self._file_of(number).open("rb") as file:
+                while data := file.read(65_536):
+                    yield array("q", data)
+        yield self._parts[number]
+
+    def _file_of(self, number: int) -> Path:
+        return self._path.with_name(f"{self._path.name}-{number}")
