@@ -59,7 +59,9 @@ class Form:
         def column(field: etree._Element, attribute: str) -> list[str]:
             if attribute:
                 return [node.get(attribute, "") for node in places[field]]
-            return list(map(text_of, places[field]))
+            if len(field):
+                return list(map(text_of, places[field]))
+            return [node.text or "" for node in places[field]]
 
         return self._read(column)
 

@@ -23,6 +23,7 @@ VIDEO_URLS = ("thumbnail_loc", "content_loc", "player_loc", "uploader_info")
 
 _MAX_SAMPLE_BYTES = 2**19  # of all the entries that are kept as samples of their forms
 _FEWEST_ALIKE = 16  # entries in a batch, for which it pays to make their form's pattern
+_ANY_ATTRIBUTE = etree.XPath("boolean(descendant::*/@*)")
 _ANY_SITE = Scope(None)
 _DUBLIN_CORE_DATE = "{http://purl.org/dc/elements/1.1/}date"
 
@@ -118,10 +119,10 @@ class EntryReader:
         return self._of_one_form(elements, lines) or self._of_any_forms(elements, lines)
 
     def _of_any_forms(self, elements: list[etree._Element], lines: list[int]) -> list[RawEntry]:
-        groups = defaultdict(list)
+        groups, has_attributes = defaultdict(list), bool(_ANY_ATTRIBUTE(self._root))
         for at, element in enumerate(elements):
             nodes, problems = list(element.iter()), []
-            if form := self._form(nodes):
+            if form := self._form(nodes, has_attributes):
                 groups[form].append((at, lines[at], *nodes))
                 problems = form.strays
             elif not isinstance(element, etree._Comment):
@@ -145,10 +146,10 @@ class EntryReader:
             return []
         return list(map(RawEntry, lines, *values, repeat(form)))
 
-    def _form(self, nodes: list[etree._Element]) -> Form | None:
+    def _form(self, nodes: list[etree._Element], has_attributes: bool = True) -> Form | None:
         """The form of the entry that has these nodes, or None if they are no entry."""
         tags = [node.tag for node in nodes]
-        key = (*tags, *map(len, nodes), *_attributes(nodes))
+        key = (*tags, *map(len, nodes), *(_attributes(nodes) if has_attributes else ()))
         if form := self._forms.get(key):
             return form
         self._tags.update(tags)

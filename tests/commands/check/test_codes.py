@@ -9,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sitemapsmith import check_sitemap, protocol
+from sitemapsmith.cleaning.dates import DateParser
 from sitemapsmith.commands.check.codes import CODES
 from sitemapsmith.commands.check.values import EntryRules
+from sitemapsmith.errors import EntryError
 from tests.commands.check.samples import (
     NOINDEX,
     atom,
@@ -337,6 +339,21 @@ def test_checking_extensions_at_once_finds_the_same_as_one_by_one(tmp_path_facto
     folder = save(tmp_path_factory.mktemp("set"), {"sitemap.xml": urlset(*entries)})
     at_once = check_sitemap(folder)
     with mock.patch.object(EntryRules, "_are_all_valid", return_value=False):
+        assert check_sitemap(folder) == at_once
+
+
+DATES = ["2026", "2026-01-02", "2026-02-30", "1 May 2025", "1970-01-01T02:00:00+03:00", "None"]
+DATES += [
+    f"2026-01-02T10:00{end}" for end in ("Z", ":00.5Z", ":00+00:00", ":00-05:00", ":00", ":00+0100")
+]
+
+
+@given(st.lists(st.sampled_from(DATES), min_size=1, max_size=3))
+def test_checking_dates_at_once_finds_the_same_as_one_by_one(tmp_path_factory, dates):
+    entries = (url(str(n), lastmod=date) for n, date in enumerate(dates))
+    folder = save(tmp_path_factory.mktemp("set"), {"sitemap.xml": urlset(*entries)})
+    at_once = check_sitemap(folder)
+    with mock.patch.object(DateParser, "clean_all", side_effect=EntryError("", "")):
         assert check_sitemap(folder) == at_once
 
 

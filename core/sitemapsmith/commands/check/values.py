@@ -93,8 +93,9 @@ class EntryRules:
         earliest = min(filter(None, written), default=_AFTER_FIRST_MIDNIGHT)
         with suppress(EntryError):
             is_past = earliest >= _AFTER_FIRST_MIDNIGHT and max(written) < self._surely_past
-            if is_past and self._dates.clean_all(written) == written:
-                return written
+            cleaned = self._dates.clean_all(written) if is_past else []
+            if cleaned == written or (cleaned and all(map(_W3C, filter(None, written)))):
+                return cleaned
         return [entry.lastmod and self._lastmod(entry.lastmod) for entry in self.entries()]
 
     def pages(self, scope: Scope) -> list[str]:
