@@ -312,3 +312,19 @@ def test_other_sitemaps_join_the_index_and_a_stylesheet_the_site(tmp_path):
     for name in ("sitemap_index.xml", "sitemap-0.xml", "sitemap.xml"):
         [sheet] = parse(site / name).xpath("/processing-instruction('xml-stylesheet')")
         assert (site / sheet.get("href").removeprefix(BASE)).is_file()
+
+
+def test_a_long_page_is_left_out_by_a_directive_in_its_head_or_its_body(tmp_path):
+    text = "The tide turns. " * 100
+    template = "<head><title>A</title>{{ page.meta.head }}</head><body>{{ page.content }}"
+    noindex = '<meta name="robots" content="noindex">'
+    files = {
+        "theme/main.html": template,
+        "docs/plain.md": text,
+        "docs/head.md": f"---\nhead: '{noindex}'\n---\n{text}",
+        "docs/body.md": f"{text}\n\n{noindex}",
+    }
+
+    mkdocs_build(mkdocs_project(tmp_path, files), "--strict")
+
+    assert list(listed(tmp_path / "site")) == ["plain/"]

@@ -130,6 +130,8 @@ class Page:
 
     def read_directives(self, html: Html) -> None:
         """Take from the page's HTML what decides whether it is listed."""
+        if self.text and html.is_ordinary:  # then nothing needs the page to be parsed
+            return
         self.noindex = self.noindex or html.noindex
         self.redirect = self.redirect or html.redirect
         self.canonical = self.canonical or html.canonical
