@@ -16,7 +16,7 @@ from io import BufferedReader
 from operator import itemgetter
 from typing import IO, Any, Unpack, cast
 
-from sitemapsmith.cleaning.dates import instant, readable
+from sitemapsmith.cleaning.dates import DateParser, instant, readable
 from sitemapsmith.cleaning.labels import clean_priority
 from sitemapsmith.entry import Change
 from sitemapsmith.errors import EntryError, FileError
@@ -41,6 +41,8 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 4 * MAX_BYTES  # the old set may be another tool's, and oversized
 
 _MOST_SKIPS_LOGGED = 5
+_BATCH_ROWS = 100
+_DATES = DateParser()
 # A URL's state is one text that joins a rank, its lastmod, changefreq, priority and extensions.
 # If a URL is listed twice, the greater state counts, so that neither order nor sharding matters.
 # The rank makes a sitemap's entry count before a feed's.
@@ -94,17 +96,15 @@ def diff_sitemaps(
         "old": locate(old, public_url=settings.public_url, **web),
         "new": locate(new, public_url=settings.public_url, **web),
     }
-    in_detail = settings.fields
     kinds: Counter[str] = Counter()
     by_field: Counter[str] = Counter()
     with scratch_database(_SCHEMA) as db:
-        states = _States(db, keep_extensions=in_detail)
+        states = _States(db, keep_extensions=settings.fields)
         # A folder is read first, since an extra sitemap that it lacks is skipped on both sides.
         for column in sorted(places, key=lambda column: not isinstance(places[column], Disk)):
             states.save(places[column], column)
         with _receiver(settings.changes) as receive:
-            for loc, before, after in db.execute(_PAIRS):
-                change = None if before == after else _compare(loc, before, after, in_detail)
+            for change in _changes(db.execute(_PAIRS), settings.fields):
                 kinds[change.change if change else "unchanged"] += 1
                 if isinstance(change, FieldChange):
                     by_field.update(change.fields.keys())
@@ -154,18 +154,19 @@ class _States:
             self._absent_extras.add(shard.url)
         return shard.url in self._absent_extras
 
-    def _rows(self, reader: SitemapReader, batch: list[RawEntry]) -> Iterator[tuple[str, str]]:
-        rank = "0" if reader.kind == "feed" else "1"
+    def _rows(self, reader: SitemapReader, batch: list[RawEntry]) -> list[tuple[str, str]]:
+        rank, rows = "0" if reader.kind == "feed" else "1", []
         for url, entry in zip(normalised_locs(batch), batch, strict=True):
             if url:
                 labels = _labels(entry.changefreq[:99], entry.priority[:99])
                 extensions = self._extensions(entry) if entry.extensions else ""
-                yield url, _SEPARATOR.join((rank, entry.lastmod, labels, extensions))
+                rows.append((url, _SEPARATOR.join((rank, entry.lastmod, labels, extensions))))
                 continue
             self.skipped += 1
             if self.skipped <= _MOST_SKIPS_LOGGED:
                 problem = f"{quoted(entry.loc)} is not an absolute URL"
                 warn("entry-skipped", f"skipped {reader.name}:{entry.line}: {problem}")
+        return rows
 
     def _extensions(self, entry: RawEntry) -> str:
         """An entry's extensions as a text that does not depend on their order."""
@@ -195,12 +196,25 @@ def _labels(changefreq: str, priority: str) -> str:
     return changefreq.lower() + _SEPARATOR + priority
 
 
-def _compare(loc: str, before: str, after: str, in_detail: bool) -> Change | None:
+def _changes(pairs: sqlite3.Cursor, in_detail: bool) -> Iterator[Change | None]:
+    """Each URL's change, or None. Dates are much quicker to read many at a time."""
+    while rows := pairs.fetchmany(_BATCH_ROWS):
+        differing = [row for row in rows if row[1] != row[2]]
+        yield from [None] * (len(rows) - len(differing))
+        lastmods = [(after or before).split(_SEPARATOR)[1] for _, before, after in differing]
+        try:
+            dates = _DATES.clean_all(lastmods)
+        except EntryError:
+            dates = list(map(readable, lastmods))
+        for (loc, before, after), date in zip(differing, dates, strict=True):
+            yield _compare(loc, before, after, date or None, in_detail)
+
+
+def _compare(loc: str, before: str, after: str, date: str | None, in_detail: bool) -> Change | None:
     """The change between two states that differ as text, which may be only in spelling."""
-    _, lastmod, *rest = (after or before).split(_SEPARATOR)
-    date = readable(lastmod) or None
     if not (before and after):
         return Change("added" if after else "removed", loc, date)
+    _, lastmod, *rest = after.split(_SEPARATOR)
     _, old_lastmod, *old_rest = before.split(_SEPARATOR)
     old_date = old_lastmod != lastmod and readable(old_lastmod)
     if date and old_date and instant(old_date) == instant(date):

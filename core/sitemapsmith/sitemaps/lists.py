@@ -20,14 +20,13 @@ Blocks: TypeAlias = Iterator[tuple[int, str]]  # whole lines, with the number of
 
 _BATCH_ROWS = 500
 _LINES_TO_JUDGE = 20
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
-_OUR_HEADER = re.compile(r'(?:^|[,;\t])"?loc"?(?:[,;\t]|$)')
+# These are not compiled here, since that would slow the start of every command that reads XML.
+_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
+_NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]"
+_OUR_HEADER = r'(?:^|[,;\t])"?loc"?(?:[,;\t]|$)'
+_HEADER = r"(?i)(?!https?:|[/#]).*[,;\t]"
 # A URL may hold a comma or a semicolon, so alone that does not make a line the row of a table.
-_ROW = re.compile(
-    r'\S\t+\S|^"|[,;](?:\s|"|\d{4}-\d\d-\d\d(?:[T ,;]|$))|^(?!https?:|/).*[,;]https?://'
-)
-_HEADER = re.compile(r"(?!https?:|[/#]).*[,;\t]", re.IGNORECASE)
+_ROW = r'\S\t+\S|^"|[,;](?:\s|"|\d{4}-\d\d-\d\d(?:[T ,;]|$))|^(?!https?:|/).*[,;]https?://'
 _decode = json.JSONDecoder(parse_int=str, parse_float=str).decode  # numbers stay as written
 
 
@@ -42,7 +41,7 @@ def _txt_lines(entries: list[RawEntry], _sitemap: str) -> bytes:
     """Only what would break a line or steer a terminal is encoded."""
     locs = [entry.loc for entry in entries]
     if not "".join(locs).isprintable():
-        locs = [_CONTROL.sub(lambda found: quote(found[0]), loc) for loc in locs]
+        locs = [re.sub(_CONTROL, lambda found: quote(found[0]), loc) for loc in locs]
     return masked("\n".join([*locs, ""])).encode()
 
 
@@ -81,13 +80,13 @@ def format_of(top: str, name: str) -> str:
         return "txt"
     if lines[0].startswith("{"):
         return "jsonl"
-    if _OUR_HEADER.search(lines[0]) and "://" not in lines[0]:
+    if re.search(_OUR_HEADER, lines[0]) and "://" not in lines[0]:
         return "csv"
     is_named_table = name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-    if is_named_table or _HEADER.match(lines[0]):
+    if is_named_table or re.match(_HEADER, lines[0]):
         rows = [line for line in lines[1:] or lines if re.search("[,;\t]", line)]
     else:
-        rows = list(filter(_ROW.search, lines))
+        rows = [line for line in lines if re.search(_ROW, line)]
     return "table" if 2 * len(rows) >= len(lines) else "txt"
 
 
@@ -133,7 +132,7 @@ def _entry(record: str | dict[str, str], name: str, line: int) -> RawEntry:
         if "change" in fields:
             raise ValueError("a change list is no list of entries")
         plain = [fields["loc"], *(fields.get(field) or "" for field in PLAIN_FIELDS[1:])]
-        if _NOT_IN_XML.search("".join(plain)):
+        if re.search(_NOT_IN_XML, "".join(plain)):
             raise ValueError("no sitemap can hold this")
         loc, lastmod, changefreq, priority = map(str.strip, plain)
         extensions = {

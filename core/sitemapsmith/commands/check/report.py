@@ -7,7 +7,6 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import date
-from importlib.resources import files
 from pathlib import Path
 
 from lxml import etree
@@ -72,7 +71,7 @@ def write_report(path: str, result: CheckResult, audit: Audit) -> None:
             content="default-src 'none'; style-src 'unsafe-inline'",
         ),
         E.title(f"Sitemap check: {target}"),
-        E.style(files(__package__).joinpath("report.css").read_text("utf-8")),
+        E.style(Path(__file__).with_name("report.css").read_text("utf-8")),
     )
     findings = sorted(result.findings, key=_urgency)
     main = E.main(

@@ -101,8 +101,9 @@ class EntryRules:
     def pages(self, scope: Scope) -> list[str]:
         """Each entry's URL as `url` gives it."""
         written = [entry.loc for entry in self._batch]
+        text = " ".join(written)
         with suppress(EntryError):
-            if scope.pages(written) == written and not _TWICE_ESCAPED.search(" ".join(written)):
+            if scope.pages(written) == written and "%25" not in text and "&amp;" not in text:
                 return written
         known = scope if scope.base_url else None
         return [self.url(entry.loc, scope=known) for entry in self.entries()]
