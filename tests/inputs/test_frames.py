@@ -152,6 +152,12 @@ def test_nested_columns_are_read_alike_wherever_a_chunk_ends(monkeypatch):
     assert written(table) == written(with_maps) == expected
 
 
+def test_an_interval_is_a_duration():
+    video = VIDEO | {"duration": timedelta(seconds=90)}
+    table = duckdb.sql("SELECT '/a' AS url, [$1] AS videos", params=[video])
+    assert b"<video:duration>90<" in written(table)["sitemap-0.xml"]
+
+
 def test_pandas_may_have_the_url_as_its_index_and_mix_days_with_times():
     lastmods = [date(2026, 3, 5), WHEN, "2026-03-06", pd.NaT]
     frame = pd.DataFrame({"url": pages(4), "lastmod": lastmods, "note": [1, "a", [], {}]})

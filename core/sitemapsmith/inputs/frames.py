@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice, repeat
 from typing import IO, Any, TypeAlias
 
@@ -149,6 +149,8 @@ def _arrow_values(column: Any) -> list[Any]:
         return [text and text.replace(" ", "T", 1) + zone for text in texts]
     if pa.types.is_date(kind):
         return _arrow_values(column.cast(pa.string()))
+    if pa.types.is_interval(kind):
+        return list(map(_duration, column.to_pylist()))
     if pa.types.is_struct(kind):
         return _struct_values(column)
     if pa.types.is_map(kind):
@@ -177,6 +179,13 @@ def _list_values(column: Any) -> list[Any]:
         return [dict(islice(pairs, length)) if length else None for length in lengths]
     values = iter(_arrow_values(items))
     return [list(islice(values, length)) if length else None for length in lengths]
+
+
+def _duration(interval: Any) -> object:
+    """An interval with months has no length in seconds, so the cleaner is left to refuse it."""
+    if interval is None or interval.months:
+        return interval
+    return timedelta(days=interval.days, microseconds=interval.nanoseconds // 1_000)
 
 
 def _pandas_batches(frame: Any) -> Iterator[Batch]:
