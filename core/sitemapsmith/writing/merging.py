@@ -7,7 +7,6 @@ record takes the place of the URL's first in its section.
 
 import marshal
 import struct
-import tempfile
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -15,7 +14,7 @@ from contextlib import suppress
 from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 
 from sitemapsmith.cleaning.dates import instant
 from sitemapsmith.cleaning.extensions import Drop, refuse
@@ -81,15 +80,21 @@ class Packed(NamedTuple):
 
 
 class Spooled(NamedTuple):
-    """A section's part of a batch. Each edit replaces the record at a place, or removes it."""
+    """Where a section's part of a batch waits. Any process can read it from there.
+
+    Each edit replaces the record at a place, or removes it.
+    """
 
     section: str
-    data: bytes
+    path: str
+    start: int
     edits: Sequence[tuple[int, bytes | None]] = ()
 
     def records(self) -> Records:
         """The records, with the edits made."""
-        records = from_bytes(self.data)
+        with open(self.path, "rb") as file:  # noqa: PTH123 - a Path is slow to send to a worker
+            _, size = _header_at(file, self.start)
+            records = from_bytes(file.read(size))
         if not self.edits:
             return records
         rows = list(records.rows())
@@ -128,7 +133,7 @@ class Spool:
     def __init__(self, folder: Path, merge: Merge | None) -> None:
         self.duplicates = 0
         self._merge = merge
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._file = (folder / "spool").open("w+b")
         self._last_parts: dict[str, int] = {}
         self._hashes = _Hashes(folder / "hashes")
 
@@ -153,27 +158,22 @@ class Spool:
             suspects[repeated % _SUSPECT_SLOTS] = True
         if suspects and self._merge:
             return self._merged(suspects, self._merge)
-        return (part for _, part in self._read())
+        return self._read()
 
     def close(self) -> None:
-        """Discard the file. What a full disk kept out of it no longer matters."""
+        """Close the file. What a full disk kept out of it no longer matters."""
         with suppress(OSError):
             self._file.close()
 
-    def _read(self) -> Iterator[tuple[int, Spooled]]:
-        """The parts as they were added, each with its start in the file."""
+    def _read(self) -> Iterator[Spooled]:
+        """The parts as they were added."""
+        self._file.flush()
         for section, start in self._last_parts.items():
             starts = array("q")
             while start >= 0:
                 starts.append(start)
-                start, _ = self._header_at(start)
-            for start in reversed(starts):
-                _, size = self._header_at(start)
-                yield start, Spooled(section, self._file.read(size))
-
-    def _header_at(self, start: int) -> tuple[int, ...]:
-        self._file.seek(start)
-        return _HEADER.unpack(self._file.read(_HEADER.size))
+                start, _ = _header_at(self._file, start)
+            yield from (Spooled(section, self._file.name, start) for start in reversed(starts))
 
     def _merged(self, suspects: bytearray, merge: Merge) -> Iterator[Spooled]:
         from sitemapsmith.storage.scratch import scratch_database
@@ -183,15 +183,15 @@ class Spool:
             by_loc = db.execute("SELECT * FROM suspects ORDER BY loc, part")
             db.executemany("INSERT INTO edits VALUES (?, ?, ?)", self._edits(by_loc, merge))
             db.execute("CREATE INDEX edits_by_part ON edits (part)")
-            for start, part in self._read():
-                edits = db.execute("SELECT place, record FROM edits WHERE part = ?", (start,))
+            for part in self._read():
+                edits = db.execute("SELECT place, record FROM edits WHERE part = ?", (part.start,))
                 yield part._replace(edits=edits.fetchall())
 
     def _matching(self, suspects: bytearray) -> Iterator[tuple[str, int, int, bytes]]:
-        for start, part in self._read():
+        for part in self._read():
             for place, record in enumerate(part.records().rows()):
                 if suspects[hash(record[0]) % _SUSPECT_SLOTS]:
-                    yield record[0], start, place, _dumps(record)
+                    yield record[0], part.start, place, _dumps(record)
 
     def _edits(
         self, by_loc: Iterable[tuple[str, int, int, bytes]], merge: Merge
@@ -205,6 +205,11 @@ class Spool:
             self.duplicates += len(rows) - 1
             for number, (_, part, place, _) in enumerate(rows):
                 yield part, place, _dumps(record) if number == kept else None
+
+
+def _header_at(file: IO[bytes], start: int) -> tuple[int, ...]:
+    file.seek(start)
+    return _HEADER.unpack(file.read(_HEADER.size))
 
 
 class _Hashes:

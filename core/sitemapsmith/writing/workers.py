@@ -25,6 +25,7 @@ from sitemapsmith.writing.merging import Packed, Spooled, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
 
 _BATCHES_IN_A_TASK = 2
+_PARTS_IN_A_TASK = 6  # of the spool
 _TASKS_AHEAD = 2  # for each worker
 
 _Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Packed]]
@@ -60,11 +61,11 @@ class Workers:
         """Wait until the outcome of every batch has been passed on."""
         self._deal_unchecked(base_url, ahead=0)
 
-    def write(self, batches: Iterable[Spooled]) -> list[Shard]:
-        """Have the batches written, and list the shards roughly in their order."""
+    def write(self, parts: Iterable[Spooled]) -> list[Shard]:
+        """Have the spool's parts written, and list the shards roughly in their order."""
         turns, busy = cycle(self._pools), {}
         with _watching():
-            for task in batched(batches, _BATCHES_IN_A_TASK):
+            for task in batched(parts, _PARTS_IN_A_TASK):
                 pool = next(turns)
                 busy[pool] = True
                 self._submit(pool, _write, task)
@@ -158,9 +159,9 @@ def _check(batches: list[Batch], base_url: str) -> _Checked:
     return _Worker.checked
 
 
-def _write(batches: list[Spooled]) -> None:
-    for batch in batches:
-        _Worker.writer.add(batch.records(), batch.section)
+def _write(parts: list[Spooled]) -> None:
+    for part in parts:
+        _Worker.writer.add(part.records(), part.section)
 
 
 def _finish() -> list[Shard]:
