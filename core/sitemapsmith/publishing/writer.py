@@ -76,7 +76,7 @@ class SitemapWriter(Transaction[WriteResult]):
                 else:
                     self._intake.feed(batch)
             if workers:
-                workers.finish_checking(scope.base_url)
+                workers.collect()
 
     def _open(self, resources: ExitStack) -> Intake:
         settings, flat_name = self._settings, self._flat_name

@@ -41,7 +41,7 @@ class Intake:
         self._remove = remove
         self.held: list[Any] = []  # records, and the URLs to remove
         # Once glibc has freed a block this large, it keeps one batch's memory for the next.
-        bytes(2_000_000)
+        bytes(1_000_000)
 
     def feed(self, batch: Batch) -> None:
         """Take a batch of rows all at once, and then each bad row by itself."""

@@ -24,7 +24,6 @@ from sitemapsmith.writing.intake import Intake, Issue
 from sitemapsmith.writing.merging import Packed, Spooled, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
 
-_BATCHES_IN_A_TASK = 2
 _PARTS_IN_A_TASK = 6  # of the spool
 _TASKS_AHEAD = 2  # for each worker
 
@@ -48,18 +47,22 @@ class Workers:
             ProcessPoolExecutor(1, spawn, _start, (folder, settings)) for _ in range(settings.jobs)
         ]
         self._turns = cycle(self._pools)
-        self._unchecked: list[Batch] = []
         self._running: deque[Future[Any]] = deque()
 
     def check(self, batch: Batch, base_url: str) -> None:
         """Have a batch checked. Its outcome is passed on during a later call."""
-        self._unchecked.append(batch)
-        if len(self._unchecked) == _BATCHES_IN_A_TASK:
-            self._deal_unchecked(base_url, ahead=_TASKS_AHEAD)
+        with _watching():
+            self._submit(next(self._turns), _check, batch, base_url)
+        self.collect(ahead=_TASKS_AHEAD)
 
-    def finish_checking(self, base_url: str) -> None:
-        """Wait until the outcome of every batch has been passed on."""
-        self._deal_unchecked(base_url, ahead=0)
+    def collect(self, ahead: int = 0) -> None:
+        """Pass on the outcomes of the batches, but for the last `ahead` of each worker."""
+        with _watching():
+            for issues, batches in self._results(ahead):
+                for issue, row in issues:
+                    self._report(issue, row)
+                for batch in batches:
+                    self._keep(batch)
 
     def write(self, parts: Iterable[Spooled]) -> list[Shard]:
         """Have the spool's parts written, and list the shards roughly in their order."""
@@ -79,17 +82,6 @@ class Workers:
         """End the processes, so that none still writes when the staging folder goes."""
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
-
-    def _deal_unchecked(self, base_url: str, ahead: int) -> None:
-        with _watching():
-            if self._unchecked:
-                self._submit(next(self._turns), _check, self._unchecked, base_url)
-                self._unchecked = []
-            for issues, batches in self._results(ahead):
-                for issue, row in issues:
-                    self._report(issue, row)
-                for batch in batches:
-                    self._keep(batch)
 
     def _submit(self, pool: ProcessPoolExecutor, work: Callable[..., Any], *given: object) -> None:
         with _ctrl_c_blocked():  # a pool's first task starts its process
@@ -150,12 +142,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _check(batches: list[Batch], base_url: str) -> _Checked:
+def _check(batch: Batch, base_url: str) -> _Checked:
     _Worker.checked = [], []
     if not _Worker.intake.cleaner.scope.base_url:
         _Worker.intake.cleaner.scope.settle(base_url)
-    for batch in batches:
-        _Worker.intake.feed(batch)
+    _Worker.intake.feed(batch)
     return _Worker.checked
 
 
