@@ -20,9 +20,10 @@ from sitemapsmith.sitemaps.place import Place
 
 MOST_IN_REPORT = 300  # examples of one code
 
-# `urls` has the columns of a `Listing`, and holds one set at a time.
+# Large pages need fewer system calls. `urls` holds the `Listing`s of one set at a time.
 # `codes` and `hrefs` are JSON arrays, with a page's hreflang codes in order and the URL for each.
 SCHEMA = """
+PRAGMA page_size = 16384;
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
 CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file, line, codes TEXT, hrefs TEXT);
@@ -101,10 +102,10 @@ class Audit:
             if self.export:
                 self.export(code, example)
 
-    def note(self, code: str, listing: Listing, *messages: str) -> None:
-        """Note faults of a listed page."""
+    def note(self, code: str, listing: Listing, message: str) -> None:
+        """Note a fault of a listed page."""
         number, url, file, line, _ = listing
-        self.add(code, self.files[file].name, line, *messages, url=url, number=number)
+        self.add(code, self.files[file].name, line, message, url=url, number=number)
 
     def note_of_set(self, code: str, message: str, count: int = 1) -> None:
         """Note a fault that belongs to no one entry, at the start of the current set."""

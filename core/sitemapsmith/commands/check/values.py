@@ -116,10 +116,11 @@ class EntryRules:
         self._studied = cache(_study_codes)  # a batch has few sets of codes
         for page, entry in zip(pages, self.entries(), strict=True):
             written = entry.extensions
-            if "image" in written:
-                images = self._urls(written["image"], "image: ")
-                if len(images) > protocol.MAX_IMAGES:
-                    self._passes(self._cleaner.images, list(filter(None, images)))
+            images = written.get("image", ())
+            if not self._all_valid:
+                images = [url for image in images if (url := self.url(image, "image: "))]
+            if len(images) > protocol.MAX_IMAGES:
+                self._passes(self._cleaner.images, images)
             for video in written.get("video", ()):
                 self._video(video, page)
             if "news" in written:
@@ -154,9 +155,6 @@ class EntryRules:
             self.note("url-double-encoded", f"{quoted(url)} holds {twice[0]}")
         return url
 
-    def _urls(self, written: Sequence[str], label: str) -> Sequence[str]:
-        return written if self._all_valid else [self.url(each, label) for each in written]
-
     def _date(self, written: str, label: str) -> str:
         if not (date := w3c_date(written)):
             self.note("date-invalid", f"{label} {quoted(written)} is not a W3C date")
@@ -179,7 +177,7 @@ class EntryRules:
         )
         url_lists = [  # apart, since each is quickest to test if it is all on one host
             [*chain(*images)],
-            [href for _, href in chain(*links)],
+            list({href for _, href in chain(*links)}),
             *([url for video in chain(*videos) if (url := video.get(name))] for name in VIDEO_URLS),
         ]
         articles = [found[0] if len(found) == 1 else found or None for found in news]
@@ -221,8 +219,9 @@ class EntryRules:
                 self.note("news-old", f"the article is from {written}")
 
     def _alternates(self, links: Sequence[tuple[str, str]], page: str) -> tuple[str, str]:
-        codes, written = zip(*links, strict=True)
-        urls = self._urls(written, "hreflang: ")
+        codes, urls = zip(*links, strict=True)
+        if not self._all_valid:
+            urls = tuple(self.url(written, "hreflang: ") for written in urls)
         problems, places, as_json = self._studied(codes)
         for problem in problems:
             self.note("hreflang-invalid", problem)

@@ -70,17 +70,16 @@ def check_hreflang(audit: Audit) -> None:
     # These bounds only spare us the links to other sites. No URL holds "\x7f".
     rows = audit.db.execute(_ODD_LINKS, (min(sites, default=""), max(sites, default="") + "\x7f"))
     for number, url, file, line, odd_links in filter(itemgetter(-1), rows):
-        listing, one_way = Listing(number, url, file, line), []
-        words = odd_links.split(" ")
+        name, one_way, words = audit.files[file].name, [], odd_links.split(" ")
         for href, other in dict(zip(words[::2], words[1::2], strict=True)).items():
             if other and url in (theirs := _codes_by_url(audit, int(other))):
                 given, own = _codes_by_url(audit, number)[href], theirs.get(href)
                 if given and own and set(given).isdisjoint(own):
                     message = f"it calls {href} {given[0]}, but that page calls itself {own[0]}"
-                    audit.note("hreflang-mismatch", listing, message)
+                    audit.add("hreflang-mismatch", name, line, message, url=url, number=number)
             elif href.startswith(sites) and not href.startswith(partly_read):
                 one_way.append(f"it links to {href}, which has no link back")
-        audit.note("hreflang-one-way", listing, *one_way)
+        audit.add("hreflang-one-way", name, line, *one_way, url=url, number=number)
 
 
 def _codes_by_url(audit: Audit, number: int) -> dict[str, list[str]]:
