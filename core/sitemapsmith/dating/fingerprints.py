@@ -10,7 +10,6 @@ import os
 import re
 from contextlib import suppress
 from datetime import date
-from http import HTTPStatus
 from pathlib import Path, PurePath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -190,7 +189,7 @@ def _download(url: str) -> bytes | None:
             return await client.download(url, file, max_bytes=_MAX_BYTES)
 
     response = run(fetch())
-    if response.status == HTTPStatus.NOT_FOUND:
+    if response.status == 404:
         log.info("%s is not there yet, so this build starts to track the pages", url)
         return None
     if not response.ok:

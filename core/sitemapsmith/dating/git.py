@@ -71,11 +71,13 @@ class Repository:
             raise GitError(f"git cannot read {self.root}: {_one_line(errors)}")
         return os.fsdecode(output)
 
-    def tracked(self, names: Container[str]) -> dict[str, tuple[str, str]]:
-        """For each of the names that the last commit has, git's own spelling of it and its blob."""
+    def tracked(self, names: Container[str], paths: Iterable[str]) -> dict[str, tuple[str, str]]:
+        """For each of the names under `paths` in the last commit, git's spelling and its blob."""
         if not self.run("rev-parse", "--revs-only", "HEAD"):  # nothing is committed yet
             return {}
-        tree = re.findall(r" (\w+)\t([^\0]+)\0", self.run("ls-tree", "-r", "-z", "HEAD"))
+        paths = (path if path.isascii() else "." for path in paths)  # git may spell it another way
+        listing = self.run("--literal-pathspecs", "ls-tree", "-r", "-z", "HEAD", "--", *paths)
+        tree = re.findall(r" (\w+)\t([^\0]+)\0", listing)
         return {key: (name, blob) for blob, name in tree if (key := _composed(name)) in names}
 
     def modified(self, paths: Iterable[str]) -> set[str]:

@@ -79,7 +79,7 @@ class _Walk:
 
     def histories(self, sought: _Views, *, fetch: bool) -> Histories:
         """The history of each sought view whose file is in the last commit."""
-        if not (tracked := self._git.tracked(sought)):
+        if not (tracked := self._git.tracked(sought, _covering_paths(sought))):
             return {}
         # Each view starts with this problem, and keeps it if the history ends before its commit.
         problem = self._fetch() if fetch else SHALLOW

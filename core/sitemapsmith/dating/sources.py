@@ -134,12 +134,12 @@ def common_words(pages: Sequence[Page]) -> set[str]:
 
 
 def lines_not_in(source: str, text: str) -> str:
-    """A text less the lines that a source has in the same order.
+    """A text's different lines, less those that a source has in the same order.
 
     Of most pages this leaves next to nothing, in far less time than comparing words takes.
     """
     left, position = [], 0
-    for line in filter(None, text.split("\n")):
+    for line in dict.fromkeys(text.split("\n")):
         if (found := source.find(line, position, position + len(line) + _REACH)) < 0:
             left.append(line)
         else:
