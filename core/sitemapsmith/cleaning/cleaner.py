@@ -15,11 +15,10 @@ from sitemapsmith.cleaning.labels import (
     spelling,
 )
 from sitemapsmith.cleaning.urls import Scope
-from sitemapsmith.entry import ABSENT, FIELDS, Record, Records
+from sitemapsmith.entry import FIELDS, Record, Records
 from sitemapsmith.errors import EntryError, as_config_error
 
 _NOT_GIVEN = (None,) * len(FIELDS)
-_NO_EXTENSIONS = ABSENT[5:]
 
 
 class Cleaner:
@@ -59,7 +58,7 @@ class Cleaner:
         """
         if len(row) < len(FIELDS):
             row = (*row, *_NOT_GIVEN[len(row) :])
-        loc, lastmod, changefreq, priority, section, *extensions = row
+        loc, lastmod, changefreq, priority, section = row[:5]
         url = self.scope.page(loc)
         try:
             name, when = self._section(section), self.dates.clean(lastmod)
@@ -69,9 +68,9 @@ class Cleaner:
             when = _or_dropped(self.dates.clean, lastmod, drop)
             often = _or_dropped(clean_changefreq, changefreq, drop) or self._changefreq(None)
             weight = _or_dropped(clean_priority, priority, drop) or self._priority(None)
-        if holds_any(extensions):
-            return url, when, often, weight, name, *self._extensions.clean(url, extensions, drop)
-        return url, when, often, weight, name, *_NO_EXTENSIONS
+        if holds_any(row[5:]):
+            return url, when, often, weight, name, *self._extensions.clean(url, row[5:], drop)
+        return url, when, often, weight, name, (), (), None, {}
 
     def clean_columns(self, columns: Sequence[Sequence[Any]], bad: BadPlaces = None) -> Records:
         """The same for many entries at several times the speed, given a column for each field."""

@@ -130,7 +130,7 @@ class Scope:
         """The URL of a page, as `loc`."""
         if type(value) is str and self._plain_page and (plain := self._plain_page(value)):
             url = self.base_url + plain[1]
-            if MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH and url.count(self._host) == 1:
+            if MIN_LOC_LENGTH <= len(url) <= MAX_LOC_LENGTH and self._host not in plain[1]:
                 return url
         url = self._url(value)
         if not self.base_url:
@@ -190,7 +190,7 @@ class Scope:
         self.base_url = base_url
         self._host = base_url.split("/")[2]
         self._folder.cache_clear()
-        is_joined_well = rejoined(base_url) == base_url
+        is_joined_well = base_url.count(self._host) == 1 and rejoined(base_url) == base_url
         self._plain_page = plain_urls.pages_under(base_url).fullmatch if is_joined_well else None
 
     def _find_folder(self, start: str) -> str:
