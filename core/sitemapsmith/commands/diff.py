@@ -48,7 +48,10 @@ _DATES = DateParser()
 # The rank makes a sitemap's entry count before a feed's.
 _SEPARATOR = "\x1f"  # which no entry can hold
 _SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter(1, 0)}
-_SCHEMA = "PRAGMA page_size = 16384; CREATE TABLE states (loc TEXT, old TEXT, new TEXT);"
+_SCHEMA = """
+PRAGMA page_size = 16384; PRAGMA cache_size = -8000;
+CREATE TABLE states (loc TEXT, old TEXT, new TEXT);
+"""
 _INSERT = "INSERT INTO states (loc, {}) VALUES (?, ?)"
 _COPY = "UPDATE states SET {} = coalesce(old, new) WHERE rowid BETWEEN ? AND ?"
 _PAIRS = "SELECT loc, max(old), max(new) FROM states GROUP BY loc ORDER BY loc"
