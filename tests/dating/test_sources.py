@@ -111,6 +111,15 @@ def test_a_directive_that_leads_to_no_file_is_passed_over(tmp_path, text):
     assert follow(tmp_path, text, every_form(tmp_path)) == []
 
 
+@pytest.mark.parametrize(
+    ("option", "files"), [("", ["a.md", "b.md"]), ("recursive=false", ["a.md"])]
+)
+def test_include_markdown_can_leave_inner_directives_as_text(tmp_path, option, files):
+    write(tmp_path, {"a.md": '{% include-markdown "b.md" %}', "b.md": ""})
+    text = f'{{% include-markdown "a.md" {option} %}}'
+    assert follow(tmp_path, text, Markup(include_markdown=[tmp_path])) == files
+
+
 def test_a_page_can_turn_macros_off_or_on(tmp_path):
     write(tmp_path, PARTS)
     markup, text = Markup(jinja=[tmp_path]), "{% include 'a.md' %}"

@@ -7,7 +7,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -112,6 +112,7 @@ class Source:
     is_rst: bool  # whether the page is reStructuredText
     is_template: bool  # whether the page's macros are rendered
     is_code: bool = False  # whether this text is shown as code
+    left_as_text: set[View] = field(default_factory=set)  # includes whose directives are not obeyed
 
     @cached_property
     def prose(self) -> str:
@@ -179,7 +180,10 @@ class Source:
             matches = glob.iglob(path, root_dir=folders[0], recursive=True)  # noqa: PTH207
             for name in [path] if _find(path, folders) else matches:
                 if file := _find(name, folders):
-                    yield self._view(file, cut, tag)
+                    view = self._view(file, cut, tag)
+                    if "recursive=false" in tag:
+                        self.left_as_text.add(view)
+                    yield view
 
     def _jinja(self) -> Iterator[View]:
         """Jinja under the macros plugin, and Liquid."""

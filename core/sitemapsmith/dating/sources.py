@@ -77,11 +77,11 @@ class SourceReader:
         sources = [source]
         for each in sources:  # which grows as it is read
             for view in (*each.includes(), *self._objects(each, html)):
-                if view not in found:
-                    found[view] = None
+                if view not in found and view not in each.left_as_text:
                     inner = replace(each, text=view.read(), folder=view.file.parent)
                     inner.is_code = not isinstance(view, Prose)
                     sources.append(inner)
+                found[view] = None
         return list(found)
 
     def _objects(self, source: Source, html: Html) -> list[View]:
