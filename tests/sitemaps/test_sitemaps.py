@@ -98,6 +98,9 @@ SPELLINGS = [
     st.tuples(st.integers(0, 19), st.sampled_from(SPELLINGS)) | st.none(),
     st.sampled_from(["", "\n", "<br/>", f"<!-- {url('hidden')} -->", f"<a>{url('nested')}</a>"]),
 )
+@example([image()], (5, video()), "")
+@example([video(title="a &amp;lt; b")], (5, video(title="a&#13;b")), "")
+@example([video(title="A")], (5, video(title='"&lt;b&gt;" &amp;amp;')), "")
 def test_a_batch_of_one_form_is_read_as_any_other_batch_is(markup, odd_one, between):
     entries = [url(str(n), "".join(markup)) for n in range(20)]
     if odd_one:
