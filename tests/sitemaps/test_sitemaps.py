@@ -106,9 +106,11 @@ def test_a_batch_of_one_form_is_read_as_any_other_batch_is(markup, odd_one, betw
     if odd_one:
         entries[odd_one[0]] = between + url("odd", "".join([*markup[:-1], odd_one[1]]))
 
+    text = urlset(*entries) + " " * 70_000  # so that the last entry waits for another batch
+
     def outcome():
         strays = []
-        found = read(urlset(*entries), on_stray=lambda error: strays.append(str(error)))
+        found = read(text, on_stray=lambda error: strays.append(str(error)))
         return strays, [(entry.line, entry.written(), entry.form.flaws) for entry in found]
 
     quick = outcome()
