@@ -49,7 +49,6 @@ _DATES = DateParser()
 _SEPARATOR = "\x1f"  # which no entry can hold
 _SORT_KEYS: dict[str, Any] = {"image": None, "link": itemgetter(1, 0)}
 _SCHEMA = """
-PRAGMA page_size = 16384; PRAGMA cache_size = -8000;
 CREATE TABLE states (loc TEXT, old TEXT, new TEXT);
 """
 _INSERT = "INSERT INTO states (loc, {}) VALUES (?, ?)"

@@ -13,8 +13,8 @@ def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect("", check_same_thread=False)) as db:
         try:
             db.executescript(
-                "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;"
-                + schema
+                "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF;"
+                f"PRAGMA page_size = 16384; PRAGMA cache_size = -8000; {schema}"
             )
             yield db
         except sqlite3.OperationalError as error:

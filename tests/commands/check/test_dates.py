@@ -1,8 +1,6 @@
 """`check --live` tests a site's dates, whichever tool wrote its sitemap."""
 
 import json
-import random
-from functools import partial
 from itertools import count
 
 import pytest
@@ -154,50 +152,7 @@ def test_a_page_that_differs_on_every_request_is_counted_and_not_judged(site, tr
     check_sitemap(site.url, live=True, track=track)
     result = check_sitemap(site.url, live=True, track=track)
     assert (counts(result), result.dates_tested, result.unstable_pages) == ({}, 1, 1)
-    assert "1 page rotates" in result.date_verdict
-
-
-def shop(offer, edited=()):
-    """Six pages that end in the block that `offer` gives for each page's number."""
-
-    def html(n):
-        return body(f"<p>Text {n}{' edited' * (n in edited)}</p><div>{offer(n)}</div>")
-
-    return {f"p{n}": ("2026-03-10", partial(html, n)) for n in range(6)}
-
-
-def teaser(number):
-    return f'<a href="/offers/{number}"><img src="/{number}.jpg">Offer {number}</a>'
-
-
-@pytest.mark.parametrize(
-    "offer",
-    [lambda night, _: teaser(night), lambda night, page: teaser((night + page) % 3)],
-    ids=["the same on every page", "from a pool"],
-)
-def test_a_block_that_rotates_each_night_makes_no_date_stale(site, track, offer):
-    publish(site, **shop(partial(offer, 1)))
-    check_sitemap(site.url, live=True, track=track)
-    publish(site, **shop(partial(offer, 2), edited=[4]))
-    result = check_sitemap(site.url, live=True, track=track)
-    assert (counts(result), result.unstable_pages) == ({"date-stale": 1}, 5)
-    assert result.findings[0].examples[0].url == site.url + "p4"
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_block_that_is_drawn_for_each_request_makes_no_date_stale(site, track, seed):
-    draw = random.Random(seed)
-    publish(site, **shop(lambda page: teaser(f"{page}-{draw.randrange(4)}")))
-    for _ in range(2):
-        assert outcome(site, track=track, concurrency=1)[0] == {}
-
-
-@pytest.mark.parametrize("words", ["Version 2", "Version 1<p>One more remark</p>", ""])
-def test_the_same_edit_on_several_pages_is_no_rotation(site, track, words):
-    publish(site, **shop(lambda _: "Version 1"))
-    outcome(site, track=track)
-    publish(site, **shop(lambda page: words if page < 4 else "Version 1"))
-    assert outcome(site, track=track) == ({"date-stale": 4}, 6, 2)
+    assert "1 page differs on every request" in result.date_verdict
 
 
 def test_a_page_that_a_script_fills_is_not_judged(site, track):

@@ -23,10 +23,10 @@ MOST_IN_REPORT = 300  # examples of one code
 # Large pages need fewer system calls. `urls` holds the `Listing`s of one set at a time.
 # `codes` and `hrefs` are JSON arrays, with a page's hreflang codes in order and the URL for each.
 SCHEMA = """
-PRAGMA page_size = 16384; PRAGMA cache_size = -8000;
 CREATE TABLE urls (number INTEGER PRIMARY KEY, loc TEXT, file INTEGER, line INTEGER, lastmod TEXT);
 CREATE TABLE purposes (file INTEGER PRIMARY KEY, purpose TEXT);
 CREATE TABLE links (number INTEGER PRIMARY KEY, loc TEXT, file, line, codes TEXT, hrefs TEXT);
+CREATE TABLE faults (number INTEGER, code TEXT, message TEXT);
 CREATE TABLE served (path BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 _EVEN_SAMPLE = """

@@ -6,14 +6,11 @@ The file that `track` names is JSON Lines: a header, and then an object for each
 import json
 import logging
 from calendar import monthrange
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import MAXYEAR, UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 from sitemapsmith.cleaning.dates import DateParser, instant, now, readable, w3c
 from sitemapsmith.cleaning.urls import origin
@@ -38,16 +35,29 @@ _TOLERANCE = timedelta(days=1)
 _LATEST_ZONE = timedelta(hours=12)  # behind UTC
 _FORGET_AFTER = timedelta(days=366)
 _MAX_LINE_BYTES = 65_536
-_MOST_PARTS = 1_000  # of one page
 
+# `visits` holds one set at a time. `agrees` is NULL where the page gave no date to compare with,
+# and `content` is NULL where the page is not tracked.
 _SCHEMA = """
-CREATE TABLE records (loc TEXT PRIMARY KEY, content, lastmod, seen, verdict, problem, parts)
+CREATE TABLE visits (
+    number INTEGER PRIMARY KEY, agrees INTEGER, content TEXT, is_unstable INTEGER DEFAULT 0
+);
+CREATE TABLE records (
+    loc TEXT PRIMARY KEY, content TEXT, lastmod TEXT, seen TEXT, verdict TEXT, problem TEXT
+) WITHOUT ROWID;
 """
-_SAVE = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?)"
+_VISITS = """
+SELECT urls.*, agrees, content, is_unstable FROM visits JOIN urls USING (number) ORDER BY number
+"""
+_CHANGED = """
+SELECT urls.* FROM visits JOIN urls USING (number) JOIN records ON records.loc = masked(urls.loc)
+WHERE visits.content != records.content ORDER BY number
+"""
 _TRACKED = """
 SELECT min(number), loc, file, line, lastmod FROM urls
-WHERE loc IN (SELECT loc FROM records) GROUP BY loc LIMIT ?
+WHERE masked(loc) IN (SELECT loc FROM records) GROUP BY loc LIMIT ?
 """
+_SAVE = "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)"
 # Whether a date with each verdict has held. "due" means that it has yet to follow a change.
 _HAS_HELD = {"untested": None, "due": None, "held": True, "date-bumped": False, "date-stale": False}
 
@@ -61,27 +71,6 @@ class _Record(NamedTuple):
     seen: str  # the time of the check
     verdict: str = "untested"  # which stands until the content or the date changes again
     problem: str = ""  # what proved the date false
-    parts: str = ""  # a word for each piece of text, link and image in its main content
-
-
-@dataclass
-class Visit:
-    """What a live check learns of one page."""
-
-    listing: Listing
-    faults: list[Fault] = field(default_factory=list)
-    is_dated: bool = False  # whether it loaded, and has a usable date
-    agrees: bool | None = None  # with what the page and its server say, if they say anything
-    old: _Record | None = None
-    new: _Record | None = None
-    is_unstable: bool = False  # whether its content rotates
-
-    @property
-    def seems_changed(self) -> bool:
-        """Whether its content is not what the last check saw, for no known reason."""
-        return bool(
-            self.old and self.new and self.old.content != self.new.content and not self.is_unstable
-        )
 
 
 class _Period(NamedTuple):
@@ -122,11 +111,14 @@ class DateTests:
         self._header = {"sitemapsmith": "date audit", "format": _FORMAT, "selector": selector}
         self._dates = DateParser()
         self._now = now()
-        self._db.execute(_SCHEMA)
+        self._db.executescript(_SCHEMA)
+        self._db.create_function("masked", 1, masked)
         if track:
-            others = audit.settings.report, audit.settings.findings
-            check_side_file(track, "track", _START, others)
-            self._db.executemany(_SAVE, self._read(track) if Path(track).is_file() else ())
+            check_side_file(
+                track, "track", _START, [audit.settings.report, audit.settings.findings]
+            )
+        if track and Path(track).is_file():
+            self._db.executemany(_SAVE, self._read(track))
 
     def sample(self, size: int) -> list[Listing]:
         """The pages to request. Those of the last check stay, although the set may have grown."""
@@ -139,38 +131,40 @@ class DateTests:
         room = min(size - len(chosen), len(others))
         return sorted([*tracked, *(others[n * len(others) // room] for n in range(room))])
 
-    def visit(self, visit: Visit, response: Response, html: Html | None) -> None:
-        """Compare a page's date with what the page and its server say, and note its content."""
-        if lastmod := visit.listing.lastmod:
-            page = Page(visit.listing.url)
-            if html:
-                page.read_dates(html, self._dates)
+    def visit(self, listing: Listing, response: Response, html: Html | None) -> Fault | None:
+        """Compare a page's date with what the page and its server say, and save its content."""
+        stated = None
+        if html and listing.lastmod:
+            page = Page(listing.url)
+            page.read_dates(html, self._dates)
             stated = page.modified if page.modified and page.modified.year < MAXYEAR else None
-            visit.is_dated, visit.agrees = True, True if stated else None
-            if problem := _mismatch(lastmod, stated, response):
-                visit.agrees = False
-                visit.faults.append(("date-mismatch", problem))
-        if new := self._record(visit.listing, response, html):
-            old = self._db.execute("SELECT * FROM records WHERE loc = ?", (new.loc,)).fetchone()
-            visit.old, visit.new = old and _Record(*old), new
+        problem = listing.lastmod and _mismatch(listing.lastmod, stated, response)
+        agrees = False if problem else True if stated else None
+        visit = (listing.number, agrees, self._content(response, html))
+        self._db.execute("INSERT INTO visits (number, agrees, content) VALUES (?, ?, ?)", visit)
+        return ("date-mismatch", problem) if problem else None
 
-    def revisit(self, visit: Visit, response: Response, html: Html | None) -> None:
-        """Learn from one more request whether a page's content differs every time."""
-        first, visit.new = visit.new, self._record(visit.listing, response, html)
-        visit.is_unstable = bool(first and visit.new and first.content != visit.new.content)
+    def changed(self) -> Iterator[Listing]:
+        """The pages whose content is not what the last check saw. Give each to `revisit`."""
+        return map(Listing._make, self._db.execute(_CHANGED))
 
-    def judge(self, visits: list[Visit]) -> None:
-        """Judge some visited pages by their records, and count each page's outcome."""
-        before = Counter(part for visit in visits for part in _parts(visit.old))
-        after = Counter(part for visit in visits for part in _parts(visit.new))
-        for visit in visits:
-            visit.is_unstable |= visit.seems_changed and _has_rotated(visit, before, after)
-            held = visit.new and self._compare(visit, visit.new)
-            outcomes = [outcome for outcome in (visit.agrees, held) if outcome is not None]
-            self._tally.dated += visit.is_dated
+    def revisit(self, listing: Listing, response: Response, html: Html | None) -> None:
+        """Learn from a second request whether a page's content differs every time."""
+        content = self._content(response, html)
+        update = "UPDATE visits SET is_unstable = content != ?1, content = ?1 WHERE number = ?2"
+        self._db.execute(update, (content, listing.number))
+
+    def finish_set(self) -> None:
+        """Judge the visited pages by their records, and count each page's outcome."""
+        for *columns, agrees, content, is_unstable in self._db.execute(_VISITS):
+            listing = Listing(*columns)
+            held = self._compare(listing, content, bool(is_unstable)) if content else None
+            outcomes = [outcome for outcome in (agrees, held) if outcome is not None]
+            self._tally.dated += bool(listing.lastmod)
             self._tally.tested += bool(outcomes)
             self._tally.held += bool(outcomes) and all(outcomes)
-            self._tally.unstable += visit.is_unstable
+            self._tally.unstable += bool(is_unstable)
+        self._db.execute("DELETE FROM visits")
 
     def save(self) -> None:
         """Write the file that `track` names, with the pages that were seen in the last year."""
@@ -187,65 +181,57 @@ class DateTests:
             for record in map(_Record._make, rows):
                 file.write(f"{json.dumps(record._asdict())}\n".encode())
 
-    def _record(self, listing: Listing, response: Response, html: Html | None) -> _Record | None:
-        """A page's record, unless we cannot see all of its content, or a script makes it."""
+    def _content(self, response: Response, html: Html | None) -> str | None:
+        """A page's fingerprint, unless we cannot see all of its content, or a script makes it."""
         if not (self._track and html) or response.too_large or not html.content.text.strip():
             return None
-        title, text, links, images = html.content
-        pieces = filter(None, map(str.strip, (title, *text.split("\n"), *links, *images)))
-        parts = sorted({f"{crc32(piece.encode()):x}" for piece in pieces})[:_MOST_PARTS]
-        content, seen = fingerprint(html, origin(response.url)), w3c(self._now)
-        return _Record(masked(listing.url), content, listing.lastmod, seen, parts=" ".join(parts))
+        return fingerprint(html, origin(response.url))
 
-    def _compare(self, visit: Visit, new: _Record) -> bool | None:
+    def _compare(self, listing: Listing, content: str, is_unstable: bool) -> bool | None:
         """Whether a date has held since the last check, or None if that cannot be told."""
-        self._tally.recorded += not visit.old
-        verdict, problem = ("due", "") if visit.is_unstable else _verdict(visit.old, new)
+        new = _Record(masked(listing.url), content, listing.lastmod, w3c(self._now))
+        old = self._db.execute("SELECT * FROM records WHERE loc = ?", (new.loc,)).fetchone()
+        verdict, problem = ("due", "") if is_unstable else ("untested", "")
+        if not old:
+            self._tally.recorded += 1
+        elif not is_unstable:
+            verdict, problem = _verdict(_Record(*old), new)
         self._db.execute(_SAVE, new._replace(verdict=verdict, problem=problem))
         if _HAS_HELD[verdict] is False:
-            visit.faults.append((verdict, problem))
+            self._audit.note(verdict, listing, problem)
         return _HAS_HELD[verdict]
 
     def _read(self, track: str) -> Iterator[_Record]:
-        number = 1
         with reading(track), Path(track).open("rb") as file:
-            lines = iter(partial(file.readline, _MAX_LINE_BYTES), b"")
-            try:
-                header = json.loads(next(lines, json.dumps(self._header)))
-                if header["format"] != _FORMAT:
-                    problem = f"{track} is in a newer format; upgrade Sitemapsmith"
-                    raise InputError(problem, code="format-too-new")
-                if header["selector"] != self._header["selector"]:
-                    problem = f"{track} was made with another `selector`"
-                    warn("track-restarted", f"{problem}, so this check only records")
-                    return
-                for number, line in enumerate(lines, 2):  # noqa: B007 - the error names it
-                    if line.strip():
-                        yield _checked(_Record(**json.loads(line)))
-            except (ValueError, TypeError, LookupError, RecursionError):
-                problem = "the line is damaged; restore the file, or delete it to start afresh"
-                raise InputError(f"{track}:{number}: {problem}", code="track-damaged") from None
+            lines = enumerate(iter(partial(file.readline, _MAX_LINE_BYTES), b""), 1)
+            for number, line in lines:
+                try:
+                    fields = json.loads(line.strip() or b"{}")
+                    if number == 1 and not self._is_comparable(track, fields):
+                        return
+                    if number > 1 and fields:
+                        yield _checked(_Record(**fields))
+                except (ValueError, TypeError, LookupError, RecursionError):
+                    raise InputError(
+                        f"{track}:{number}: the line is damaged; "
+                        "restore the file, or delete it to start afresh",
+                        code="track-damaged",
+                    ) from None
+
+    def _is_comparable(self, track: str, header: dict[str, object]) -> bool:
+        if header["format"] != _FORMAT:
+            problem = f"{track} is in a newer format; upgrade Sitemapsmith"
+            raise InputError(problem, code="format-too-new")
+        if header["selector"] != self._header["selector"]:
+            problem = f"{track} was made with another `selector`, so this check only records"
+            warn("track-restarted", problem)
+            return False
+        return True
 
 
-def _parts(record: _Record | None) -> set[str]:
-    return set(record.parts.split() if record else ())
-
-
-def _has_rotated(visit: Visit, before: Counter[str], after: Counter[str]) -> bool:
-    """Whether a page only swapped parts that other pages show too, as a block of offers does.
-
-    The counters say how many pages showed each part at the last check, and how many do now.
-    """
-    went, came = _parts(visit.old) - _parts(visit.new), _parts(visit.new) - _parts(visit.old)
-    are_shared = all(before[part] + after[part] > 1 for part in went | came)
-    # New words in place of some that other pages still have are an edit of several pages.
-    is_edit = not all(before[part] for part in came) and any(after[part] for part in went)
-    return bool(went and came) and are_shared and not is_edit
-
-
-def _verdict(old: _Record | None, new: _Record) -> tuple[str, str]:
+def _verdict(old: _Record, new: _Record) -> tuple[str, str]:
     """What two records of a page say of its date, and what the problem is if it is false."""
-    if not (old and old.lastmod and new.lastmod):
+    if not (old.lastmod and new.lastmod):
         return "untested", ""
     before, after, last_check = _Period.of(old.lastmod), _Period.of(new.lastmod), instant(old.seen)
     has_changed = old.content != new.content

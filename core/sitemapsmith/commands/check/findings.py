@@ -65,7 +65,7 @@ class CheckResult:
     `errors` and `warnings` count every repeat. `pages` counts the listed pages that were looked
     up in the folder, and `requested` those that were requested from the site. `clean_urls`
     counts the URLs with no finding. A live check tests the dates: `date_verdict` is the outcome in
-    words, and `unstable_pages` counts the pages whose content rotates.
+    words, and `unstable_pages` counts the pages whose content differs on every request.
     """
 
     passed: bool
@@ -108,7 +108,7 @@ class DateTally:
     dated: int = 0
     tested: int = 0
     held: int = 0
-    unstable: int = 0  # pages whose content rotates
+    unstable: int = 0  # pages whose content differs on every request
     recorded: int = 0  # pages that `track` saw for the first time
     are_uniform: bool = False  # whether nearly all of a set's dates are the same day
 
@@ -133,7 +133,7 @@ class DateTally:
             sentences.append("Nearly all are the same day, as the date of a build would be.")
         if self.unstable:
             pages = counted(self.unstable, "page")
-            sentences.append(f"The content of {pages} rotates, and is not judged.")
+            sentences.append(f"The content of {pages} differs on every request, and is not judged.")
         if self.recorded:
             sentences.append(f"Recorded {counted(self.recorded, 'new page')} for the next check.")
         return " ".join(sentences)

@@ -1,11 +1,11 @@
 """Asks the real site about the listed pages."""
 
 import asyncio
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain
 
 from sitemapsmith.commands.check.audit import Audit, CheckedSet, Listing
-from sitemapsmith.commands.check.dates import DateTests, Visit
+from sitemapsmith.commands.check.dates import DateTests
 from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.commands.check.pages import page_fault
 from sitemapsmith.errors import InputError
@@ -20,8 +20,6 @@ from sitemapsmith.web.robots import Robots
 MAX_FAILURES_IN_A_ROW = 30
 CLOCK_TICK = 1.0  # seconds before a second request, so that a page that shows the time differs
 
-_BATCH = 500  # pages that are compared with each other, to find the parts that rotate
-_MOST_REVISITS = 5
 _MAX_HTML_BYTES = 2 * 2**20  # several pages are held at once
 
 
@@ -38,7 +36,15 @@ def check_live(audit: Audit, checked: CheckedSet, dates: DateTests) -> None:
     if (sample := audit.settings.sample) and sample < checked.urls:
         listings = dates.sample(sample)
         audit.sampled += (listing.number for listing in listings)
-    run(_LiveCheck(audit, dates, site).run(iter(listings)))
+    # Answers come in any order, so the faults wait in a table until all have come.
+    try:
+        run(_LiveCheck(audit, dates, site).run(listings))
+    finally:
+        in_order = "SELECT code, message, urls.* FROM faults JOIN urls USING (number) ORDER BY 3"
+        for code, message, *listing in audit.db.execute(in_order):
+            audit.note(code, Listing(*listing), message)
+        audit.db.execute("DELETE FROM faults")
+    dates.finish_set()
 
 
 class _LiveCheck:
@@ -53,7 +59,7 @@ class _LiveCheck:
         self._failures_in_a_row = 0
         self._gave_up = False
 
-    async def run(self, listings: Iterator[Listing]) -> None:
+    async def run(self, listings: Iterable[Listing]) -> None:
         async with self._client as client:
             try:
                 self._robots = await client.robots(client.origin)
@@ -62,46 +68,31 @@ class _LiveCheck:
                 code = error.code if error.code == "robots-unreadable" else "page-unchecked"
                 self._audit.add(code, self._robots.url, 1, str(error))
                 return
-            while visits := list(map(Visit, islice(listings, _BATCH))):
-                try:
-                    await self._visit_all(visits)
-                finally:  # answers come in any order, so the faults wait for the whole batch
-                    for visit in visits:
-                        for code, message in visit.faults:
-                            self._audit.note(code, visit.listing, message)
-
-    async def _visit_all(self, visits: list[Visit]) -> None:
-        concurrency = self._client.settings.concurrency
-        await for_each(visits, self._visit, concurrency)
-        for _ in range(_MOST_REVISITS):
-            if changed := [visit for visit in visits if visit.seems_changed]:
+            await for_each(listings, self._check, client.settings.concurrency)
+            changed = self._dates.changed()
+            if first := next(changed, None):
                 await asyncio.sleep(CLOCK_TICK)
-                await for_each(changed, self._revisit, concurrency)
-            # Where some content rotates, two answers may well be the same by chance.
-            if not any(visit.is_unstable for visit in visits):
-                break
-        self._dates.judge(visits)
+                await for_each(chain([first], changed), self._revisit, client.settings.concurrency)
 
-    async def _visit(self, visit: Visit) -> None:
-        if refusal := self._refusal(visit.listing.url):
-            visit.faults.append(refusal)
+    async def _check(self, listing: Listing) -> None:
+        if refusal := self._refusal(listing.url):
+            self._note(listing, refusal)
             return
-        response = await self._get(visit.listing.url)
+        response = await self._get(listing.url)
         self._audit.requested += 1
         self._audit.progress(self._audit.urls, self._audit.requested)
         if response.location:
-            visit.faults.append(await self._follow(response))
+            self._note(listing, await self._follow(response))
         elif response.ok:
             html = self._html(response)
-            visit.faults += filter(None, [self._page_fault(response, html)])
-            self._dates.visit(visit, response, html)
+            self._note(listing, self._page_fault(response, html))
+            self._note(listing, self._dates.visit(listing, response, html))
         else:
-            visit.faults.append(("page-broken", response.outcome))
+            self._note(listing, ("page-broken", response.outcome))
 
-    async def _revisit(self, visit: Visit) -> None:
-        url = visit.listing.url
-        response = Response(url) if self._gave_up else await self._get(url)
-        self._dates.revisit(visit, response, self._html(response))
+    async def _revisit(self, listing: Listing) -> None:
+        response = Response(listing.url) if self._gave_up else await self._get(listing.url)
+        self._dates.revisit(listing, response, self._html(response))
 
     async def _follow(self, response: Response) -> Fault:
         """Follow a redirect on the site, and judge the place where it ends."""
@@ -156,3 +147,7 @@ class _LiveCheck:
         if html:
             page.read_directives(html)
         return page_fault(self._inclusion, page)
+
+    def _note(self, listing: Listing, fault: Fault | None) -> None:
+        if fault:
+            self._audit.db.execute("INSERT INTO faults VALUES (?, ?, ?)", (listing.number, *fault))
