@@ -8,7 +8,7 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -167,7 +167,17 @@ class Collector:
                         yield (shown := View(view.file, Cut(headings, (levels, view.cut))))
                         # What a document includes comes below its own title, if it has one.
                         levels -= bool(view.is_page and shown.read())
+                if levels and self._env.config.toc_object_entries:
+                    yield from self._object_names(child, pages[child].views, levels)
                 yield from self._contents(child, pages, depth - 1)
+
+    def _object_names(self, name: str, views: Iterable[View], levels: int) -> list[View]:
+        """The objects that a table of contents lists below a document's title."""
+        if not documented_objects(self._env).get(name):
+            return []
+        from sitemapsmith.dating.api import ObjectNames, Objects
+
+        return [ObjectNames(v.file, None, v.names, levels) for v in views if isinstance(v, Objects)]
 
     def _own_template(self, name: str) -> Path | None:
         """The project's file for a page of `html_additional_pages`."""

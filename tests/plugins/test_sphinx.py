@@ -11,6 +11,8 @@ from tests.support import BASE, ROOT, dates, parse, run
 
 FIRST, LATER = noon("2021-01-01"), noon("2022-01-01")
 RTD = "https://knots.readthedocs.example/en/latest/"
+API = "C\n=\n\n.. automodule:: rope\n   :members:\n"
+TIE = 'def tie():\n    "Ties."\nclass Knot:\n    "A knot."\n    def hold(self):\n        "Holds."\n'
 
 
 def document(title, text="Text", **meta):
@@ -296,6 +298,33 @@ def test_a_table_of_contents_is_as_new_as_the_headings_that_it_shows(tmp_path):
         "all.html": noon("2023-01-01"),
         "changes.html": noon("2024-01-01"),
     }
+
+
+@pytest.mark.parametrize(
+    ("later", "changed"),
+    [
+        ({"rope.py": TIE + TIE.replace("tie", "splice")}, ["all.html", "index.html"]),
+        ({"rope.py": TIE.replace("Ties", "Binds")}, []),
+        ({"rope.py": TIE.replace("def hold", "def grip")}, ["all.html"]),
+        ({"rope.py": TIE.replace("def tie", "def _tie")}, ["all.html", "index.html"]),
+        ({"api.rst": API.replace("C", "D", 1)}, ["all.html", "index.html", "titles.html"]),
+    ],
+)
+def test_a_table_of_contents_is_as_new_as_its_objects_and_short_titles(tmp_path, later, changed):
+    options = {"index": ":maxdepth: 2", "all": "", "titles": ":titlesonly:"}
+    pages = {
+        f"{name}.rst": document("Contents", f".. toctree::\n   {option}\n\n   api")
+        for name, option in options.items()
+    }
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})"
+    repo = Repository(project(tmp_path, pages, extensions=["sphinx.ext.autodoc"], code=code))
+    repo.commit("2021-01-01", {"api.rst": API, "rope.py": TIE})
+    repo.commit("2022-01-01", later)
+
+    build(tmp_path)
+
+    dates = listed(tmp_path / "out")
+    assert sorted(name for name in dates if dates[name] == LATER) == sorted(["api.html", *changed])
 
 
 def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):

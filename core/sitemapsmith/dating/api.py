@@ -62,6 +62,26 @@ class Objects(View):
         return has_lost or View.differs(self, old, new)
 
 
+@dataclass(frozen=True, slots=True)
+class ObjectNames(View):
+    """Which objects a table of contents lists of a module, down to `depth` levels within it."""
+
+    names: frozenset[str] = frozenset()
+    depth: int = 1
+    part = "the list of objects in "
+
+    def differs(self, old: bytes, new: bytes) -> bool:
+        """Whether one of the objects has come, or one beside them has gone."""
+        before, after = (_outline(self.text(content)) for content in (old, new))
+        owners = {name.rpartition(".")[0] for name in self.names if name}
+        lost = {name: name.rpartition(".") for name in before.keys() - after.keys()}
+        gone = [
+            name for name, (owner, _, own) in lost.items() if owner in owners and own[:1] != "_"
+        ]
+        come = self.names & after.keys() - before.keys()
+        return any(name.count(".") < self.depth for name in (*come, *gone))
+
+
 def source_of(code: str, name: str) -> str:
     """One object's source, as `:pyobject:` takes it, or all the code if it is not found there."""
     nodes = _outline(code).get(name, ())

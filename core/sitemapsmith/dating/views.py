@@ -50,7 +50,9 @@ FENCED = (
 )
 _HEADING = (
     r"(?m)^(?:(?P<hashes>#{1,6}) +(?P<title>.+)"
-    r"|(?P<underlined>\S.*)\n(?P<underline>[^\w\s`])(?P=underline){2,} *$"
+    r"|(?P<underlined>\S.*)\n(?P<underline>[^\w\s`])"
+    # An underline has three marks or more, unless the title is shorter than that.
+    r"(?:(?P=underline){2,}|(?:(?<=^.\n.)|(?<=^..\n.))(?P=underline)?) *$"
     r"|\.\. auto(?:class|function|exception):: *(?P<object>.+)"
     r"|```(?!\{|`|$)(?s:.*?)(?:^```|\Z))"  # a code sample, whose comments are no headings
 )

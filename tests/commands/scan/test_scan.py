@@ -273,7 +273,7 @@ def test_an_empty_result_names_its_cause(tmp_path):
         (["--flat", "yes"], "one of auto, all, listed"),
         (["--rule", "a/", "prio=1"], "may set section, priority, changefreq"),
         (["--rule", "a/", "priority=2"], "from 0.0 to 1.0"),
-        (["--rule", "a/", "blog"], "a pattern and a setting"),
+        (["--rule", "a/", "blog"], "write it as GLOB KEY=VALUE"),
         (["--exclude", "a\\"], "as in .gitignore"),
         (["--exclude", "# fine", "--exclude", "v[12"], '"v[12" matches nothing'),
         (["--rule", "/", "priority=1"], "the home page goes by its file's name"),
