@@ -226,12 +226,12 @@ class _Hashes:
 
     def add(self, hashes: Sequence[int]) -> None:
         part_by_byte = self._parts * (256 // _PARTS)
-        dealt_by = array("q", hashes).tobytes()[self._level :: 8]
+        dealt_by = _as_bytes(hashes)[self._level :: 8]
         list(map(list.append, map(part_by_byte.__getitem__, dealt_by), hashes))
         if sum(map(len, self._parts)) > _HASHES_IN_MEMORY:
             for number, part in enumerate(self._parts):
                 with self._file_of(number).open("ab") as file:
-                    array("q", part).tofile(file)
+                    file.write(_as_bytes(part))
                 self._on_disk[number] += len(part)
                 part.clear()
 
@@ -256,3 +256,7 @@ class _Hashes:
 
     def _file_of(self, number: int) -> Path:
         return self._path.with_name(f"{self._path.name}-{number}")
+
+
+def _as_bytes(hashes: Sequence[int]) -> bytes:
+    return struct.pack(f"{len(hashes)}q", *hashes)  # an `array` is slower to fill
