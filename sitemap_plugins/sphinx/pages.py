@@ -10,6 +10,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -175,9 +176,9 @@ class Collector:
         """The objects that a table of contents lists below a document's title."""
         if not documented_objects(self._env).get(name):
             return []
-        from sitemapsmith.dating.api import ObjectNames, Objects
+        from sitemapsmith.dating.api import Objects
 
-        return [ObjectNames(v.file, None, v.names, levels) for v in views if isinstance(v, Objects)]
+        return [replace(v, listed_levels=levels) for v in views if isinstance(v, Objects)]
 
     def _own_template(self, name: str) -> Path | None:
         """The project's file for a page of `html_additional_pages`."""

@@ -35,6 +35,7 @@ class Objects(View):
     names: frozenset[str] = frozenset()
     with_source: frozenset[str] = frozenset()  # those whose bodies are shown too
     shows_values: bool = False  # of the variables that the signatures use, as autodoc does
+    listed_levels: int = 0  # if not 0, a table of contents shows only the names, this deep
     part = "the documented objects in "
 
     def text(self, content: bytes) -> str:
@@ -57,29 +58,15 @@ class Objects(View):
     def differs(self, old: bytes, new: bytes) -> bool:
         """Whether one of the objects has changed, or has lost a public member."""
         before, after = (_outline(View.text(self, content)) for content in (old, new))
-        lost = (name.rpartition(".") for name in before.keys() - after.keys())
-        has_lost = any(owner in self.names and name[:1] != "_" for owner, _, name in lost)
-        return has_lost or View.differs(self, old, new)
+        gone = [name for name in before.keys() - after.keys() if self._has_as_member(name)]
+        if self.listed_levels:
+            come = self.names & after.keys() - before.keys()
+            return any(name.count(".") < self.listed_levels for name in (*come, *gone))
+        return bool(gone) or View.differs(self, old, new)
 
-
-@dataclass(frozen=True, slots=True)
-class ObjectNames(View):
-    """Which objects a table of contents lists of a module, down to `depth` levels within it."""
-
-    names: frozenset[str] = frozenset()
-    depth: int = 1
-    part = "the list of objects in "
-
-    def differs(self, old: bytes, new: bytes) -> bool:
-        """Whether one of the objects has come, or one beside them has gone."""
-        before, after = (_outline(self.text(content)) for content in (old, new))
-        owners = {name.rpartition(".")[0] for name in self.names if name}
-        lost = {name: name.rpartition(".") for name in before.keys() - after.keys()}
-        gone = [
-            name for name, (owner, _, own) in lost.items() if owner in owners and own[:1] != "_"
-        ]
-        come = self.names & after.keys() - before.keys()
-        return any(name.count(".") < self.depth for name in (*come, *gone))
+    def _has_as_member(self, dotted: str) -> bool:
+        owner, _, name = dotted.rpartition(".")
+        return owner in self.names and not name.startswith("_")
 
 
 def source_of(code: str, name: str) -> str:

@@ -3,16 +3,15 @@
 import filecmp
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from sitemapsmith.dating import views
 from sitemapsmith.dating.includes import MARKDOWN, RST, Markup, Source
-from sitemapsmith.dating.settings import read_settings, shown_settings
-from sitemapsmith.dating.views import Prose, words
+from sitemapsmith.dating.views import Prose, variables, words
 from sitemapsmith.pages.html import Html
 from sitemapsmith.pages.page import Page, View
 
@@ -36,7 +35,7 @@ class SourceReader:
     def __init__(self, markup: Markup, project: Path) -> None:
         self._markup = markup
         self._project = project.absolute()
-        self._settings = read_settings(markup.settings)
+        self._settings = _read_settings(markup.settings)
         self._packages: Any = None
         self._original = cache(partial(_original, project=self._project))
         self._dialects = {
@@ -69,7 +68,7 @@ class SourceReader:
             page.text = page.text or html.content.text
             page.not_in_source = lines_not_in(written if page.source else "", page.text)
             if page.source and self._settings:
-                page.views += shown_settings(self._settings, page, html.title, written)
+                page.views += _shown_settings(self._settings, page, html.title, written)
 
     def _pulled_in(self, source: Source, html: Html) -> list[View]:
         """The views of all that a source includes, however deeply."""
@@ -159,3 +158,61 @@ def _original(file: Path, project: Path) -> Path | None:
     name, places = file.relative_to(packages), (project, *project.parents[:2])
     twins = (folder / within / name for folder in places for within in ("", "src"))
     return next((t for t in twins if t.is_file() and filecmp.cmp(file, t, shallow=False)), None)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setting(View):
+    """A `value` under nested `keys` in a site's configuration, which a page seems to show."""
+
+    keys: tuple[str, ...]
+    value: str
+    needs_proof = True
+    part = "a value in "
+
+    def differs(self, old: bytes, new: bytes) -> bool:
+        """Whether the value is new. To move it from another key changes nothing."""
+        before = _values(self.text(old), self.file.suffix)
+        earlier = [before[self.keys]] if self.keys in before else before.values()
+        return bool(earlier) and self.value not in earlier
+
+
+def _read_settings(files: Sequence[Path]) -> list[Setting]:
+    """Every setting in the files."""
+    values = {file: _values(View(file).read(), file.suffix).items() for file in files}
+    return [Setting(file, keys=keys, value=text) for file in files for keys, text in values[file]]
+
+
+def _shown_settings(settings: list[Setting], page: Page, title: str, source: str) -> list[Setting]:
+    """Those that are a page's `title`, or that its `source` names and its text has.
+
+    Other values on a page, such as those in a menu, are its theme's.
+    """
+    names = variables(source)
+    shown = [each for each in settings if each.keys[-1] in names and each.value in page.text]
+    shown += (each for each in settings if each.value == title != page.meta.get("title"))
+    # Of several keys with one value, it is the one for this page's language or section.
+    steps = set(page.url.lower().split("/"))
+    shown.sort(key=lambda setting: (len(steps.intersection(setting.keys)), -len(setting.keys)))
+    return list({setting.value: setting for setting in shown}.values())
+
+
+@lru_cache(maxsize=8)
+def _values(text: str, suffix: str) -> dict[tuple[str, ...], str]:
+    """Each value in a TOML or YAML file by its keys, but for those in lists."""
+    import tomllib
+
+    import yaml
+
+    try:
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        return dict(_leaves(tomllib.loads(text) if suffix == ".toml" else yaml.load(text, loader)))
+    except (ValueError, RecursionError, yaml.YAMLError):
+        return {}
+
+
+def _leaves(tree: object, *keys: str) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(tree, Mapping):
+        for key, branch in tree.items():
+            yield from _leaves(branch, *keys, key.lower())
+    elif keys and not isinstance(tree, list) and (value := str(tree).strip()):
+        yield keys, value
