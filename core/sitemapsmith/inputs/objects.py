@@ -205,11 +205,11 @@ def _items(entries: Any) -> Iterable[object]:
 
 def _unpack_lines(text: str) -> Sequence[Unpacked]:
     """An item for each line. msgspec is twice as fast as `json`, but takes no NaN or comment."""
-    from msgspec.json import Decoder
+    import msgspec
 
     lines = text.removesuffix("\n").split("\n")
-    with suppress(ValueError, TypeError, RecursionError):
-        objects = list(map(Decoder().decode, lines))
+    with suppress(msgspec.DecodeError, ValueError, TypeError, RecursionError):
+        objects = list(map(msgspec.json.Decoder().decode, lines))
         return list(zip(map(tuple, objects), map(tuple, map(dict.values, objects)), strict=True))
     return [
         _unpack(_parse(line)) if line and line[0] != "#" else (None, None)
