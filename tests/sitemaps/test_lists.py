@@ -42,7 +42,9 @@ def test_a_list_gives_the_entries_and_findings_of_its_sitemap(tmp_path, name):
     [
         f"\ufeffloc;lastmod;note\r\n{BASE}a;2026-01-02;fine\r\n;;\r\n".encode(),
         f'"lastmod"\t"loc"\n2026-01-02\t{BASE}a\n'.encode(),
-        gzip.compress(f"\nloc,lastmod\n{BASE}a,2026-01-02".encode()),
+        gzip.compress(
+            f"\nloc,lastmod\n{BASE}a,2026-01-02".encode(), mtime=0
+        ),  # or the test's id would change with the clock
     ],
 )
 def test_a_list_that_a_spreadsheet_saved_again_is_read(tmp_path, data):
