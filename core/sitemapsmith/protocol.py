@@ -11,6 +11,8 @@ CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "neve
 
 MAX_ENTRY_BYTES = 8 * 2**20  # our own limit, for reading and writing alike
 
+EARLIEST_DATE = "1970-01-01T00:00:01"  # Google takes no earlier lastmod
+
 # Google Search Central's pages on image, video and news sitemaps.
 MAX_IMAGES = 1_000
 MAX_NEWS = 1_000

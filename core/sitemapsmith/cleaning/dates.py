@@ -226,7 +226,7 @@ class DateParser:
             raise ValueError("is not a date, as the calendar has no such day; correct it")
         if self._format:
             raise ValueError(f"does not fit `date_format='{self._format}'`")
-        if _HTTP_DATE.fullmatch(text):  # dateutil would take twenty times as long
+        if _HTTP_DATE.fullmatch(text):  # dateutil is slow, and would parse it twice
             from email.utils import parsedate_to_datetime
 
             with suppress(ValueError):

@@ -7,11 +7,11 @@ from typing import Any
 
 from sitemapsmith.cleaning.dates import PLACEHOLDERS, instant, now, w3c
 from sitemapsmith.entry import Records
+from sitemapsmith.protocol import EARLIEST_DATE
 
 _NEWS_LIFE = timedelta(hours=48)
 _DAY = timedelta(days=1)
 _WIDEST_OFFSET = timedelta(hours=14)
-_EARLIEST = "1970-01-01T00:00:01"  # Google takes no earlier date
 
 
 class Clock:
@@ -48,7 +48,7 @@ class Clock:
                 continue
             if lastmod in PLACEHOLDERS:
                 lastmods[place] = ""
-            elif lastmod < _EARLIEST or instant(lastmod) - self._now > _DAY:
+            elif lastmod < EARLIEST_DATE or instant(lastmod) - self._now > _DAY:
                 undated(records.locs[place], lastmod)
                 lastmods[place] = ""
         return records._replace(lastmods=lastmods)

@@ -106,21 +106,29 @@ class Spooled(NamedTuple):
 def pack(records: Records, merge: Merge | None, *, is_flat: bool = False) -> Packed:
     """Prepare a batch for the spool. Repeats within it, as a JOIN gives, are merged at once."""
     rows = len(records.locs)
-    if merge and len(set(records.locs)) < rows:
-        by_loc = _grouped(records.locs, records)
-        records = Records.of(merge(same) if len(same) > 1 else same[0] for same in by_loc.values())
+    if merge:
+        records = without_repeats(records, merge)
     if is_flat or len(set(records.sections)) == 1:
         by_section = {"" if is_flat else records.sections[0]: to_bytes(records)}
     else:
-        groups = _grouped(records.sections, records)
+        groups = grouped(records.sections, records.rows())
         by_section = {section: to_bytes(Records.of(some)) for section, some in groups.items()}
     return Packed(records.locs, by_section, rows - len(records.locs))
 
 
-def _grouped(keys: Iterable[str], records: Records) -> dict[str, list[Record]]:
+def without_repeats(records: Records, merge: Merge) -> Records:
+    """A batch in which each URL's records are merged, in the place of its first."""
+    if len(set(records.locs)) == len(records.locs):
+        return records
+    by_loc = grouped(records.locs, records.rows())
+    return Records.of(merge(same) if len(same) > 1 else same[0] for same in by_loc.values())
+
+
+def grouped(keys: Iterable[str], rows: Iterable[T]) -> dict[str, list[T]]:
+    """The rows for each key, given one key for each row."""
     groups = defaultdict(list)
-    for key, record in zip(keys, records.rows(), strict=True):
-        groups[key].append(record)
+    for key, row in zip(keys, rows, strict=True):
+        groups[key].append(row)
     return groups
 
 

@@ -28,7 +28,6 @@ from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
 from sitemapsmith.writing.clock import Clock
 
 _MOST_FLAWS = 20  # in the markup of one entry
-_AFTER_FIRST_MIDNIGHT = "1970-01-01T00:00:01"
 _ABSOLUTE = re.compile("https?://", re.IGNORECASE)
 _ESCAPE = re.compile("%(?!27)[0-9A-Fa-f]{2}")  # "'" is legal, though browsers escape it
 _TWICE_ESCAPED = re.compile("%25[0-9A-F]{2}|&amp;")
@@ -90,9 +89,9 @@ class EntryRules:
     def lastmods(self) -> list[str]:
         """Each entry's date as the writer would give it, or "" if it has no usable one."""
         written = [entry.lastmod for entry in self._batch]
-        earliest = min(filter(None, written), default=_AFTER_FIRST_MIDNIGHT)
+        earliest = min(filter(None, written), default=protocol.EARLIEST_DATE)
         with suppress(EntryError):
-            is_past = earliest >= _AFTER_FIRST_MIDNIGHT and max(written) < self._surely_past
+            is_past = earliest >= protocol.EARLIEST_DATE and max(written) < self._surely_past
             cleaned = self._dates.clean_all(written) if is_past else []
             if cleaned == written or (cleaned and all(map(_W3C, filter(None, written)))):
                 return cleaned
@@ -161,7 +160,7 @@ class EntryRules:
         return date
 
     def _lastmod(self, written: str) -> str:
-        if _W3C(written) and written < _AFTER_FIRST_MIDNIGHT and not written.startswith("0000"):
+        if _W3C(written) and written < protocol.EARLIEST_DATE and not written.startswith("0000"):
             self.note("date-too-old", f"lastmod {written} is not after the start of 1970")
             return ""
         date = self._date(written, "lastmod")

@@ -6,23 +6,21 @@ are unchanged and come in the ledger's order, each batch is first held against t
 ledger between its first and its last URL. The rows that match there need not be stored.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, filterfalse, groupby
 from operator import itemgetter
-from typing import Any, TypeAlias
 
 from sitemapsmith.cleaning.dates import newest
 from sitemapsmith.commands.sync.ledger import CREATE_URL_INDEX, RECORD, VALUES, Ledger
 from sitemapsmith.entry import Record, Records
-from sitemapsmith.writing.stored import from_stored, to_stored
-
-_Row: TypeAlias = Sequence[Any]  # a record as `to_stored` gives it. A removal has a null date
+from sitemapsmith.writing.merging import Merge, grouped, without_repeats
+from sitemapsmith.writing.stored import StoredRow, from_stored, to_stored
 
 _FEWEST_ROWS_A_STRETCH = 16
 _ROWS_A_STATEMENT = 100  # one statement for many rows takes half the time of `executemany`
-_loc, _section, _extensions = itemgetter(0), itemgetter(4), itemgetter(5)
+_loc, _extensions = itemgetter(0), itemgetter(5)
 
 _SCHEMA = (
     f"CREATE TEMP TABLE incoming AS SELECT position, {RECORD} FROM urls LIMIT 0",
@@ -94,7 +92,7 @@ class Comparison:
     def __init__(
         self,
         ledger: Ledger,
-        merge: Callable[[Sequence[Record]], Record],
+        merge: Merge,
         *,
         partial: bool = False,
         section: str = "",
@@ -114,24 +112,25 @@ class Comparison:
         self._table = "incoming" if ledger.count() else "urls"
         ledger.db.create_function("later", 2, lambda *dates: newest(dates))
         # Sorting once at the end beats millions of scattered insertions.
-        for statement in _SCHEMA if ledger.count() else ["DROP INDEX urls_by_loc"]:
+        for statement in _SCHEMA if self._table == "incoming" else ["DROP INDEX urls_by_loc"]:
             self._run(statement)
 
     def add(self, records: Records) -> None:
         """Take URLs that should be listed. Repeats in a batch, as a JOIN gives, merge at once."""
         self.rows += len(records.locs)
-        if len(set(records.locs)) < len(records.locs):
-            records = Records.of(map(self._merged, _grouped(records.rows(), _loc).values()))
+        records = without_repeats(records, self._merged)
         rows = to_stored(records)
         if self._table == "incoming" and not self._partial:
             self.position += 1  # the matched rows' place among the others
             sections = set(records.sections)
-            groups = _grouped(rows, _section) if len(sections) > 1 else {sections.pop(): rows}
+            groups = (
+                grouped(records.sections, rows) if len(sections) > 1 else {sections.pop(): rows}
+            )
             rows = [row for group in groups.items() for row in self._match(*group)]
         self._insert(rows)
 
     def remove(self, loc: str) -> None:
-        """Take a URL that should not be listed."""
+        """Take a URL that should not be listed. Its row has a null date."""
         self.rows += 1
         self._insert([(loc, None, "", "", "", None)])
 
@@ -181,7 +180,7 @@ class Comparison:
         self._run(_INSERT_NEW)
         self._run(CREATE_URL_INDEX)
 
-    def _match(self, section: str, rows: Sequence[_Row]) -> Sequence[_Row]:
+    def _match(self, section: str, rows: Sequence[StoredRow]) -> Sequence[StoredRow]:
         """Record the stretch that a section's rows cover, and return those that it lacks."""
         if len(rows) < _FEWEST_ROWS_A_STRETCH:
             return rows
@@ -198,7 +197,7 @@ class Comparison:
             return rows
         stored = self._run(f"SELECT {RECORD} {stretch}", (section, first, last)).fetchall()
         self._run("INSERT INTO stretches VALUES (?,?,?,?)", (section, first, last, self.position))
-        rest: list[_Row] = []
+        rest: list[StoredRow] = []
         if stored != rows:
             unmatched = zip(map(_loc, set(stored).difference(rows)))
             self._ledger.db.executemany("INSERT INTO unmatched VALUES (?)", unmatched)
@@ -206,7 +205,7 @@ class Comparison:
         self._matched += len(rows) - len(rest)
         return rest
 
-    def _insert(self, rows: Sequence[_Row]) -> None:
+    def _insert(self, rows: Sequence[StoredRow]) -> None:
         is_plain = not any(map(_extensions, rows))
         for at in range(0, len(rows), _ROWS_A_STATEMENT):
             some = rows[at : at + _ROWS_A_STATEMENT]
@@ -229,7 +228,7 @@ class Comparison:
         self._ledger.db.executemany(insert, self._merged_repeats())
         self._run("DROP TABLE repeated")
 
-    def _merged_repeats(self) -> Iterator[_Row]:
+    def _merged_repeats(self) -> Iterator[StoredRow]:
         for _, group in groupby(self._run("SELECT * FROM repeated ORDER BY rowid"), _loc):
             rows = list(group)
             [merged] = to_stored(Records.of([self._merged(list(from_stored(rows).rows()))]))
@@ -238,14 +237,7 @@ class Comparison:
     def _merged(self, records: Sequence[Record]) -> Record:
         """The rows of a partial sync are events, so there the last one counts."""
         self.duplicates += len(records) - 1
-        return records[-1] if self._partial or len(records) == 1 else self._merge(records)
-
-
-def _grouped(rows: Iterable[Any], key: Callable[[Any], str]) -> dict[str, list[Any]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
+        return records[-1] if self._partial else self._merge(records)
 
 
 @lru_cache
