@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import zip_longest
 from operator import attrgetter
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -155,36 +154,37 @@ ABSENT: Record = ("", "", "", "", "", (), (), None, {})  # what stands for no va
 
 
 class Records(NamedTuple):
-    """Checked entries as a column for each field, so that most work is one call for them all."""
+    """Checked entries as a column for each field, so that most work is one call for them all.
 
-    locs: Sequence[str]
-    lastmods: Sequence[str]
-    changefreqs: Sequence[str]
-    priorities: Sequence[str]
-    sections: Sequence[str]
-    images: Sequence[Sequence[str]]
-    videos: Sequence[Sequence[Fields]]
-    news: Sequence[Fields | None]
-    alternates: Sequence[dict[str, str]]
+    A column may be empty if no entry has a value for it.
+    """
+
+    locs: Sequence[str] = ()
+    lastmods: Sequence[str] = ()
+    changefreqs: Sequence[str] = ()
+    priorities: Sequence[str] = ()
+    sections: Sequence[str] = ()
+    images: Sequence[Sequence[str]] = ()
+    videos: Sequence[Sequence[Fields]] = ()
+    news: Sequence[Fields | None] = ()
+    alternates: Sequence[dict[str, str]] = ()
 
     @classmethod
     def of(cls, rows: Iterable[Record]) -> "Records":
         """These records."""
-        return cls.of_columns(*zip(*rows, strict=True))
+        return cls(*[column if any(column) else () for column in zip(*rows, strict=True)])
 
-    @classmethod
-    def of_columns(cls, *columns: Sequence[Any]) -> "Records":
-        """The records in these columns. One that is empty or left off has only absent values."""
-        size = len(columns[0]) if columns else 0
-        return cls(*[column or [absent] * size for column, absent in zip_longest(columns, ABSENT)])
+    def columns(self) -> list[Sequence[Any]]:
+        """The columns, each with a value for every record."""
+        return [c or [absent] * len(self.locs) for c, absent in zip(self, ABSENT, strict=True)]
 
     def rows(self) -> Iterator[Record]:
         """Each record."""
-        return zip(*self, strict=True)
+        return zip(*self.columns(), strict=True)
 
     def part(self, start: int, stop: int | None = None) -> "Records":
         """A slice of the records."""
-        return Records.of_columns(*[column[start:stop] for column in self])
+        return Records._make(column[start:stop] for column in self)
 
     def has_extensions(self) -> bool:
         """Whether any record has an image, a video, an article or an hreflang link."""

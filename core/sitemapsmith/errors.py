@@ -54,6 +54,11 @@ class EntryError(InputError, ValueError):
         self.problem = problem
         self.where = where
 
+    @classmethod
+    def of(cls, error: "EntryError", where: str) -> Self:
+        """The same error, with the place of its row."""
+        return cls(error.code, error.problem, where)
+
     def __str__(self) -> str:
         return masked(f"{printable(self.where)}: {self.problem}" if self.where else self.problem)
 

@@ -1,6 +1,7 @@
 """Each shortcut on the way from a row to its bytes gives what the general way gives."""
 
 import io
+import marshal
 import re
 from itertools import product
 
@@ -17,8 +18,9 @@ from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import CHANGEFREQS, MAX_LOC_LENGTH
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
+from sitemapsmith.writing.merging import pack
 from sitemapsmith.writing.serialiser import FLAT_MARKER, Urlset
-from sitemapsmith.writing.stored import from_bytes, from_stored, to_bytes, to_stored
+from sitemapsmith.writing.stored import from_stored, to_stored
 from tests.support import BASE, plain
 
 GOOD_URLS = [BASE + "a", "/é", "https://cdn.example.net/w_1,h_2/a.jpg?b&c"]
@@ -169,10 +171,14 @@ def test_templates_are_forgotten_before_they_fill_the_memory():
     assert len(urlset._templates) < 15
 
 
+def through_the_spool(records):
+    return Records(*marshal.loads(pack(records, None, is_flat=True).by_section[""]))
+
+
 @given(st.lists(good_rows, min_size=1, max_size=3))
 def test_records_come_back_from_both_stored_forms(some):
     records = Records.of(map(Cleaner(base_url=BASE).clean, some))
-    assert plain(from_bytes(to_bytes(records))) == plain(records)
+    assert plain(through_the_spool(records)) == plain(records)
     assert plain(from_stored(to_stored(records))) == plain(records)
 
 
@@ -188,7 +194,7 @@ def test_text_of_another_class_becomes_plain_text():
     row = (url, day, Safe("daily"), Safe("0.5"), Safe("s"), [url], [video], None, {Safe("en"): url})
     cleaner = Cleaner(base_url=BASE)
     records = Records.of([cleaner.clean(row), *cleaner.clean_columns([[v] for v in row]).rows()])
-    assert plain(from_bytes(to_bytes(records))) == plain(records)
+    assert plain(through_the_spool(records)) == plain(records)
 
 
 @given(st.integers(0, 3), st.integers(0, 2), st.booleans(), st.booleans(), st.integers(-300, 300))

@@ -120,6 +120,7 @@ def test_a_join_in_any_order_gives_the_entries_of_the_gathered_rows(tmp_path, jo
 @pytest.mark.parametrize("seed", range(3))
 def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 5)
+    monkeypatch.setattr(merging, "_HASHES_IN_A_SET", 5)
     monkeypatch.setattr(merging, "_SUSPECT_SLOTS", 64)
     draw, by_url = random.Random(seed), {}
     with closing(merging.Spool(tmp_path, merged)) as batches:
@@ -144,6 +145,7 @@ def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, mon
 
 def test_exactly_the_repeated_hashes_are_found(tmp_path, monkeypatch):
     monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 60)
+    monkeypatch.setattr(merging, "_HASHES_IN_A_SET", 60)
     draw, hashes = random.Random(1), merging._Hashes(tmp_path / "hashes")
     values = draw.choices([draw.randrange(-(2**63), 2**63) for _ in range(9_000)], k=4_500)
     for at in range(0, len(values), 300):

@@ -49,6 +49,7 @@ class Cleaner:
         self._changefreq = cached(lambda raw: clean_changefreq(raw) or usual_changefreq)
         self._priority = cached(lambda raw: clean_priority(raw) or usual_priority)
         self._section = cached(self._note_section)
+        self._labels = cached(self._clean_labels)
 
     def clean(self, row: Sequence[Any], drop: Drop = refuse) -> Record:
         """Check one entry, whose fields come in the order of `FIELDS` and may stop early.
@@ -58,18 +59,18 @@ class Cleaner:
         """
         if len(row) < len(FIELDS):
             row = (*row, *_NOT_GIVEN[len(row) :])
-        loc, lastmod, changefreq, priority, section = row[:5]
+        loc, lastmod, changefreq, priority, section, images, videos, news, alternates = row
         url = self.scope.page(loc)
         try:
-            name, when = self._section(section), self.dates.clean(lastmod)
-            often, weight = self._changefreq(changefreq), self._priority(priority)
+            often, weight, name = self._labels(changefreq, priority, section)
+            when = self.dates.clean(lastmod)
         except (EntryError, TypeError):  # the second means that a list cannot key a cache
             name = self._note_section(section)
             when = _or_dropped(self.dates.clean, lastmod, drop)
             often = _or_dropped(clean_changefreq, changefreq, drop) or self._changefreq(None)
             weight = _or_dropped(clean_priority, priority, drop) or self._priority(None)
-        if holds_any(row[5:]):
-            return url, when, often, weight, name, *self._extensions.clean(url, row[5:], drop)
+        if holds_any(more := (images, videos, news, alternates)):
+            return url, when, often, weight, name, *self._extensions.clean(url, more, drop)
         return url, when, often, weight, name, (), (), None, {}
 
     def clean_columns(self, columns: Sequence[Sequence[Any]], bad: BadPlaces = None) -> Records:
@@ -78,7 +79,9 @@ class Cleaner:
         locs, lastmods, changefreqs, priorities, sections, *extensions = [*columns, *left_off]
 
         def each(clean: Callable[[Any], str], column: Sequence[Any]) -> list[str]:
-            return clean_labels(clean, bad, column) if column else [clean(None)] * len(locs)
+            if column:
+                return clean_labels(clean, bad, column)
+            return [usual] * len(locs) if (usual := clean(None)) else []
 
         urls = self.scope.pages(locs, bad)
         try:
@@ -90,7 +93,10 @@ class Cleaner:
         except TypeError:  # a value that cannot key a cache
             return Records.of(map(self.clean, zip(*columns, strict=True)))
         more = self._extensions.clean_columns(urls, extensions, bad)
-        return Records.of_columns(urls, self.dates.clean_all(lastmods, bad), *labels, *more)
+        return Records(urls, self.dates.clean_all(lastmods, bad), *labels, *more)
+
+    def _clean_labels(self, changefreq: Any, priority: Any, section: Any) -> tuple[str, str, str]:
+        return self._changefreq(changefreq), self._priority(priority), self._section(section)
 
     def _note_section(self, value: object) -> str:
         if name := clean_section(value):

@@ -23,7 +23,7 @@ _LINE_START = re.compile(f"\n({_START})", re.MULTILINE)
 # The characters after the host that need no second look. A "?" may start a signed query.
 _SAFE = string.ascii_letters + string.digits + "-._~!$&()*+,;=:@/"
 _START_AND_REST = re.compile(f"({_START})([{re.escape(_SAFE)}]*+)(.*)")
-_ESCAPES = {byte: (bytes([byte]), b"%%%02X" % byte) for byte in range(256) if byte not in b"%'?"}
+_ESCAPED = bytes(range(256)).translate(None, b"%'?")
 _BAD_ESCAPE = re.compile(r"%(?:2[Ee]|(?![0-9A-Fa-f]{2}))")  # an escaped dot can be a dot segment
 _BAD_SPACE = re.compile(r" (?:$|(?i:https?:))", re.MULTILINE)  # trailing, or before a second URL
 _QUERY = re.compile(r"\?.*")
@@ -104,8 +104,9 @@ def _encoded(lines: str) -> str:
         or (b" " in unsafe and _BAD_SPACE.search(lines))
     ):
         return ""
-    for byte in _ESCAPES.keys() & set(unsafe):
-        data = data.replace(*_ESCAPES[byte])
+    absent = _ESCAPED.translate(None, unsafe)  # this is far quicker than a set of the bytes
+    for byte in _ESCAPED.translate(None, absent):
+        data = data.replace(bytes([byte]), b"%%%02X" % byte)
     if b"'" in unsafe:  # browsers encode it in a query, but not in a path
         return _QUERY.sub(lambda query: query[0].replace("'", "%27"), data.decode())
     return data.decode()

@@ -114,7 +114,7 @@ class Source(ABC):
                 if isinstance(row, tuple):
                     yield _entry(row)
                 elif isinstance(row, EntryError):
-                    raise EntryError(row.code, row.problem, f"{batch.place}{position}")
+                    raise EntryError.of(row, f"{batch.place}{position}")
                 else:
                     remarks.note(row)
         remarks.finish()

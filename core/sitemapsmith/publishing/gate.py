@@ -19,7 +19,7 @@ _ALLOWANCE = 10  # in our own files, a loss of this many URLs never stops a run
 _PERCENT = {"set": 25, "file": 50, "field": 50, "section": 50}  # how much each subject may lose
 _GOVERNED_BY_MAX_SHRINK = ("set", "section")
 _WHOLE_SET = Subject("set")
-_SMALL_SAMPLE, _LARGE_SAMPLE = 1_500, 25_000
+_SMALL_SAMPLE, _LARGE_SAMPLE = 600, 25_000
 _MOST_REASONS_SHOWN = 4
 
 
@@ -131,7 +131,11 @@ def _lost_urls(
         is_exempt = subject.kind == "file" and not old.is_dropped(subject.name)
         return math.inf if is_exempt else _limit(subject.kind, settings)
 
-    small = Measurement(old.published, changed, new, _SMALL_SAMPLE)
+    # The lower the limit, the more URLs it takes to tell that a loss is well below it.
+    size = _SMALL_SAMPLE
+    if (percent := _limit("set", settings)) < _PERCENT["set"]:
+        size = round(min(size * _PERCENT["set"] / (percent or 0.01), _LARGE_SAMPLE))
+    small = Measurement(old.published, changed, new, size)
     for shard in kept:
         small.add_unread(shard)
     is_in_doubt = any(

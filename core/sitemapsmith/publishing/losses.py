@@ -10,9 +10,9 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
-from itertools import compress
+from itertools import chain, compress
 from typing import IO, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -22,6 +22,7 @@ from sitemapsmith.protocol import MAX_ENTRY_BYTES, MAX_NEWS
 from sitemapsmith.publishing.published import PublishedSet
 from sitemapsmith.sitemaps.raw_entries import RawEntry, normalised_locs
 from sitemapsmith.sitemaps.reader import SitemapReader
+from sitemapsmith.storage.stores import Store
 from sitemapsmith.storage.streams import reading, unzipped
 from sitemapsmith.writing.shards import Shard
 
@@ -34,7 +35,6 @@ _FIELDS = {
 }
 _NEWS = b"<news:news>"
 _TAGS = (*_FIELDS.values(), _NEWS)
-_ANY_TAG = re.compile(b"|".join(map(re.escape, _TAGS)))
 _ENTRY_START = b"<url><loc>"
 _LOC = re.compile(_ENTRY_START + rb"([^<]*+).*+")  # skipping the line's rest saves a search
 _BLOCK_BYTES = 131_072
@@ -63,11 +63,18 @@ class Loss:
     is_foreign: bool = False  # whether any lost URL is in a file that Sitemapsmith did not write
 
 
+class _Drawn(NamedTuple):
+    entries: _Entries
+    weight: float  # how many of the file's entries each stands for
+    fields: set[str]  # that the file has anywhere
+    error: InputError | None  # at which the reading ended
+
+
 class _Sample(NamedTuple):
     file: str
     subjects: list[Subject]  # that it is a sample for
     entries: _Entries
-    weight: float  # how many of the file's entries each stands for
+    weight: float
 
 
 class Measurement:
@@ -82,9 +89,11 @@ class Measurement:
         self.losses: defaultdict[Subject, Loss] = defaultdict(Loss)
         self.errors: list[InputError] = []
         self._published = published
-        self._size = max(size // len(old), _FEWEST_A_FILE)
-        samples = [sample for name in old for sample in self._samples(name)]
-        found = dict(self._find({loc for sample in samples for loc in sample.entries}, new))
+        self._draw = partial(_draw, published.store, max(size // len(old), _FEWEST_A_FILE))
+        draws = zip(old, published.map(self._draw, old), strict=True)
+        samples = [sample for name, drawn in draws for sample in self._samples(name, drawn)]
+        find = partial(_find, published.store, {loc for s in samples for loc in s.entries})
+        found = dict(chain.from_iterable(published.map(find, new)))
         for sample in samples:
             for subject in sample.subjects:
                 self._count(subject, sample, found)
@@ -100,53 +109,20 @@ class Measurement:
         sections = [Subject("section", place[0])] if place else []
         return [Subject("set"), Subject("file", name), *sections]
 
-    def _samples(self, name: str) -> Iterator[_Sample]:
+    def _samples(self, name: str, drawn: _Drawn) -> Iterator[_Sample]:
         """A sample of a file, and another for each field that is too rare to show in that."""
-        entries, weight, fields = self._draw(name)
+        entries, weight, fields, error = drawn
+        if error and not self._published.marker_in(name):
+            self.errors.append(error)
         subjects = self._subjects(name)
         for field_name in fields:
             subject, tag = Subject("field", field_name), _FIELDS[field_name]
             if weight > 1 and 10 * sum(tag in tags for tags in entries.values()) < len(entries):
-                its_entries, its_weight, _ = self._draw(name, having=tag)
-                yield _Sample(name, [subject], its_entries, its_weight)
+                rare = self._draw(name, having=tag)
+                yield _Sample(name, [subject], rare.entries, rare.weight)
             else:
                 subjects.append(subject)
         yield _Sample(name, subjects, entries, weight)
-
-    def _draw(self, name: str, having: bytes = b"") -> tuple[_Entries, float, set[str]]:
-        """Some entries of a file, how many each stands for, and the fields that the file has."""
-        chance = random.Random(name)  # seeded, so that a dry run draws what the real one will
-        drawn, fields, total = [], set(), 0
-        try:
-            with self._published.store.open(name) as file:
-                for block in _blocks(file, name):
-                    fields |= {f for f, tag in _FIELDS.items() if f not in fields and tag in block}
-                    lines = BytesIO(block).readlines()  # twice as fast as `splitlines`
-                    if having:
-                        lines = [line for line in lines if having in line]
-                    total += len(lines)
-                    wanted = math.ceil(len(lines) * self._size / max(total, self._size))
-                    drawn.append((len(lines), list(map(_parse, chance.sample(lines, wanted)))))
-        except InputError as error:
-            if not self._published.marker_in(name):
-                self.errors.append(error)
-        # Each block gives its share of the whole, which is known only now.
-        rate = self._size / max(total, self._size)
-        shares = (some[: int(count * rate + chance.random())] for count, some in drawn)
-        entries = {loc: tags for some in shares for loc, tags in some if loc}
-        return entries, total / len(entries) if rate < 1 and entries else 1, fields
-
-    def _find(self, locs: Container[bytes], new: Sequence[Shard]) -> Iterator[tuple[bytes, _Tags]]:
-        """Each of these URLs that the new files have, with its tags there."""
-        store = self._published.store
-        for shard in new:
-            opened = store.open_staged(shard.staged) if shard.staged else store.open(shard.name)
-            with opened as file:
-                for block in _blocks(file, shard.name):
-                    start = 0
-                    for loc in filter(locs.__contains__, _LOC.findall(block)):
-                        start = block.index(_ENTRY_START + loc + b"<", start)
-                        yield _parse(block[start : block.find(b"\n", start)])
 
     def _count(self, subject: Subject, sample: _Sample, found: _Entries) -> None:
         """Add what a sample shows to a subject's loss. `found` are the URLs that stay."""
@@ -180,10 +156,46 @@ class Measurement:
         return [] if is_feed else without_news
 
 
+def _draw(store: Store, size: int, name: str, having: bytes = b"") -> _Drawn:
+    """About `size` entries of a published file, of those that are `having` a tag."""
+    chance = random.Random(name)  # seeded, so that a dry run draws what the real one will
+    drawn, fields, total, failure = [], set(), 0, None
+    try:
+        with store.open(name) as file:
+            for block in _blocks(file, name):
+                fields |= {f for f, tag in _FIELDS.items() if f not in fields and tag in block}
+                lines = BytesIO(block).readlines()  # twice as fast as `splitlines`
+                if having:
+                    lines = [line for line in lines if having in line]
+                total += len(lines)
+                wanted = math.ceil(len(lines) * size / max(total, size))
+                drawn.append((len(lines), list(map(_parse, chance.sample(lines, wanted)))))
+    except InputError as error:
+        failure = error
+    # Each block gives its share of the whole, which is known only now.
+    rate = size / max(total, size)
+    shares = (some[: int(count * rate + chance.random())] for count, some in drawn)
+    entries = {loc: tags for some in shares for loc, tags in some if loc}
+    return _Drawn(entries, total / len(entries) if rate < 1 and entries else 1, fields, failure)
+
+
+def _find(store: Store, locs: Container[bytes], shard: Shard) -> list[tuple[bytes, _Tags]]:
+    """Each of these URLs that a new shard has, with its tags there."""
+    found = []
+    with store.open_staged(shard.staged) if shard.staged else store.open(shard.name) as file:
+        for block in _blocks(file, shard.name):
+            start = 0
+            for loc in filter(locs.__contains__, _LOC.findall(block)):
+                start = block.index(_ENTRY_START + loc + b"<", start)
+                found.append(_parse(block[start : block.find(b"\n", start)]))
+    return found
+
+
 def _parse(line: bytes) -> tuple[bytes, _Tags]:
     """The URL on a line, which is empty if there is none, and its tags."""
     loc = _LOC.match(line)
-    return loc[1] if loc else b"", _shared(frozenset(_ANY_TAG.findall(line)))
+    tags = [tag for tag in _TAGS if line.find(tag) >= 0]  # on short bytes, `in` is far slower
+    return loc[1] if loc else b"", _shared(frozenset(tags))
 
 
 @cache

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count
@@ -35,6 +35,7 @@ class PublishedSet:
         self.flat_name = flat_name
         self.adopted: set[str] = set()  # files that are the set's, though they lack our marker
         self.hand_kept: set[str] = set()  # files that the index lists, and the user edits
+        self.map: Callable[..., Iterable[Any]] = map  # to read many files; workers may replace it
         self.stamps = store.stamps()
         self.indexes = sorted(filter(names.is_index, self.stamps))
         self.index_errors: list[InputError] = []

@@ -14,7 +14,7 @@ from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.publishing.destination import Destination, Stream, find_target
 from sitemapsmith.publishing.publisher import publishing
 from sitemapsmith.publishing.result import WriteResult
-from sitemapsmith.storage.stores import writing_to
+from sitemapsmith.storage.stores import Folder, writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
 from sitemapsmith.writing.merging import Packed, Spool, pack
@@ -90,6 +90,8 @@ class SitemapWriter(Transaction[WriteResult]):
 
             workers = Workers(folder, settings, self._keep, report)
             self._workers = resources.enter_context(closing(workers))
+            if isinstance(self._store, Folder):  # a bucket's connection belongs to this process
+                self._publisher.map = workers.map
         with writing_to(self._store):
             self._spool = resources.enter_context(closing(Spool(folder, self._merge)))
         return intake

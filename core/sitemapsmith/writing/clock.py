@@ -40,7 +40,7 @@ class Clock:
         """The records without placeholders and false dates. `undated` hears of the false ones."""
         first, last = self._plausible
         oldest = min(filter(None, records.lastmods), default=first)
-        if oldest >= first and max(records.lastmods) < last:
+        if oldest >= first and max(records.lastmods, default="") < last:
             return records
         lastmods = list(records.lastmods)
         for place, lastmod in enumerate(lastmods):

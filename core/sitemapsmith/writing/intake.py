@@ -69,19 +69,17 @@ class Intake:
         if not isinstance(row, tuple):
             self._take_other(row, place)
             return
-        bad_parts: list[tuple[str, str]] = []  # not the errors, which would keep this frame alive
+        bad_parts: list[EntryError] = []
         try:
-            record = self.cleaner.clean(
-                row, lambda part: bad_parts.append((part.code, part.problem))
-            )
+            record = self.cleaner.clean(row, bad_parts.append)
             self._limits.check(record)
         except EntryError as error:
             if not place and not error.code.startswith("url-"):  # those name the URL themselves
                 place = str(row[0])
-            self._report(EntryError(error.code, error.problem, place), row)
+            self._report(EntryError.of(error, place), row)
             return
-        for code, problem in bad_parts:
-            self._report(PartError(code, problem, place or str(row[0])), row)
+        while bad_parts:  # an error that stayed in the list would keep this frame alive
+            self._report(PartError.of(bad_parts.pop(0), place or str(row[0])), row)
         self.held.append(record)
 
     def flush(self) -> None:
@@ -98,7 +96,7 @@ class Intake:
         """One URL's records as one. What would make that too large is reported as a bad part."""
 
         def drop(error: EntryError) -> None:
-            self._report(PartError(error.code, error.problem, records[0][0]), error)
+            self._report(PartError.of(error, records[0][0]), error)
 
         record = merged(records, drop, last_wins=last_wins)
         try:
@@ -112,10 +110,10 @@ class Intake:
         """The records in these columns, and the places of those that need a closer look."""
         bad: set[int] = set()
         try:
-            records = self.cleaner.clean_columns(columns, bad) if columns else Records.of(())
+            records = self.cleaner.clean_columns(columns, bad) if columns else Records()
             self._limits.check_all(records, skipped=bad)
         except EntryError:
-            return Records.of(()), set(range(len(columns[0])))
+            return Records(), set(range(len(columns[0])))
         return records, bad
 
     def _pass_on(self, records: Records) -> None:
@@ -124,7 +122,7 @@ class Intake:
 
     def _take_other(self, row: Issue, place: str) -> None:
         if isinstance(row, EntryError):
-            self._report(EntryError(row.code, row.problem, place), row)
+            self._report(EntryError.of(row, place), row)
         elif isinstance(row, ZoneDoubt):
             if not self._has_timezone:
                 raise InputError(row.text, code=row.code)
@@ -132,7 +130,7 @@ class Intake:
             try:
                 self.held.append(self.cleaner.scope.page(row.loc))
             except EntryError as error:
-                self._report(EntryError(error.code, error.problem, place), row)
+                self._report(EntryError.of(error, place), row)
         else:
             self._report(row, row)
 

@@ -21,7 +21,6 @@ from sitemapsmith.cleaning.extensions import Drop, refuse
 from sitemapsmith.entry import Record, Records
 from sitemapsmith.errors import EntryError, InputError
 from sitemapsmith.protocol import MAX_IMAGES
-from sitemapsmith.writing.stored import from_bytes, to_bytes
 
 T = TypeVar("T")
 Merge: TypeAlias = Callable[[Sequence[Record]], Record]
@@ -29,7 +28,8 @@ Merge: TypeAlias = Callable[[Sequence[Record]], Record]
 MAX_SECTIONS = 50_000
 
 _HEADER = struct.Struct("qq")  # where the previous part starts, or -1, and this part's size
-_HASHES_IN_MEMORY = 40_000
+_HASHES_IN_MEMORY = 250_000
+_HASHES_IN_A_SET = 40_000
 _PARTS = 64
 _SUSPECT_SLOTS = 2**21
 _dumps: Callable[[Any], bytes] = marshal.dumps
@@ -94,7 +94,7 @@ class Spooled(NamedTuple):
         """The records, with the edits made."""
         with open(self.path, "rb") as file:  # noqa: PTH123 - a Path is slow to send to a worker
             _, size = _header_at(file, self.start)
-            records = from_bytes(file.read(size))
+            records = Records(*marshal.loads(file.read(size)))
         if not self.edits:
             return records
         rows = list(records.rows())
@@ -108,11 +108,12 @@ def pack(records: Records, merge: Merge | None, *, is_flat: bool = False) -> Pac
     rows = len(records.locs)
     if merge:
         records = without_repeats(records, merge)
-    if is_flat or len(set(records.sections)) == 1:
-        by_section = {"" if is_flat else records.sections[0]: to_bytes(records)}
+    sections = {""} if is_flat else set(records.sections) or {""}
+    if len(sections) == 1:
+        by_section = {sections.pop(): _dumps(tuple(records))}
     else:
         groups = grouped(records.sections, records.rows())
-        by_section = {section: to_bytes(Records.of(some)) for section, some in groups.items()}
+        by_section = {section: _dumps(tuple(Records.of(some))) for section, some in groups.items()}
     return Packed(records.locs, by_section, rows - len(records.locs))
 
 
@@ -156,7 +157,7 @@ class Spool:
             raise InputError(problem, code="too-many-sections")
         self.duplicates += batch.duplicates
         if self._merge:
-            self._hashes.add(list(map(hash, batch.locs)))
+            self._hashes.add(map(hash, batch.locs))
 
     def parts(self) -> Iterator[Spooled]:
         """Each section's parts in the order of their coming, once all have been added."""
@@ -229,33 +230,33 @@ class _Hashes:
     def __init__(self, path: Path, level: int = 0) -> None:
         self._path = path
         self._level = level
-        self._parts: list[list[int]] = [[] for _ in range(_PARTS)]
+        self._parts = [array("q") for _ in range(_PARTS)]
         self._on_disk = [0] * _PARTS
 
-    def add(self, hashes: Sequence[int]) -> None:
-        part_by_byte = self._parts * (256 // _PARTS)
-        dealt_by = _as_bytes(hashes)[self._level :: 8]
-        list(map(list.append, map(part_by_byte.__getitem__, dealt_by), hashes))
-        if sum(map(len, self._parts)) > _HASHES_IN_MEMORY:
-            for number, part in enumerate(self._parts):
+    def add(self, hashes: Iterable[int]) -> None:
+        parts, shift = self._parts, 8 * self._level
+        for value in hashes:
+            parts[(value >> shift) & (_PARTS - 1)].append(value)
+        if sum(map(len, parts)) > _HASHES_IN_MEMORY:
+            for number, part in enumerate(parts):
                 with self._file_of(number).open("ab") as file:
-                    file.write(_as_bytes(part))
+                    part.tofile(file)
                 self._on_disk[number] += len(part)
-                part.clear()
+                del part[:]
 
     def repeated(self) -> Iterator[int]:
-        for number in range(_PARTS):
-            if self._on_disk[number] > _HASHES_IN_MEMORY and self._level < 7:
+        for number, part in enumerate(self._parts):
+            if self._on_disk[number] + len(part) > _HASHES_IN_A_SET and self._level < 7:
                 finer = _Hashes(self._file_of(number), self._level + 1)
                 for some in self._pieces(number):
                     finer.add(some)
                 yield from finer.repeated()
             else:
-                hashes = list(chain.from_iterable(self._pieces(number)))
+                hashes = sum(self._pieces(number), array("q"))
                 if len(set(hashes)) < len(hashes):
                     yield from (value for value, times in Counter(hashes).items() if times > 1)
 
-    def _pieces(self, number: int) -> Iterator[Sequence[int]]:
+    def _pieces(self, number: int) -> "Iterator[array[int]]":
         if self._on_disk[number]:
             with self._file_of(number).open("rb") as file:
                 while data := file.read(65_536):
@@ -264,7 +265,3 @@ class _Hashes:
 
     def _file_of(self, number: int) -> Path:
         return self._path.with_name(f"{self._path.name}-{number}")
-
-
-def _as_bytes(hashes: Sequence[int]) -> bytes:
-    return struct.pack(f"{len(hashes)}q", *hashes)  # an `array` is slower to fill

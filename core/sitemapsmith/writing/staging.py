@@ -37,4 +37,4 @@ def stage_entries(
 
 def _stop_at_errors(issue: Issue, _: Row) -> None:
     if isinstance(issue, EntryError):
-        raise EntryError(issue.code, issue.problem, issue.where)
+        raise EntryError.of(issue, issue.where)

@@ -1,7 +1,6 @@
-"""Checked records as text for the ledger and for Spark, and as bytes for a run's own use."""
+"""Checked records as text, for the ledger and for Spark."""
 
 import json
-import marshal
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
@@ -17,31 +16,22 @@ _EXTENSIONS = dict(zip(FIELDS[5:], ABSENT[5:], strict=True))
 
 def to_stored(records: Records) -> list[StoredRow]:
     """Records as the rows of a table."""
+    columns = records.columns()
     extensions: list[str | None] = [None] * len(records.locs)
     if records.has_extensions():
-        extensions = list(map(_to_json, zip(*records[5:], strict=True)))
-    return list(zip(*records[:5], extensions, strict=True))
+        extensions = list(map(_to_json, zip(*columns[5:], strict=True)))
+    return list(zip(*columns[:5], extensions, strict=True))
 
 
 def from_stored(rows: Iterable[StoredRow]) -> Records:
     """The inverse of `to_stored`, for at least one row. It ignores any further columns."""
     columns = list(zip(*rows, strict=True))
     if not any(columns[5]):
-        return Records.of_columns(*columns[:5])
+        return Records(*columns[:5])
     parts = [(_EXTENSIONS | json.loads(text or "{}")).values() for text in columns[5]]
-    return Records.of_columns(*columns[:5], *zip(*parts, strict=True))
+    return Records(*columns[:5], *zip(*parts, strict=True))
 
 
 def _to_json(extensions: Iterable[object]) -> str | None:
     given = {name: value for name, value in zip(_EXTENSIONS, extensions, strict=True) if value}
     return _ENCODER.encode(given) if given else None
-
-
-def to_bytes(records: Records) -> bytes:
-    """Records for a temporary file or a worker."""
-    return marshal.dumps([column if any(column) else () for column in records])
-
-
-def from_bytes(data: bytes) -> Records:
-    """The inverse of `to_bytes`."""
-    return Records.of_columns(*marshal.loads(data))

@@ -62,7 +62,8 @@ class Transaction(ABC, Generic[Result]):
 
     def _take(self, row: Row) -> None:
         """Take one row. If it is bad, the caller may catch the `EntryError` and go on."""
-        self._require_open()
+        if self._resources is None:
+            raise self._not_open()
         self._intake.take(row)
         if len(self._intake.held) >= BATCH_ROWS:
             with self._all_or_nothing():
@@ -71,17 +72,16 @@ class Transaction(ABC, Generic[Result]):
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
         """Close on any error. Rows are lost then, so a caller who catches it must not publish."""
-        self._require_open()
+        if self._resources is None:
+            raise self._not_open()
         try:
             yield
         except BaseException as error:
             self._close(error)
             raise
 
-    def _require_open(self) -> None:
-        if self._resources is None:
-            name = type(self).__name__
-            raise _misuse(f"the {name} failed, or is used outside its with block")
+    def _not_open(self) -> SitemapError:
+        return _misuse(f"the {type(self).__name__} failed, or is used outside its with block")
 
     def _close(self, error: BaseException | None) -> None:
         resources, self._resources = self._resources, None

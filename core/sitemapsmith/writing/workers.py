@@ -1,4 +1,4 @@
-"""Other processes that check rows, and later write shards.
+"""Other processes that check rows, and later write shards and read them for the gate.
 
 Batches are dealt to the workers in turn, never to whichever is free, so the same input always
 gives the same files. Each worker fills its own shards and hands back only their records.
@@ -66,17 +66,17 @@ class Workers:
 
     def write(self, parts: Iterable[Spooled]) -> list[Shard]:
         """Have the spool's parts written, and list the shards roughly in their order."""
-        turns, busy = cycle(self._pools), {}
+        tasks = sum(1 for _ in self.map(_write, batched(parts, _PARTS_IN_A_TASK)))
+        by_worker = self.map(_finish, range(min(tasks, len(self._pools))))
+        return list(filter(None, chain.from_iterable(zip_longest(*by_worker))))
+
+    def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """As Python's `map`, with the items dealt to the workers in turn, from the first."""
         with _watching():
-            for task in batched(parts, _PARTS_IN_A_TASK):
-                pool = next(turns)
-                busy[pool] = True
-                self._submit(pool, _write, task)
-                list(self._results(_TASKS_AHEAD))
-            list(self._results(0))
-            for pool in busy:
-                self._submit(pool, _finish)
-            return list(filter(None, chain.from_iterable(zip_longest(*self._results(0)))))
+            for pool, item in zip(cycle(self._pools), items):
+                self._submit(pool, work, item)
+                yield from self._results(_TASKS_AHEAD)
+            yield from self._results(0)
 
     def close(self) -> None:
         """End the processes, so that none still writes when the staging folder goes."""
@@ -155,5 +155,5 @@ def _write(parts: list[Spooled]) -> None:
         _Worker.writer.add(part.records(), part.section)
 
 
-def _finish() -> list[Shard]:
+def _finish(_number: int) -> list[Shard]:
     return _Worker.writer.close()

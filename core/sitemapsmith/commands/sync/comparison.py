@@ -122,7 +122,7 @@ class Comparison:
         rows = to_stored(records)
         if self._table == "incoming" and not self._partial:
             self.position += 1  # the matched rows' place among the others
-            sections = set(records.sections)
+            sections = set(records.sections) or {""}
             groups = (
                 grouped(records.sections, rows) if len(sections) > 1 else {sections.pop(): rows}
             )
