@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from lxml import etree
 
 from sitemapsmith.cli import main
+from sitemapsmith.entry import Records
 
 ROOT = Path(__file__).parent.parent
 RELEASES = ["cce1d74", "3d6b624"]  # the commit of each
@@ -138,4 +139,4 @@ def objects(s3, url):
 
 def plain(records):
     """Checked values in a form that compares their order, and takes a tuple for a list."""
-    return json.dumps(records)
+    return json.dumps(records.columns() if isinstance(records, Records) else records)

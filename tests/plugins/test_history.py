@@ -59,8 +59,44 @@ def test_a_back_dated_post_moves_its_page_and_the_later_ones_and_an_edit_only_it
 def test_a_new_tag_dates_the_listing_that_gains_the_post_but_not_the_post(blog):
     blog.commit("2021-01-01", post("2012-01-01", "first"))
 
-    assert listing_days(blog)[3] == "2021-01-01"
+    assert listing_days(blog) == ["2015-01-01"] * 3 + ["2021-01-01"]  # this theme shows no tags
     assert listed(blog.path / "output")["2012-01-01.html"] == noon("2012-01-01")
+
+
+@pytest.mark.parametrize("header", [None, "Status: draft", "Status: hidden"])
+def test_a_post_that_goes_moves_its_page_and_the_later_ones(blog, header):
+    blog.commit("2020-01-02", post("2010-01-01", "first"))
+    [(name, text)] = post("2013-01-01").items()
+    if header:
+        write(blog.path, {name: f"{header}\nCategory: news\n{text}"})
+    else:
+        blog.git("rm", name)
+    blog.commit("2021-01-01")
+    blog.git("mv", "content/2012-01-01.md", "content/moved.md")
+    blog.commit("2022-01-01")
+
+    assert listing_days(blog) == ["2015-01-01", "2021-01-01", "2021-01-01", "2011-01-01"]
+
+
+def test_a_post_that_goes_or_loses_a_tag_moves_only_the_listings_that_had_it(blog):
+    blog.commit("2021-01-01", post("2016-01-01", "first") | post("2017-01-01", "first"))
+    blog.commit("2022-01-01", post("2016-01-01", "other"))
+    blog.git("rm", "content/2015-01-01.md")
+    blog.commit("2023-01-01")
+
+    assert listing_days(blog) == ["2021-01-01", "2023-01-01", "2023-01-01", "2022-01-01"]
+
+
+def test_a_deleted_draft_or_page_or_an_ignored_commit_moves_no_listing(blog):
+    draft = "Title: Soon\nDate: 2016-01-01\nStatus: draft\nCategory: news\n\nText"
+    unlisted = {"content/soon.md": draft, "content/pages/about.md": "Title: About\n\nText"}
+    blog.commit("2021-01-01", unlisted | post("2014-06-01"))
+    blog.git("rm", "content/2014-06-01.md")
+    blog.commit("2022-01-01")
+    blog.git("rm", *unlisted)
+    blog.commit("2023-01-01", {".git-blame-ignore-revs": blog.git("rev-parse", "HEAD")})
+
+    assert listing_days(blog) == ["2015-01-01"] * 3 + ["2011-01-01"]
 
 
 def test_an_edit_moves_only_the_listings_that_show_that_part_of_the_post(tmp_path):

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from functools import cache
 
 from sitemapsmith.cleaning.dates import now, w3c, zone
+from sitemapsmith.dating.departures import last_departures
 from sitemapsmith.dating.file_dates import (
     COPIED,
     FOREIGN,
@@ -52,6 +53,7 @@ class Dating:
         self._teasers = find_teasers(pages, histories)
         histories |= read_history(self._teasers.values())
         self._arrivals = last_arrivals(pages, histories, self._now, by_date="date" in order)
+        self._departures = last_departures(pages) if "git" in order else {}
 
     def apply(self, listed: Sequence[Page], tracker: Tracker | None) -> None:
         """Set each page's `lastmod`. The tracker corrects the listed ones, and the log explains."""
@@ -116,7 +118,7 @@ class Dating:
         history = self._histories.get(source) if source else None
         if page.is_listing or not (is_edited or (history and history.changed)):
             findings.append(of_generator)
-        return [*findings, *shown, self._arrivals.get(page, own)]
+        return [*findings, *shown, self._arrivals.get(page, own), self._departures.get(page, own)]
 
     def _as_listed(self, listing: Page, item: Page) -> date | None:
         """When what a listing shows of an item last changed."""

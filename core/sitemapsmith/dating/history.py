@@ -4,10 +4,12 @@ The walk follows first parents, so a change is dated by the commit or the merge 
 the branch that is being built.
 """
 
+import os
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -65,6 +67,32 @@ def read_history(
     return histories
 
 
+def read_edits(files: Collection[Path]) -> Iterator[tuple[datetime, Path, bytes, bytes]]:
+    """Each edit or deletion of a file like these, with its time and the two versions.
+
+    Such a file has the suffix of one of them, and lies in the folder that holds them all.
+    """
+    suffixes = tuple({file.suffix for file in files})
+    for root, named in checkouts(files).items():
+        folder = posixpath.commonpath(list(map(posixpath.dirname, named)))
+        here = os.path.commonpath([same[0].parent for same in named.values()])
+        with suppress(GitError), closing(Repository(root)) as git:  # `read_history` reports that
+            log = git.changes("--diff-filter=DMR", "HEAD", "--", folder or ".", thorough=True)
+            ours = (c for c in log if c.old_name.endswith(suffixes) and c.old != c.new)
+            ignored = _ignored_commits(root)
+            for batch in batched(ours, MOST_OBJECTS // 2) if git.has_old_blobs else ():
+                blobs = git.objects(*{blob for c in batch for blob in (c.old, c.new) if blob})
+                for c in batch:
+                    name = posixpath.relpath(c.old_name, folder or ".")
+                    if c.time and not (name.startswith("../") or c.commit.startswith(ignored)):
+                        yield c.time, Path(here, name), blobs[c.old], blobs.get(c.new, b"")
+
+
+def _ignored_commits(root: Path) -> tuple[str, ...]:
+    text = View(root / IGNORE_FILE).read().lower()
+    return tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
+
+
 class _Walk:
     """The walk through one repository."""
 
@@ -74,8 +102,7 @@ class _Walk:
         self._histories: Histories = {}
         self._checked_out: dict[str, Path] = {}  # by blob; reading a file is faster than asking git
         self._blobs: dict[str, bytes] = {}  # those of the changes at hand
-        text = View(repository.root / IGNORE_FILE).read().lower()
-        self._ignored = tuple(re.findall(r"(?m)^[ \t]*([0-9a-f]{7,64})\b", text))
+        self._ignored = _ignored_commits(repository.root)
 
     def histories(self, sought: _Views, *, fetch: bool) -> Histories:
         """The history of each sought view whose file is in the last commit."""

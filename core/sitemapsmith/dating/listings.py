@@ -11,7 +11,7 @@ from functools import cache
 
 from sitemapsmith.dating.file_dates import Finding, moment, newest_of
 from sitemapsmith.dating.history import Histories
-from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs
+from sitemapsmith.dating.views import GROUPING_FIELDS, Prose, Teaser, in_words, paragraphs, words
 from sitemapsmith.pages.content import rough_text
 from sitemapsmith.pages.page import Page, View
 
@@ -25,7 +25,8 @@ def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Pa
     A post with includes gets none, since all of it may be shown. Nor does one that git knows no
     edit to, since all its parts are equally old.
     """
-    body = cache(lambda post: paragraphs(post.split(post.read())[1]))
+    parts = cache(lambda post: post.split(post.read()))
+    body = cache(lambda post: paragraphs(parts(post)[1]))
     opening = cache(lambda paragraph: _phrases(in_words(paragraph[:_OPENING])))
     edited = {view.file for view, history in histories.items() if history.has_versions}
     teasers = {}
@@ -42,14 +43,17 @@ def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Pa
                     phrases = filter(known.issuperset, opening(paragraph))  # which spares searches
                     if any(" ".join(phrase) in shown for phrase in phrases):
                         count = number
-                teaser = Teaser(post.file, dialect=post.dialect, is_page=True, paragraphs=count)
-                teasers[listing, item] = teaser
+                labels = {key: words(values[0]) for key, values in parts(post)[0].items()}
+                unshown = [k for k in GROUPING_FIELDS if labels.get(k) and not labels[k] & known]
+                teasers[listing, item] = Teaser(
+                    post.file, dialect=post.dialect, paragraphs=count, unshown=frozenset(unshown)
+                )
     return teasers
 
 
-def _phrases(words: list[str]) -> list[list[str]]:
+def _phrases(run: list[str]) -> list[list[str]]:
     """Some runs of five words, which a listing would not have by chance, or all of a few words."""
-    return [words[start : start + 5] for start in range(0, max(len(words) - 4, 1), 2)]
+    return [run[start : start + 5] for start in range(0, max(len(run) - 4, 1), 2)]
 
 
 def last_arrivals(

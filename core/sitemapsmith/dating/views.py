@@ -28,10 +28,8 @@ _FIELD_LIST = r"\n*(?P<fields>(?::[^:\n]+:(?: .*)?\n(?: .*\n)*)+)"
 _RST_TITLE = r"(?P<title>\n*(?:\W{3,}\n)?.+\n[=#*~^-]{3,}\n)?"
 _FIELD = re.compile(r"^:?([^\s:=-][^:=\n]*)[:=](.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
 _SHOWN_FIELDS = {"title", "description", "summary"}
-_LISTED_FIELDS = _SHOWN_FIELDS | {
-    *("date", "slug", "status", "draft"),
-    *("tags", "category", "categories", "author", "authors"),
-}
+GROUPING_FIELDS = {"tags", "category", "categories", "author", "authors", "series", "lang"}
+_LISTED_FIELDS = _SHOWN_FIELDS | GROUPING_FIELDS | {"date", "slug", "status", "draft"}
 _USUAL_TEMPLATES = {"main", "blog-post", "default", "page", "post", "article", "single", "doc"}
 
 # Words in a source that a reader may never see: tags, entities, and links' labels and targets.
@@ -177,12 +175,14 @@ class Prose(View):
 class Teaser(Prose):
     """What a listing shows of a post: what describes it, and its first `paragraphs`."""
 
+    is_page: bool = True
     paragraphs: int
+    unshown: frozenset[str] = frozenset()  # those of the `GROUPING_FIELDS` that it leaves out
     part = "what a listing shows of "
 
     def _shown(self, fields: _Fields, body: str) -> tuple[_Fields, str]:
         start = "\n\n".join(paragraphs(body)[: self.paragraphs])
-        return {key: value for key, value in fields.items() if key in _LISTED_FIELDS}, start
+        return {key: fields[key] for key in fields.keys() & _LISTED_FIELDS - self.unshown}, start
 
 
 def rst_prose(rst: str) -> str:

@@ -231,7 +231,9 @@ class Comparison:
     def _merged_repeats(self) -> Iterator[StoredRow]:
         for _, group in groupby(self._run("SELECT * FROM repeated ORDER BY rowid"), _loc):
             rows = list(group)
-            [merged] = to_stored(Records.of([self._merged(list(from_stored(rows).rows()))]))
+            record = self._merged(list(from_stored(rows).rows()))
+            # The last row of a partial sync may be a removal, which is no record.
+            [merged] = [rows[-1][:6]] if self._partial else to_stored(Records.of([record]))
             yield *merged, next(row[6] for row in rows if row[4] == merged[4])
 
     def _merged(self, records: Sequence[Record]) -> Record:
