@@ -10,6 +10,8 @@ MIN_LOC_LENGTH = 12  # from the protocol's schema
 CHANGEFREQS = ("always", "hourly", "daily", "weekly", "monthly", "yearly", "never")
 
 MAX_ENTRY_BYTES = 8 * 2**20  # our own limit, for reading and writing alike
+# The comment by which our index marks one of the `extra_sitemaps`, which another program writes.
+EXTRA_MARK = "extra"
 
 EARLIEST_DATE = "1970-01-01T00:00:01"  # Google takes no earlier lastmod
 

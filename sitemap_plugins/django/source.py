@@ -1,7 +1,6 @@
 """A domain's `Sitemap` classes as a source of rows, read a few thousand items at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
 from typing import Any, TypeAlias
 from urllib.parse import SplitResult
 
@@ -17,7 +16,7 @@ from django.middleware.locale import LocaleMiddleware
 from django.urls import get_script_prefix
 from django.utils import translation
 
-from sitemapsmith.cleaning.locales import clean_hreflang
+from sitemapsmith.cleaning.locales import known_hreflang
 from sitemapsmith.cleaning.urls import normalise, rejoined
 from sitemapsmith.entry import FIELDS
 from sitemapsmith.errors import ConfigError, EntryError
@@ -272,12 +271,4 @@ def _usable(links: Mapping[str, Any]) -> dict[str, str]:
     """Those of the links between an item's languages that hreflang can express."""
     if len(links) > 1 and len(set(links.values())) == 1:  # no language has a URL of its own
         return {}
-    return {code: _mended(str(url)) for code, url in links.items() if url and _is_hreflang(code)}
-
-
-@cache
-def _is_hreflang(language: str) -> bool:
-    try:
-        return bool(clean_hreflang(language))
-    except EntryError:
-        return False
+    return {code: _mended(str(url)) for code, url in links.items() if url and known_hreflang(code)}

@@ -15,8 +15,7 @@ from pelican.contents import Content
 from pelican.readers import default_metadata
 from pelican.urlwrappers import URLWrapper
 
-from sitemapsmith.cleaning.urls import folder_url, normalise
-from sitemapsmith.errors import EntryError
+from sitemapsmith.cleaning.urls import absolute_url, folder_url
 from sitemapsmith.pages.folder import BuiltFolder, is_html, mended
 from sitemapsmith.pages.page import Page, View
 
@@ -111,9 +110,7 @@ class Written:
         if not _is_a_url(self._link) or folder.base_url + link == page.url:
             return ""
         reference = link if re.match("(https?:)?//", link) else f"./{link.lstrip('/')}"
-        try:
-            url = mended(normalise(reference, folder.base_url))
-        except EntryError:
+        if not (url := mended(absolute_url(reference, folder.base_url))):
             return ""
         if not folder.holds(url):  # the page stands for one on another site, and is not listed
             page.url = url

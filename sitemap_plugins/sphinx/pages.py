@@ -22,11 +22,10 @@ from sphinx.environment import BuildEnvironment
 from sphinx.util.i18n import CatalogRepository, docname_to_domain
 
 from sitemap_plugins.sphinx.config import SitemapConfig
-from sitemapsmith.cleaning.urls import normalise, path_reference
+from sitemapsmith.cleaning.urls import absolute_url, path_reference
 from sitemapsmith.dating.git import ignored
 from sitemapsmith.dating.includes import Markup
 from sitemapsmith.dating.views import Prose, headings
-from sitemapsmith.errors import EntryError
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.page import Cut, Page, View
 from sitemapsmith.site.build import Site
@@ -188,12 +187,10 @@ class Collector:
         folders = (Path(self._builder.confdir, folder) for folder in config.templates_path)
         return next(filter(Path.is_file, (f / self._templated[name] for f in folders)), None)
 
-    def _stock_canonical(self, name: str) -> str | None:
+    def _stock_canonical(self, name: str) -> str:
         """The canonical URL that Sphinx gives a page, which knows nothing of a URL scheme."""
         link = posixpath.join(self._builder.config.html_baseurl, self._builder.get_target_uri(name))
-        with suppress(EntryError):
-            return normalise(link, self._config.base_url)
-        return None
+        return absolute_url(link, self._config.base_url)
 
 
 def _viewcode_pages(env: BuildEnvironment) -> dict[str, str]:

@@ -48,8 +48,7 @@ _ISO_DURATION = rf"P(?:0+D)?T(?:({_SECONDS})H)?(?:({_SECONDS})M)?(?:({_SECONDS})
 _NEWS_LANGUAGE = re.compile("[a-z]{2,3}|zh-cn|zh-tw")
 _MAX_NEWS_TEXT = 2_048
 _MAX_CODES = 500  # twice the countries that there are
-_hreflang = lru_cache(maxsize=256)(clean_hreflang)
-_hreflangs = lru_cache(maxsize=256)(lambda codes: tuple(map(_hreflang, codes)))
+_hreflangs = lru_cache(maxsize=256)(lambda codes: tuple(map(clean_hreflang, codes)))
 
 
 def refuse(error: EntryError) -> NoReturn:
@@ -150,7 +149,7 @@ class ExtensionCleaner:
         if not href:
             problem = f"hreflang {quoted(code)} needs its URL in href, or a null"
             raise EntryError(_HREFLANG, problem)
-        return _hreflang(str(code)), self._link(href, f"hreflang {code}")
+        return clean_hreflang(code), self._link(href, f"hreflang {code}")
 
     def _fields(self, item: object, kind: type[Video | News]) -> Fields:
         """Check each field of a video or an article."""

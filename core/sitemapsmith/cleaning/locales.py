@@ -1,6 +1,7 @@
 """Language, script and country codes, as hreflang and the video extension take them."""
 
 import re
+from functools import lru_cache
 
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
@@ -41,9 +42,10 @@ SCRIPTS = frozenset(_ISO_15924.split())
 COUNTRIES = frozenset(_ISO_3166_1.split())
 
 
-def clean_hreflang(value: object) -> str:
-    """An hreflang code in its usual spelling: `pt_br` becomes `pt-BR`."""
-    code = str(value).strip().lower().replace("_", "-")
+@lru_cache(maxsize=512)
+def known_hreflang(written: str) -> str:
+    """An hreflang code in its usual spelling, such as `pt-BR` for `pt_br`, or "" if it is none."""
+    code = written.strip().lower().replace("_", "-")
     if code == "x-default":
         return code
     if parts := re.fullmatch(r"([a-z]{2})(?:-([a-z]{4}))?(?:-([a-z]{2}))?", code):
@@ -51,6 +53,13 @@ def clean_hreflang(value: object) -> str:
         is_known_script = not script or script in SCRIPTS
         if language in LANGUAGES and is_known_script and (not country or country in COUNTRIES):
             return "-".join(filter(None, (language, script, country)))
+    return ""
+
+
+def clean_hreflang(value: object) -> str:
+    """The same, or else an error."""
+    if code := known_hreflang(str(value)):
+        return code
     raise EntryError(
         "hreflang-invalid",
         f"hreflang {quoted(value)} is not understood by search engines; use an ISO 639-1 "

@@ -56,6 +56,18 @@ def normalise(url: str, base: str | None = None) -> str:
     return f"{scheme}://{host}/{_UNSAFE.sub(lambda found: quote(found[0]), path)}"
 
 
+def absolute_url(reference: str, base: str | None = None) -> str:
+    """What `normalise` gives, or "" where that finds no http(s) URL."""
+    with suppress(EntryError):
+        return normalise(reference, base)
+    return ""
+
+
+def is_web_url(text: str) -> bool:
+    """Whether a text starts as an http(s) URL does."""
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
 def origin(url: str) -> str:
     """The root folder of a normalised URL: `https://example.com/`."""
     return url[: url.index("/", len("https://")) + 1]
@@ -197,10 +209,7 @@ class Scope:
         """The folder that the start of a URL stands for, or "" if the parser should explain."""
         if not start:  # under a host like "localhost", a relative path may really start with that
             return self.base_url if self._given and "." in self._host.removeprefix("www.") else ""
-        try:
-            return normalise(start, self.base_url)
-        except EntryError:
-            return ""
+        return absolute_url(start, self.base_url)
 
     def _parsed(self, value: object) -> str:
         text = self._reference(value)

@@ -145,7 +145,7 @@ def _checked(numbered: Iterable[tuple[int, Change]], place: str) -> dict[str, Ch
         try:
             by_url[scope.link(change.loc)] = change
         except EntryError as error:
-            raise EntryError(error.code, error.problem, f"{place}{number}") from None
+            raise EntryError.of(error, f"{place}{number}") from None
     return by_url
 
 

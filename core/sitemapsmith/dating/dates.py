@@ -53,7 +53,11 @@ class Dating:
         self._teasers = find_teasers(pages, histories)
         histories |= read_history(self._teasers.values())
         self._arrivals = last_arrivals(pages, histories, self._now, by_date="date" in order)
-        self._departures = last_departures(pages) if "git" in order else {}
+        # What left a listing before its last arrival cannot date it.
+        arrived = [moment(found.when or date.min) for found in self._arrivals.values()]
+        self._departures = (
+            last_departures(pages, min(arrived)) if arrived and "git" in order else {}
+        )
 
     def apply(self, listed: Sequence[Page], tracker: Tracker | None) -> None:
         """Set each page's `lastmod`. The tracker corrects the listed ones, and the log explains."""

@@ -38,13 +38,14 @@ class _Edit(NamedTuple):
     after: _Post
 
 
-def last_departures(pages: Collection[Page]) -> dict[Page, Finding]:
-    """For each listing, the last commit that took a post off it, or off a page before it."""
+def last_departures(pages: Collection[Page], since: datetime) -> dict[Page, Finding]:
+    """For each listing, the last commit `since` then that took a post off it or an earlier page."""
     items = (item for page in pages for item in page.shows if item.source)
     views = {item: view for item in items if isinstance(view := item.views[0], Prose)}
-    if not (edits := sorted(_losing_edits(views.values()), key=itemgetter(0), reverse=True)):
+    edits = sorted(_losing_edits(views.values(), since), key=itemgetter(0), reverse=True)
+    if not edits:
         return {}
-    posts = {item: _post(view, view.file, view.read()) for item, view in views.items()}
+    posts = {item: _post(view, view.file.resolve(), view.read()) for item, view in views.items()}
     last = {}
     for listing in pages:
         if shown := [posts[item] for item in listing.shows if item in posts]:
@@ -72,10 +73,10 @@ def _last_departure(
     return None
 
 
-def _losing_edits(views: Collection[Prose]) -> Iterator[_Edit]:
+def _losing_edits(views: Collection[Prose], since: datetime) -> Iterator[_Edit]:
     """The commits' edits in which a post lost something that a listing may have it for."""
     by_suffix = {view.file.suffix: view for view in views}
-    for time, file, old, new in read_edits([view.file for view in views]):
+    for time, file, old, new in read_edits([view.file for view in views], since):
         view = by_suffix[file.suffix]
         before, after = (_post(view, file, view.text(content)) for content in (old, new))
         if before.words - after.words and before.day <= time.date().isoformat():

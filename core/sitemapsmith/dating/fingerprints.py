@@ -15,7 +15,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitemapsmith.cleaning.dates import DateParser, now, w3c
-from sitemapsmith.cleaning.urls import normalise, origin
+from sitemapsmith.cleaning.urls import is_web_url, normalise, origin
 from sitemapsmith.dating.file_dates import moment
 from sitemapsmith.errors import EntryError, InputError, as_config_error
 from sitemapsmith.masking import note_url
@@ -76,7 +76,7 @@ class Tracker:
 
     def __init__(self, track: str | os.PathLike[str], base_url: str, build: Build) -> None:
         self.path, self.url, data = build.project / track, "", None
-        if isinstance(track, str) and track.lower().startswith(("http://", "https://")):
+        if isinstance(track, str) and is_web_url(track):
             note_url(track)
             with as_config_error("`track`"):
                 self.url = normalise(track)

@@ -4,7 +4,6 @@ The walk follows first parents, so a change is dated by the commit or the merge 
 the branch that is being built.
 """
 
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -13,7 +12,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -67,25 +66,30 @@ def read_history(
     return histories
 
 
-def read_edits(files: Collection[Path]) -> Iterator[tuple[datetime, Path, bytes, bytes]]:
-    """Each edit or deletion of a file like these, with its time and the two versions.
+def read_edits(
+    files: Collection[Path], since: datetime
+) -> Iterator[tuple[datetime, Path, bytes, bytes]]:
+    """Each later edit or deletion of a file like these, with its time and the two versions.
 
     Such a file has the suffix of one of them, and lies in the folder that holds them all.
     """
-    suffixes = tuple({file.suffix for file in files})
+    suffixes = {file.suffix for file in files}
     for root, named in checkouts(files).items():
-        folder = posixpath.commonpath(list(map(posixpath.dirname, named)))
-        here = os.path.commonpath([same[0].parent for same in named.values()])
+        folder = Path(posixpath.commonpath(list(map(posixpath.dirname, named))))
+        ignored = _ignored_commits(root)
         with suppress(GitError), closing(Repository(root)) as git:  # `read_history` reports that
-            log = git.changes("--diff-filter=DMR", "HEAD", "--", folder or ".", thorough=True)
-            ours = (c for c in log if c.old_name.endswith(suffixes) and c.old != c.new)
-            ignored = _ignored_commits(root)
-            for batch in batched(ours, MOST_OBJECTS // 2) if git.has_old_blobs else ():
-                blobs = git.objects(*{blob for c in batch for blob in (c.old, c.new) if blob})
-                for c in batch:
-                    name = posixpath.relpath(c.old_name, folder or ".")
-                    if c.time and not (name.startswith("../") or c.commit.startswith(ignored)):
-                        yield c.time, Path(here, name), blobs[c.old], blobs.get(c.new, b"")
+            selection = ("--diff-filter=DMR", "HEAD", "--", folder.as_posix())
+            log = git.changes(*selection, thorough=True) if git.has_old_blobs else ()
+            edits = (
+                (change.time, root / file, change)
+                for change in takewhile(lambda each: not each.time or each.time > since, log)
+                if (file := Path(change.old_name)).suffix in suffixes and folder in file.parents
+                if change.time and not change.commit.startswith(ignored)
+            )
+            for batch in batched(edits, MOST_OBJECTS // 2):
+                blobs = git.objects(*{blob for *_, c in batch for blob in (c.old, c.new) if blob})
+                for time, file, change in batch:
+                    yield time, file, blobs.get(change.old, b""), blobs.get(change.new, b"")
 
 
 def _ignored_commits(root: Path) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from functools import cache
 
 from sitemapsmith.dating.file_dates import Finding, moment, newest_of
 from sitemapsmith.dating.history import Histories
-from sitemapsmith.dating.views import GROUPING_FIELDS, Prose, Teaser, in_words, paragraphs, words
+from sitemapsmith.dating.views import Prose, Teaser, in_words, paragraphs, words
 from sitemapsmith.pages.content import rough_text
 from sitemapsmith.pages.page import Page, View
 
@@ -33,7 +33,7 @@ def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Pa
     for listing in pages:
         items = [item for item in listing.shows if len(item.views) == 1 and item.source in edited]
         run = in_words(rough_text(View(listing.file).read())) if items and listing.file else []
-        known, shown = set(run), " ".join(run)
+        known, shown = {*run, *in_words(listing.url)}, " ".join(run)
         for item in items:
             if isinstance(post := item.views[0], Prose):
                 count = 0
@@ -43,10 +43,10 @@ def find_teasers(pages: Collection[Page], histories: Histories) -> dict[tuple[Pa
                     phrases = filter(known.issuperset, opening(paragraph))  # which spares searches
                     if any(" ".join(phrase) in shown for phrase in phrases):
                         count = number
-                labels = {key: words(values[0]) for key, values in parts(post)[0].items()}
-                unshown = [k for k in GROUPING_FIELDS if labels.get(k) and not labels[k] & known]
+                tags = words(" ".join(parts(post)[0].get("tags", ())))
+                has_tags = not tags or not tags.isdisjoint(known)
                 teasers[listing, item] = Teaser(
-                    post.file, dialect=post.dialect, paragraphs=count, unshown=frozenset(unshown)
+                    post.file, dialect=post.dialect, paragraphs=count, has_tags=has_tags
                 )
     return teasers
 

@@ -177,12 +177,13 @@ class Teaser(Prose):
 
     is_page: bool = True
     paragraphs: int
-    unshown: frozenset[str] = frozenset()  # those of the `GROUPING_FIELDS` that it leaves out
+    has_tags: bool
     part = "what a listing shows of "
 
     def _shown(self, fields: _Fields, body: str) -> tuple[_Fields, str]:
         start = "\n\n".join(paragraphs(body)[: self.paragraphs])
-        return {key: fields[key] for key in fields.keys() & _LISTED_FIELDS - self.unshown}, start
+        listed = _LISTED_FIELDS if self.has_tags else _LISTED_FIELDS - {"tags"}
+        return {key: fields[key] for key in fields.keys() & listed}, start
 
 
 def rst_prose(rst: str) -> str:

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Unpack
 
+from sitemapsmith.cleaning.urls import is_web_url
 from sitemapsmith.errors import ConfigError, FileError
 from sitemapsmith.inputs.columns import Columns
 from sitemapsmith.inputs.objects import array_batches, line_batches
@@ -28,7 +29,6 @@ _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods, and the older .xls
 _SQLITE = b"SQLite format"
 
-_WEB_URL = re.compile("https?://", re.IGNORECASE)
 # A database's URL, even after a path has collapsed its "//", or libpq's and ODBC's key=value form.
 _DATABASE = re.compile(r"\w://|\w\w:/\S*@|\b(password|pwd)\s*=", re.IGNORECASE)
 _JSON_ARRAY = re.compile(r'\s*\[\s*[{"\[\]]')
@@ -50,7 +50,7 @@ def read_files(
         raise FileSettings.columns.error(f"is wrong: {problem}")
     names = [os.fspath(path) for path in paths]
     for number, name in enumerate(names, 1):
-        if _DATABASE.search(name) and not _WEB_URL.match(name) and not os.path.lexists(name):
+        if _DATABASE.search(name) and not is_web_url(name) and not os.path.lexists(name):
             # The message does not repeat the name, which may hold a password anywhere.
             problem = f"input {number} is no file and no http(s) URL; give a database's URL as `db`"
             raise ConfigError(problem, code="input-unclear")
@@ -87,7 +87,7 @@ class Files(Source):
         """Read each file in turn, and then name the options that none of them had a use for."""
         self.bytes_read = 0
         for path in self.paths:
-            if _WEB_URL.match(path) or os.path.isdir(path):  # noqa: PTH112 - it never raises
+            if is_web_url(path) or os.path.isdir(path):  # noqa: PTH112 - it never raises
                 yield from self._read_set(path)
             else:
                 yield from self._read_file(path)
@@ -98,7 +98,7 @@ class Files(Source):
 
         if self._settings.format not in (None, "sitemap"):
             raise FileSettings.format.error("must be sitemap for a URL or a folder")
-        if _WEB_URL.match(where):
+        if is_web_url(where):
             self._used_options.update(WebSettings.options)
         return set_batches(where, **self._settings.given_for(WebSettings))
 

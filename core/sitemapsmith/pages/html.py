@@ -11,8 +11,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser
 
-from sitemapsmith.cleaning.urls import normalise, without_signatures
-from sitemapsmith.errors import EntryError
+from sitemapsmith.cleaning.urls import absolute_url, without_signatures
 from sitemapsmith.messages import warn
 from sitemapsmith.pages.content import Content, Selector, main_content
 
@@ -84,11 +83,11 @@ class Html:
         """The URL that the page's references are relative to."""
         hrefs = (base.attrs.sget("href").strip() for base in self._head.tags("base"))
         href = next(filter(None, hrefs), None)
-        return (href and _absolute(href, self.url)) or self.url
+        return (href and absolute_url(href, self.url)) or self.url
 
     def resolve(self, reference: str) -> str | None:
         """The normalised URL of a reference on this page, or None if it is not http(s)."""
-        return self.url if reference == self.url else _absolute(reference, self.base)
+        return self.url if reference == self.url else absolute_url(reference, self.base) or None
 
     @property
     def noindex(self) -> bool:
@@ -340,13 +339,6 @@ def says_noindex(tags: Iterable[str]) -> bool:
 def says_nofollow(tags: Iterable[str]) -> bool:
     """Whether robots tags forbid following any of a page's links."""
     return not {"nofollow", "none"}.isdisjoint(_ROBOTS_DIRECTIVE.findall(",".join(tags).lower()))
-
-
-def _absolute(reference: str, base: str) -> str | None:
-    try:
-        return normalise(reference, base)
-    except EntryError:
-        return None
 
 
 def _within_limits(data: bytes, url: str) -> bytes:

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Collection, Iterable, Mapping
 
-from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.errors import EntryError
+from sitemapsmith.cleaning.locales import known_hreflang
 from sitemapsmith.messages import quoted
 from sitemapsmith.pages.page import Page
 
@@ -61,9 +60,10 @@ def _valid_alternates(pages: Iterable[Page]) -> dict[str, dict[str, str]]:
     unknown: dict[str, str] = {}
     for page in pages:
         for code, url in page.alternates.items():
-            try:
-                valid.setdefault(page.url, {})[clean_hreflang(code)] = url
-            except EntryError:
+            links = valid.setdefault(page.url, {})
+            if known := known_hreflang(code):
+                links[known] = url
+            else:
                 unknown.setdefault(code, url)
     for code, url in unknown.items():
         log.info(

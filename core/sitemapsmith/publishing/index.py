@@ -10,14 +10,13 @@ from sitemapsmith.cleaning.dates import instant, newest, not_after, readable, w3
 from sitemapsmith.cleaning.urls import Scope, path_reference
 from sitemapsmith.errors import ConfigError, as_config_error
 from sitemapsmith.options.write import WriteSettings
-from sitemapsmith.protocol import MAX_BYTES, MAX_LOC_LENGTH
+from sitemapsmith.protocol import EXTRA_MARK, MAX_BYTES, MAX_LOC_LENGTH
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.writing.serialiser import SitemapIndex
 from sitemapsmith.writing.shards import Shard, stage
 
 INDEX_MARKER = "sitemapsmith index, format 1"
 _DIGEST = "sha256:"
-_EXTRA = "extra"  # the comment on a sitemap that is not of the set
 _CLOCK_SLACK = timedelta(days=1)
 
 
@@ -35,7 +34,7 @@ def read_index(file: IO[bytes], name: str) -> Iterator[tuple[str, IndexEntry]]:
     for shard in reader if reader.is_index else ():
         digest = shard.comment.removeprefix(_DIGEST) if shard.comment.startswith(_DIGEST) else ""
         folder, slash, file_name = shard.loc.rpartition("/")
-        if shard.comment != _EXTRA:
+        if shard.comment != EXTRA_MARK:
             yield unquote(file_name), IndexEntry(readable(shard.lastmod), digest, folder + slash)
 
 
@@ -79,7 +78,7 @@ def stage_indexes(
         if loc.startswith(public_url) and settings.names.is_index(unquote(loc[len(public_url) :])):
             problem = f"`extra_sitemaps` names {loc}, which is the index itself; leave that out"
             raise ConfigError(problem, code="option-invalid")
-        entries.setdefault(loc, ("", _EXTRA))
+        entries.setdefault(loc, ("", EXTRA_MARK))
 
     document = SitemapIndex(INDEX_MARKER, settings.stylesheet_url)
     room = MAX_BYTES - len(document.head) - len(document.tail) - len(closing)

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 from xml.parsers import expat
 
 from sitemapsmith.cleaning.dates import newest, readable
+from sitemapsmith.cleaning.urls import absolute_url
 from sitemapsmith.errors import FileError
 from sitemapsmith.protocol import MAX_BYTES
-from sitemapsmith.sitemaps.raw_entries import absolute_url
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.storage.streams import reading, unzipped
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote, unquote
 
-from sitemapsmith.cleaning.urls import folder_of, origin, path_reference
+from sitemapsmith.cleaning.urls import absolute_url, folder_of, origin, path_reference
 from sitemapsmith.errors import InputError
 from sitemapsmith.messages import quoted
 from sitemapsmith.sitemaps.place import USUAL_NAMES, Member, Place, without_flat_twins
-from sitemapsmith.sitemaps.raw_entries import RawEntry, absolute_url
+from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.sitemaps.reader import SitemapReader
 from sitemapsmith.web.robots import Robots
 

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from sitemapsmith.cleaning.dates import instant, readable
 from sitemapsmith.errors import FileError
+from sitemapsmith.protocol import EXTRA_MARK
 from sitemapsmith.sitemaps.raw_entries import RawEntry
 from sitemapsmith.web.robots import Robots
 
@@ -24,8 +25,6 @@ USUAL_NAMES = (
     "sitemap/sitemap-index.xml",
     "sitemap/sitemap.xml",
 )
-# The comment by which our index marks one of the `extra_sitemaps`, which another program writes.
-EXTRA_MARK = "extra"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """The entries of a sitemap or a feed as they are written, and the URLs that they stand for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,7 +12,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from sitemapsmith.cleaning.dates import w3c
-from sitemapsmith.cleaning.urls import Scope, normalise
+from sitemapsmith.cleaning.urls import Scope, absolute_url, is_web_url
 from sitemapsmith.errors import EntryError, FileError
 from sitemapsmith.sitemaps.forms import EXTENSIONS, PLAIN_FIELDS, Form, role_of, text_of
 from sitemapsmith.sitemaps.schema import local_name, split_tag
@@ -84,13 +83,6 @@ def absolute_urls(written: list[str]) -> list[str]:
     with suppress(EntryError):
         return _ANY_SITE.links(written)
     return list(map(absolute_url, written))
-
-
-def absolute_url(written: str) -> str:
-    """A normalised URL, or "" if the text is no absolute URL."""
-    with suppress(EntryError):
-        return normalise(written)
-    return ""
 
 
 class EntryReader:
@@ -190,7 +182,7 @@ def _rss_link(item: etree._Element) -> str:
         return link
     # A guid is a permalink unless it says otherwise, which many that are not forget to do.
     guid = _first(item, "guid")
-    is_link = re.match("https?://", guid) and item.find("guid[@isPermaLink='false']") is None
+    is_link = is_web_url(guid) and item.find("guid[@isPermaLink='false']") is None
     return guid if is_link else ""
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO, TypeVar, Unpack
 
-from sitemapsmith.cleaning.urls import normalise, origin
-from sitemapsmith.errors import EntryError, InputError, as_config_error
+from sitemapsmith.cleaning.urls import absolute_url, normalise, origin
+from sitemapsmith.errors import InputError, as_config_error
 from sitemapsmith.masking import masked
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.keywords import WebOptions
@@ -59,10 +59,9 @@ class Website(Place):
     def children(self, index: Member, shards: Sequence[RawEntry]) -> Iterator[Member]:
         """What an index lists."""
         for shard in shards:
-            try:
-                url = normalise(shard.loc, index.url)
+            if url := absolute_url(shard.loc, index.url):
                 refusal = self._refusal(url)
-            except EntryError:
+            else:
                 url = shard.loc
                 refusal = ("shard-outside", f"{quoted(url)} is not a URL on the web")
             yield index.child(

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, NamedTuple, TypeAlias, Unpack
 
-from sitemapsmith.cleaning.urls import folder_url
+from sitemapsmith.cleaning.urls import folder_url, is_web_url
 from sitemapsmith.errors import FileError, InputError
 from sitemapsmith.messages import quoted
 from sitemapsmith.options.keywords import WebOptions
@@ -67,7 +67,7 @@ def locate(
     """The place that a path, a URL or "-" for standard input names. Nothing is read yet."""
     base_url = base_url and folder_url(base_url, "base_url")
     public_url = public_url and folder_url(public_url, "public_url")
-    if isinstance(target, str) and re.match("https?://", target, re.IGNORECASE):
+    if isinstance(target, str) and is_web_url(target):
         from sitemapsmith.sitemaps.remote import Website
 
         return Website(target, [url for url in (base_url, public_url) if url], **web)

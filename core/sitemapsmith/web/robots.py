@@ -12,8 +12,7 @@ from string import punctuation
 from typing import NamedTuple, Self
 from urllib.parse import quote
 
-from sitemapsmith.cleaning.urls import normalise, origin
-from sitemapsmith.errors import EntryError
+from sitemapsmith.cleaning.urls import absolute_url, origin
 
 log = logging.getLogger(__name__)
 
@@ -80,11 +79,8 @@ class Robots:
     @property
     def sitemaps(self) -> list[str]:
         """The normalised URLs in `Sitemap:` lines, once each. They may be on any host."""
-        urls = []
-        for reference in self.sitemap_lines:
-            with suppress(EntryError):
-                urls.append(normalise(reference, self.url))
-        return list(dict.fromkeys(urls))
+        urls = (absolute_url(reference, self.url) for reference in self.sitemap_lines)
+        return list(dict.fromkeys(filter(None, urls)))
 
     def _read(self, directives: Iterable[tuple[str, str]]) -> None:
         agents: set[str] = set()

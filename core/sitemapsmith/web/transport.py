@@ -15,8 +15,7 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
-from sitemapsmith.cleaning.urls import normalise, origin
-from sitemapsmith.errors import EntryError
+from sitemapsmith.cleaning.urls import absolute_url, normalise, origin
 from sitemapsmith.messages import file_size, quoted
 from sitemapsmith.options.web import MIN_RATE
 from sitemapsmith.web.models import Request, Response
@@ -110,8 +109,7 @@ def _head(url: str, raw: aiohttp.ClientResponse) -> Response:
     media_type = raw.content_type if "content-type" in headers else ""
     response = Response(url, raw.status, headers, media_type, raw.charset)
     if raw.status in _REDIRECTS and (target := headers.get("location")):
-        with suppress(EntryError):
-            response.location = normalise(target, url)
+        response.location = absolute_url(target, url) or None
     if "link" in headers:
         response.canonical = _canonical(raw)
     if "x-robots-tag" in headers:

@@ -60,7 +60,8 @@ SUMMARY = "The tide comes in twice a day"
     [
         ({"in/posts/a.md": post("Renamed", f"{SUMMARY}\n\nThe rest")}, True),
         ({"in/posts/a.md": post("A", f"{SUMMARY}!\n\nThe rest")}, True),
-        ({"in/posts/a.md": post("A", f"{SUMMARY}\n\nThe rest", "tags: [x]")}, True),
+        ({"in/posts/a.md": post("A", f"{SUMMARY}\n\nThe rest", "tags: [tide]")}, True),
+        ({"in/posts/a.md": post("A", f"{SUMMARY}\n\nThe rest", "tags: [unshown]")}, False),
         ({"in/posts/c.md": post("C")}, True),
         ({"in/posts/a.md": post("A", f"{SUMMARY}\n\nAnother ending")}, False),
     ],

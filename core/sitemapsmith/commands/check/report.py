@@ -14,12 +14,11 @@ from lxml.builder import E
 
 from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import now
-from sitemapsmith.cleaning.urls import folder_of, origin
+from sitemapsmith.cleaning.urls import absolute_url, folder_of, origin
 from sitemapsmith.commands.check.audit import MOST_IN_REPORT, Audit, CheckedSet
 from sitemapsmith.commands.check.findings import CheckedFile, CheckResult, Example, Finding
 from sitemapsmith.masking import MASK
 from sitemapsmith.messages import counted, file_size, printable
-from sitemapsmith.sitemaps.raw_entries import absolute_url
 from sitemapsmith.storage.side_files import side_file
 
 FIRST_FIXES = 3

@@ -17,18 +17,17 @@ from sitemapsmith import protocol
 from sitemapsmith.cleaning.dates import DateParser, instant, now, readable
 from sitemapsmith.cleaning.extensions import ExtensionCleaner
 from sitemapsmith.cleaning.labels import clean_priority
-from sitemapsmith.cleaning.locales import clean_hreflang
-from sitemapsmith.cleaning.urls import Scope
+from sitemapsmith.cleaning.locales import known_hreflang
+from sitemapsmith.cleaning.urls import Scope, absolute_url, is_web_url
 from sitemapsmith.commands.check.audit import Audit
 from sitemapsmith.commands.check.findings import Fault
 from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import quoted
 from sitemapsmith.sitemaps.forms import EXTENSIONS
-from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry, absolute_url
+from sitemapsmith.sitemaps.raw_entries import VIDEO_URLS, RawEntry
 from sitemapsmith.writing.clock import Clock
 
 _MOST_FLAWS = 20  # in the markup of one entry
-_ABSOLUTE = re.compile("https?://", re.IGNORECASE)
 _ESCAPE = re.compile("%(?!27)[0-9A-Fa-f]{2}")  # "'" is legal, though browsers escape it
 _TWICE_ESCAPED = re.compile("%25[0-9A-F]{2}|&amp;")
 _W3C = re.compile(
@@ -131,7 +130,7 @@ class EntryRules:
     def url(self, written: str, label: str = "", scope: Scope | None = None) -> str:
         """The URL that is meant, or "" if none is. A page's must lie in a `scope`."""
         try:
-            if written and not _ABSOLUTE.match(written):
+            if written and not is_web_url(written):
                 raise EntryError("url-invalid", f"{quoted(written)} is not an absolute URL")
             if len(written) > 2 * protocol.MAX_LOC_LENGTH:  # not worth encoding
                 raise EntryError("url-length", f"{quoted(written)} has {len(written):,} characters")
@@ -266,11 +265,8 @@ def _study_codes(codes: Sequence[str]) -> tuple[list[str], list[int], str]:
     return problems, list(places.values()), json.dumps(list(places))
 
 
-@lru_cache(maxsize=512)
 def _hreflang_problem(written: str) -> str:
-    try:
-        code = clean_hreflang(written)
-    except EntryError:
+    if not (code := known_hreflang(written)):
         return f"hreflang {quoted(written)} is not a code that engines know"
     return "" if code.lower() == written.lower() else f"hreflang {quoted(written)} should be {code}"
 

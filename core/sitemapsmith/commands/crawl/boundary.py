@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sitemapsmith.cleaning.urls import folder_of, normalise, origin
+from sitemapsmith.cleaning.urls import absolute_url, folder_of, origin
 from sitemapsmith.commands.crawl.frontier import Found, Kind
-from sitemapsmith.errors import EntryError, InputError
+from sitemapsmith.errors import InputError
 from sitemapsmith.masking import masked
 from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.rules import Inclusion
@@ -40,7 +40,7 @@ class Boundary:
         self._start_path = _path(start)
         self._public = settings.rewrite_to  # where the pages will be served, if elsewhere
         self._former_origins: set[str] = set()
-        self._from_origin: dict[str, dict[str, str | None]] = {}  # by origin, then by reference
+        self._from_origin: dict[str, dict[str, str]] = {}  # by origin, then by reference
         self._resolve = lru_cache(_CACHED_REFERENCES)(self._resolve_uncached)
 
     def __contains__(self, url: str) -> bool:
@@ -152,11 +152,9 @@ class Boundary:
                     return new + url.removeprefix(old)
         return url
 
-    def _resolve_uncached(self, reference: str, base: str) -> str | None:
-        try:
-            return self.as_crawled(normalise(reference, base))
-        except EntryError:
-            return None
+    def _resolve_uncached(self, reference: str, base: str) -> str:
+        url = absolute_url(reference, base)
+        return url and self.as_crawled(url)
 
 
 def _bases(url: str) -> dict[int, str]:

@@ -6,7 +6,7 @@ import threading
 from itertools import takewhile
 from urllib.parse import unquote
 
-from sitemapsmith.cleaning.urls import normalise
+from sitemapsmith.cleaning.urls import is_web_url, normalise
 from sitemapsmith.commands.crawl.boundary import Boundary
 from sitemapsmith.commands.crawl.crawler import Crawler
 from sitemapsmith.errors import InputError, as_config_error
@@ -51,7 +51,7 @@ class Comparison:
 async def sitemap_urls(where: str, client: Client) -> set[str]:
     """The URLs that a set lists. A set on another origin gets no credentials."""
     web = client.settings.given_for(WebSettings)
-    if where.lower().startswith(("http://", "https://")):
+    if is_web_url(where):
         with as_config_error("`compare`"):
             if not client.trusts(normalise(where)):
                 web |= {"auth": None, "headers": None}

@@ -20,10 +20,10 @@ from urllib.parse import urlsplit
 
 from playwright import async_api as playwright
 
-from sitemapsmith.cleaning.urls import normalise, origin
+from sitemapsmith.cleaning.urls import absolute_url, origin
 from sitemapsmith.commands.crawl.answers import fetch_as_served
 from sitemapsmith.commands.crawl.shortlist import twin_key
-from sitemapsmith.errors import EntryError, SitemapError
+from sitemapsmith.errors import SitemapError
 from sitemapsmith.masking import masked
 from sitemapsmith.options.commands import CrawlSettings
 from sitemapsmith.pages.html import Html
@@ -241,10 +241,8 @@ class _Tab:
         return self._leaves_for or (self._other_page(self._page.url) if shown != served else None)
 
     def _other_page(self, url: str) -> str | None:
-        with suppress(EntryError):
-            if (target := normalise(url)) != self._served.url:
-                return target
-        return None
+        target = absolute_url(url)
+        return target if target not in ("", self._served.url) else None
 
     async def _answer(self, route: playwright.Route) -> None:
         asked = route.request

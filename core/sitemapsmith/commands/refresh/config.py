@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from sitemapsmith.cleaning.urls import is_web_url
 from sitemapsmith.errors import ConfigError
 from sitemapsmith.messages import quoted
 
@@ -39,7 +40,7 @@ def read_config(path: Path, encoding: str) -> Config:
     urls = []
     for name, keys in _sections(path, encoding).items():
         where, end = f"{path}: [{name}]", name.strip().lower()
-        is_url = end.startswith(("http://", "https://"))
+        is_url = is_web_url(end)
         if not is_url and (end not in ("input", "output") or end in ends):
             raise ConfigError(f"{where} must be the one [input], the one [output], or a full URL")
         allowed = _URL_KEYS if is_url else ("file",)

@@ -14,7 +14,7 @@ from pathlib import Path
 from sitemapsmith.cleaning.cleaner import Cleaner
 from sitemapsmith.cleaning.dates import DateParser, w3c
 from sitemapsmith.cleaning.labels import clean_changefreq, clean_priority
-from sitemapsmith.cleaning.urls import normalise, rejoined, without_signatures
+from sitemapsmith.cleaning.urls import absolute_url, rejoined, without_signatures
 from sitemapsmith.commands.scan.generator import build_times, find_generator, shallow_clone_dates
 from sitemapsmith.commands.scan.record import GeneratorEntry, GeneratorSitemap, Record
 from sitemapsmith.dating.file_dates import moment
@@ -243,11 +243,11 @@ def _media_error(entry: GeneratorEntry, base_url: str) -> EntryError | None:
 
 
 def _url(reference: str, base: str) -> str:
-    return _if_valid(lambda text: rejoined(normalise(rejoined(text), base)), reference)
+    return reference and rejoined(absolute_url(rejoined(reference), base))
 
 
 def _if_valid(clean: Callable[[str], str], text: str) -> str:
     try:
-        return clean(text) if text else ""
+        return clean(text)
     except EntryError:
         return ""

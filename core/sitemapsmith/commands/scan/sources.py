@@ -16,9 +16,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sitemapsmith.cleaning.locales import clean_hreflang
+from sitemapsmith.cleaning.locales import known_hreflang
 from sitemapsmith.commands.scan.front_matter import read_front_matter
-from sitemapsmith.errors import EntryError
 from sitemapsmith.messages import warn
 from sitemapsmith.pages.folder import BuiltFolder, is_html
 from sitemapsmith.pages.html import Html
@@ -247,11 +246,8 @@ def _own_codes(sources: Iterable[str], pages: Iterable[str]) -> set[str]:
 
 
 def _is_language(text: str, own_codes: set[str]) -> bool:
-    try:
-        code = _LANGUAGE.fullmatch(text)
-        return text in own_codes or bool(code and clean_hreflang(code[1]))
-    except EntryError:
-        return False
+    code = _LANGUAGE.fullmatch(text)
+    return text in own_codes or bool(code and known_hreflang(code[1]))
 
 
 def _suffix(name: str) -> str:
