@@ -54,10 +54,8 @@ class Dating:
         histories |= read_history(self._teasers.values())
         self._arrivals = last_arrivals(pages, histories, self._now, by_date="date" in order)
         # What left a listing before its last arrival cannot date it.
-        arrived = [moment(found.when or date.min) for found in self._arrivals.values()]
-        self._departures = (
-            last_departures(pages, min(arrived)) if arrived and "git" in order else {}
-        )
+        since = min((moment(f.when or date.min) for f in self._arrivals.values()), default=None)
+        self._departures = last_departures(pages, since) if since and "git" in order else {}
 
     def apply(self, listed: Sequence[Page], tracker: Tracker | None) -> None:
         """Set each page's `lastmod`. The tracker corrects the listed ones, and the log explains."""
