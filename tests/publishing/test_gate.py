@@ -295,6 +295,21 @@ class TestLargeSets:
         with pytest.raises(PublishError, match=f"lose {len(gone):,} of its 12,000"):
             self.write([url + "-undefined" if url in gone else url for url in self.URLS])
 
+    @pytest.mark.parametrize("start", range(0, 12_000, 3_000))
+    def test_a_loss_just_over_a_low_limit_is_found(self, start):
+        self.write(self.URLS)
+        rows = self.URLS[:start] + self.URLS[start + 13 :]
+        with pytest.raises(PublishError, match="lose 13 of its 12,000"):
+            write_sitemaps(rows, "public", max_shrink=0.1)
+
+    def test_workers_give_the_same_verdict(self):
+        self.write(self.URLS)
+        Path("rows.txt").write_text("\n".join(self.URLS[3_001:]))
+        refusal = run("write", "rows.txt", "-o", "public", "--jobs", 2, exit_code=1)
+        assert "lose 3,001 of its 12,000" in refusal.stderr
+        Path("rows.txt").write_text("\n".join(self.URLS[3_000:]))
+        run("write", "rows.txt", "-o", "public", "--jobs", 2)
+
     @pytest.mark.parametrize("field", FIELDS)
     def test_the_loss_of_a_rare_field_is_found(self, field):
         self.write([*self.URLS[:7_000], *entries(11, "v", **FIELDS[field]), *self.URLS[7_000:]])
