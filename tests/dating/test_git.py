@@ -385,6 +385,36 @@ def test_fetching_deepens_a_shallow_clone_even_at_a_detached_head(shallow):
     assert fetched(shallow).changed.year == 2021
 
 
+@pytest.fixture
+def tidied(repo):
+    """A page whose last commit changes nothing that a reader sees."""
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.commit("2020-01-01", {"a.md": "first"})
+    repo.commit("2021-01-01", {"a.md": "second"})
+    repo.commit("2022-01-01", {"a.md": "second\n"})
+    return repo
+
+
+@pytest.mark.parametrize("depth", [[], ["--depth=1"]])
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_fetching_gives_a_partial_clone_the_dates_of_a_full_one(tidied, tmp_path, left_out, depth):
+    clone = tidied.clone(tmp_path / "clone", f"--filter={left_out}", "--origin=host", *depth)
+
+    assert fetched(clone).changed.year == 2021
+    assert days(clone.path, "a.md") == ["2021-01-01"]
+
+
+@pytest.mark.parametrize("obstacle", ["too large", "no access"])
+def test_a_partial_clone_that_stays_so_is_still_dated(tidied, tmp_path, monkeypatch, obstacle):
+    clone = tidied.clone(tmp_path / "clone", "--filter=blob:none")
+    if obstacle == "too large":
+        monkeypatch.setattr("sitemapsmith.dating.git.MOST_FETCHED_OBJECTS", 1)
+    else:
+        clone.git("remote", "set-url", "origin", str(tmp_path / "gone"))
+
+    assert fetched(clone).changed.year == 2022
+
+
 def test_a_clone_with_no_remote_stays_shallow_and_says_so(shallow):
     shallow.git("remote", "remove", "origin")
 

@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple
 from sitemapsmith.masking import masked
 
 FETCH_SECONDS = 300
+MOST_FETCHED_OBJECTS = 50_000  # a clone that lacks more was made partial for its size
 MOST_RENAMES = 20_000  # files that one commit both moves and edits
 MOST_OBJECTS = 60  # their names fit in the smallest pipe, so asking for them never blocks
 
@@ -128,18 +129,35 @@ class Repository:
     @cached_property
     def has_old_blobs(self) -> bool:
         """Whether the files' earlier contents are here, which a partial clone leaves behind."""
-        settings = self.run("config", "--list", "--name-only")
-        return not re.search(r"(?m)^(remote\..*\.promisor|extensions\.partialclone)$", settings)
+        if not self._promisor:
+            return True
+        with self._start("rev-list", "--objects", "--quiet", "HEAD") as git:
+            return git.wait() == 0  # it fails at the first object that is missing
 
-    def unshallow(self) -> None:
-        """Fetch the rest of a shallow clone's history, with no prompt and within a time limit."""
-        if self.run("rev-parse", "--is-shallow-repository").strip() != "true":
-            return
-        command = ("fetch", "--unshallow", "--quiet", "--no-tags", "--no-recurse-submodules")
+    def fetch_history(self) -> None:
+        """Fetch the commits that a shallow clone lacks, and the old blobs of a partial one."""
+        if self.run("rev-parse", "--is-shallow-repository").strip() == "true":
+            self._fetch("--unshallow")
+        if self._promisor:
+            missing = self.run("rev-list", "--objects", "--quiet", "--missing=print", "HEAD")
+            if 0 < missing.count("?") <= MOST_FETCHED_OBJECTS:
+                names = missing.replace("?", "").encode()
+                self._fetch("--no-filter", "--stdin", "--", self._promisor, given=names)
+
+    @cached_property
+    def _promisor(self) -> str:
+        """The remote that has what a partial clone left behind, or nothing for any other clone."""
+        setting = r"(?m)^(?:remote\.(.+)\.promisor=|extensions\.partialclone=(.+))"
+        found = re.search(setting, self.run("config", "--list"))
+        return found[1] or found[2] if found else ""
+
+    def _fetch(self, *arguments: str, given: bytes = b"") -> None:
+        """Run `git fetch` with no prompt, and within a time limit."""
+        command = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *arguments)
         # A session of its own leaves ssh no terminal to prompt on.
         with self._start(*command, variables=_FETCHING, stderr=PIPE, start_new_session=True) as git:
             try:
-                _, errors = git.communicate(timeout=FETCH_SECONDS)
+                _, errors = git.communicate(given, timeout=FETCH_SECONDS)
             except subprocess.TimeoutExpired:
                 raise GitError(f"it took more than {FETCH_SECONDS} s") from None
             finally:

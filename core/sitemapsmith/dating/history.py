@@ -49,7 +49,7 @@ def read_history(
     """The history of each view whose file git tracks. A symlink has that of its target.
 
     The views that are `traced` are followed back to their files' creation. With `fetch`, a shallow
-    clone gets the rest of its history first.
+    or partial clone gets the rest of its history first.
     """
     by_file = defaultdict(list)
     for view in dict.fromkeys(views):
@@ -133,7 +133,7 @@ class _Walk:
     def _fetch(self) -> str:
         """Fetch the history, and give the problem of the views that still lack theirs."""
         try:
-            self._git.unshallow()
+            self._git.fetch_history()
         except GitError as error:
             return f"the clone is shallow, and `fetch_history` could not fetch the rest: {error}"
         return "the clone is shallow, and `fetch_history` found no remote that has more"

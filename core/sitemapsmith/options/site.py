@@ -52,7 +52,7 @@ class HistorySettings(Settings):
 
     fetch_history = Option(
         SWITCH,
-        "Fetch the rest of a shallow clone's history, to date pages. It is on by default in CI.",
+        "Fetch the history that a clone lacks, to date pages. It is on by default in CI.",
         negatable=True,
     )
 

@@ -74,7 +74,7 @@ class Build(NamedTuple):
     started: float = math.inf  # as `time.time` gives it
     preview: bool = False  # it is for a development server, so nothing is requested or saved
     output: Path | None = None  # the built site
-    fetch_history: bool = False  # a shallow clone may be deepened
+    fetch_history: bool = False  # the history that a clone lacks may be fetched
     generated: Container[Path] = ()  # sources that an earlier build wrote
 
     def wrote(self, file: Path) -> bool:
