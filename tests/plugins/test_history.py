@@ -78,6 +78,33 @@ def test_a_post_that_goes_moves_its_page_and_the_later_ones(blog, header):
     assert listing_days(blog) == ["2015-01-01", "2021-01-01", "2021-01-01", "2011-01-01"]
 
 
+def test_a_post_that_is_moved_out_of_the_content_goes_and_one_moved_in_arrives(blog):
+    blog.commit("2020-01-02", post("2010-01-01", "first"))
+    (blog.path / "attic").mkdir()
+    blog.git("mv", "content/2013-01-01.md", "attic")
+    blog.commit("2021-01-01")
+    assert listing_days(blog) == ["2015-01-01", "2021-01-01", "2021-01-01", "2011-01-01"]
+
+    blog.git("mv", "attic/2013-01-01.md", "content")
+    blog.commit("2022-01-01")
+    assert listing_days(blog) == ["2015-01-01", "2022-01-01", "2022-01-01", "2011-01-01"]
+
+
+def test_a_draft_that_is_published_moves_its_page_and_the_later_ones(blog):
+    [(name, text)] = post("2013-06-01").items()
+    blog.commit("2021-01-01", {name: f"Status: draft\n{text}"})
+    blog.commit("2022-01-01", {name: text})
+
+    assert listing_days(blog) == ["2015-01-01", "2022-01-01", "2022-01-01", "2011-01-01"]
+
+
+def test_a_new_date_moves_the_pages_from_the_posts_old_place_to_its_new_one(blog):
+    [text] = post("2012-06-01").values()
+    blog.commit("2021-01-01", {"content/2015-01-01.md": text})
+
+    assert listing_days(blog) == ["2021-01-01", "2021-01-01", "2014-01-01", "2011-01-01"]
+
+
 def test_a_post_that_goes_or_loses_a_tag_moves_only_the_listings_that_had_it(blog):
     blog.commit("2021-01-01", post("2016-01-01", "first") | post("2017-01-01", "first"))
     blog.commit("2022-01-01", post("2016-01-01", "other"))

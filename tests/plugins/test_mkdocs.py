@@ -170,7 +170,7 @@ def test_a_shallow_clone_gets_no_false_date_and_one_line(tmp_path, monkeypatch, 
     log = mkdocs_build(clone)
 
     assert listed(clone / "site") == {"a/": None, "b/": None}
-    assert log.count(f"{level} sitemapsmith: dates are missing for 2 pages") == 1
+    assert log.count(f"{level} sitemapsmith: we cannot date changes to 2 pages") == 1
 
 
 def test_the_times_of_a_copy_are_no_dates_but_a_later_edit_is(tmp_path):
@@ -181,7 +181,7 @@ def test_the_times_of_a_copy_are_no_dates_but_a_later_edit_is(tmp_path):
 
     log = mkdocs_build(tmp_path, "--strict")
 
-    assert "for 5 pages, such as b.md, because the files' times fall in one minute" in log
+    assert "to 5 pages, such as b.md, because the files' times fall in one minute" in log
 
     assert listed(tmp_path / "site") == {
         "a/": "2009-01-01",

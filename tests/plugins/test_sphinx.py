@@ -307,6 +307,7 @@ def test_a_table_of_contents_is_as_new_as_the_headings_that_it_shows(tmp_path):
         ({"rope.py": TIE.replace("Ties", "Binds")}, []),
         ({"rope.py": TIE.replace("def hold", "def grip")}, ["all.html"]),
         ({"rope.py": TIE.replace("def tie", "def _tie")}, ["all.html", "index.html"]),
+        ({"rope.py": f"{TIE}\n__all__ = ['tie']"}, ["all.html", "index.html"]),
         ({"api.rst": API.replace("C", "D", 1)}, ["all.html", "index.html", "titles.html"]),
     ],
 )

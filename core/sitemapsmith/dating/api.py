@@ -61,6 +61,9 @@ class Objects(View):
         gone = [name for name in before.keys() - after.keys() if self._has_as_member(name)]
         if self.listed_levels:
             come = self.names & after.keys() - before.keys()
+            exports = [list(map(ast.dump, each.get("__all__", ()))) for each in (before, after)]
+            if "__all__" in self.names and exports[0] != exports[1]:
+                return True
             return any(name.count(".") < self.listed_levels for name in (*come, *gone))
         return bool(gone) or View.differs(self, old, new)
 

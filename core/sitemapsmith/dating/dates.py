@@ -7,7 +7,6 @@ from datetime import date, datetime, timedelta
 from functools import cache
 
 from sitemapsmith.cleaning.dates import now, w3c, zone
-from sitemapsmith.dating.departures import last_departures
 from sitemapsmith.dating.file_dates import (
     COPIED,
     FOREIGN,
@@ -21,6 +20,7 @@ from sitemapsmith.dating.file_dates import (
 from sitemapsmith.dating.fingerprints import Tracker
 from sitemapsmith.dating.history import IGNORE_FILE, read_history
 from sitemapsmith.dating.listings import find_teasers, last_arrivals
+from sitemapsmith.dating.moves import last_moves
 from sitemapsmith.dating.sources import comes_from, common_words
 from sitemapsmith.messages import counted
 from sitemapsmith.options.site import PageSettings
@@ -53,9 +53,9 @@ class Dating:
         self._teasers = find_teasers(pages, histories)
         histories |= read_history(self._teasers.values())
         self._arrivals = last_arrivals(pages, histories, self._now, by_date="date" in order)
-        # What left a listing before its last arrival cannot date it.
+        # What moved on a listing before its last arrival cannot date it.
         since = min((moment(f.when or date.min) for f in self._arrivals.values()), default=None)
-        self._departures = last_departures(pages, since) if since and "git" in order else {}
+        self._moves = last_moves(pages, since) if since and "git" in order else {}
 
     def apply(self, listed: Sequence[Page], tracker: Tracker | None) -> None:
         """Set each page's `lastmod`. The tracker corrects the listed ones, and the log explains."""
@@ -79,7 +79,7 @@ class Dating:
 
         advice = "; once that is mended, delete the `track` file, or it keeps today's dates"
         for problem, names in gaps.items():
-            gap = f"dates are missing for {counted(len(names), 'page')}, such as {names[0]},"
+            gap = f"we cannot date changes to {counted(len(names), 'page')}, such as {names[0]},"
             report_gap(gap, problem, advice if tracker and tracker.first_run else "")
         self._note_outdated(listed)
         for commit, count in commits.most_common(1):
@@ -120,7 +120,7 @@ class Dating:
         history = self._histories.get(source) if source else None
         if page.is_listing or not (is_edited or (history and history.changed)):
             findings.append(of_generator)
-        return [*findings, *shown, self._arrivals.get(page, own), self._departures.get(page, own)]
+        return [*findings, *shown, self._arrivals.get(page, own), self._moves.get(page, own)]
 
     def _as_listed(self, listing: Page, item: Page) -> date | None:
         """When what a listing shows of an item last changed."""

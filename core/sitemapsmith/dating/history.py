@@ -14,7 +14,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import groupby, takewhile
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from sitemapsmith.dating.git import MOST_OBJECTS, Change, GitError, Repository, checkouts
 from sitemapsmith.inputs.source import batched
@@ -43,6 +43,13 @@ class History:
 Histories: TypeAlias = dict[View, History]
 
 
+class Version(NamedTuple):
+    """A file before or after a commit. One that is not there has no content."""
+
+    file: Path
+    content: bytes
+
+
 def read_history(
     views: Iterable[View], *, traced: Collection[View] = (), fetch: bool = False
 ) -> Histories:
@@ -68,28 +75,35 @@ def read_history(
 
 def read_edits(
     files: Collection[Path], since: datetime
-) -> Iterator[tuple[datetime, Path, bytes, bytes]]:
-    """Each later edit or deletion of a file like these, with its time and the two versions.
+) -> Iterator[tuple[datetime, Version, Version]]:
+    """Each later edit, move or deletion of a file like these: its time, and the two versions.
 
-    Such a file has the suffix of one of them, and lies in the folder that holds them all.
+    Such a file has the suffix of one of them. It lies in the folder that holds them all, or beside
+    that folder, as the last file of a section did. To move it out of the folder is to delete it.
     """
     suffixes = {file.suffix for file in files}
     for root, named in checkouts(files).items():
         folder = Path(posixpath.commonpath(list(map(posixpath.dirname, named))))
+        around = folder.parent if folder.parent.name else folder  # but not the whole repository
         ignored = _ignored_commits(root)
         with suppress(GitError), closing(Repository(root)) as git:  # `read_history` reports that
-            selection = ("--diff-filter=DMR", "HEAD", "--", folder.as_posix())
+            selection = ("--diff-filter=DMR", "HEAD", "--", around.as_posix())
             log = git.changes(*selection, thorough=True) if git.has_old_blobs else ()
             edits = (
-                (change.time, root / file, change)
+                (change.time, change)
                 for change in takewhile(lambda each: not each.time or each.time > since, log)
-                if (file := Path(change.old_name)).suffix in suffixes and folder in file.parents
                 if change.time and not change.commit.startswith(ignored)
+                if Path(change.old_name).suffix in suffixes
+                if around in (*Path(change.old_name).parents, *Path(change.name).parents)
             )
             for batch in batched(edits, MOST_OBJECTS // 2):
-                blobs = git.objects(*{blob for *_, c in batch for blob in (c.old, c.new) if blob})
-                for time, file, change in batch:
-                    yield time, file, blobs.get(change.old, b""), blobs.get(change.new, b"")
+                blobs = git.objects(*{blob for _, c in batch for blob in (c.old, c.new) if blob})
+                for time, change in batch:
+                    within = around if change.name == change.old_name else folder
+                    old = change.old if within in Path(change.old_name).parents else ""
+                    new = change.new if within in Path(change.name).parents else ""
+                    before = Version(root / change.old_name, blobs.get(old, b""))
+                    yield time, before, Version(root / change.name, blobs.get(new, b""))
 
 
 def _ignored_commits(root: Path) -> tuple[str, ...]:

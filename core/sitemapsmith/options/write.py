@@ -74,7 +74,7 @@ class WriteSettings(Settings):
     max_shrink = Option(
         PERCENT,
         "The share of the published URLs, and of a section's, that may go in one run. "
-        "Without it, 25% and 50%; a built site has no limit.",
+        "Without it, 25% and 50%; a built site has no limit. A large set is judged by a sample.",
     )
     force = Option(SWITCH, "Publish even if that loses URLs, dates, images or files.", False)
     dry_run = Option(SWITCH, "Report what would happen, and change nothing.", False)

@@ -82,3 +82,48 @@ def test_a_listing_is_as_new_as_what_it_shows_of_its_posts(tmp_path, change, mov
 
     dates = listed(tmp_path / "out")
     assert {dates[path] for path in listings} == {noon("2022-01-01") if moves else OLD}
+
+
+@pytest.fixture
+def blog(tmp_path):
+    repository = Repository(tmp_path)
+    names = ["posts/a", "posts/b", "talks/c"]
+    repository.commit("2021-01-01", {f"in/{name}.md": post(name) for name in names})
+    return repository
+
+
+def date_of_home(blog):
+    """Scan a build whose home page links to every post."""
+    sources = (blog.path / "in").glob("*/*.md")
+    posts = [f"{source.parent.name}/{source.stem}/" for source in sources]
+    files = {"index.html": listing(*posts), "sitemap.xml": urlset(dict.fromkeys(["", *posts], OLD))}
+    built = build(blog.path / "out", posts, files)
+    scan_folder(built, base_url=BASE, source_dir=blog.path / "in")
+    return listed(built)[""][:10]
+
+
+@pytest.mark.parametrize(
+    ("source", "day"),
+    [
+        ("---\nlayout: home\n---\nWelcome", "2022-01-01"),
+        ("---\n---\n{% for post in site.posts limit:4 %}{% endfor %}", "2022-01-01"),
+        ("---\n---\n{%- assign posts = site.tags.tide -%}", "2022-01-01"),
+        ("---\nlayout: page\n---\n- [Link](/posts/a/)", "2021-01-01"),
+    ],
+)
+def test_a_template_that_lists_posts_is_dated_by_them(blog, source, day):
+    blog.commit("2021-01-01", {"in/index.md": source})
+    blog.commit("2022-01-01", {"in/posts/a.md": post("Renamed")})
+
+    assert date_of_home(blog) == day
+
+
+@pytest.mark.parametrize(
+    "command", ["rm in/talks/c.md", "mv in/posts/a.md in/posts/d.md", "mv in/posts/a.md in/talks"]
+)
+def test_a_listing_changes_when_a_link_goes_or_leads_elsewhere(blog, command):
+    blog.commit("2021-01-01", {"in/_index.md": post("Home")})
+    blog.git(*command.split())
+    blog.commit("2022-01-01")
+
+    assert date_of_home(blog) == "2022-01-01"

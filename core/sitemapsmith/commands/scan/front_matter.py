@@ -12,6 +12,12 @@ MAX_CHARACTERS = 1_000_000
 
 _BLOCK = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"^#[ \t]+([^\n{]+)", re.MULTILINE)  # up to attributes such as {#id}
+# How Jekyll and Eleventy make a listing: with a loop over posts, or with a layout that has one.
+_LISTS_POSTS = re.compile(
+    r"\{%-?\s*(?:for\s+\w+\s+in|assign\s+\w+\s*=)\s*"
+    r"(?:site\.(?:posts|tags|categories)|paginator|collections)\b"
+    r"|\nlayout: *[\"']?(?:home|blog|posts|archives?|tags?|category|categories)\b"
+)
 _LONGEST_FOR_LIBYAML = 4_000  # it is ten times as fast, but deep nesting overflows its stack
 _KEPT = (
     *("title", "slug", "url", "permalink"),  # these tell which page the file is the source of
@@ -30,7 +36,8 @@ _YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
 def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     """The keys that bear on a sitemap, laid over `inherited`, and a message if there is a fault.
 
-    A `.yml` file is front matter throughout. A page with no `title` gets that of its heading.
+    A `.yml` file is front matter throughout. A page with no `title` gets that of its heading, and
+    one that is there to show others gets the key `is_listing`.
     """
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -45,6 +52,8 @@ def read_front_matter(path: Path, inherited: Mapping[str, Any]) -> tuple[dict[st
     meta = _laid_over(inherited, _translated(_filled(own)))
     if "title" not in meta and (heading := _HEADING.search(text, block.end() if block else 0)):
         meta["title"] = heading[1]
+    if path.name.startswith("_index.") or ("date" not in meta and _LISTS_POSTS.search(text)):
+        meta["is_listing"] = True
     return meta, ""
 
 

@@ -111,7 +111,7 @@ class PageReader:
     def _starts_listing(self, page: Page) -> bool:
         """Whether a page is there to show others, and is the first if they fill several."""
         if page.source:
-            return page.source.name.startswith("_index.")
+            return "is_listing" in page.meta
         # Hugo writes a feed beside each section and term, whatever those are called.
         has_feed = self._sources and f"{page.name.removesuffix('html')}xml" in self._survey.names
         is_listing = has_feed or LISTING_FOLDER.search(page.name)
