@@ -307,7 +307,6 @@ def test_a_table_of_contents_is_as_new_as_the_headings_that_it_shows(tmp_path):
         ({"rope.py": TIE.replace("Ties", "Binds")}, []),
         ({"rope.py": TIE.replace("def hold", "def grip")}, ["all.html"]),
         ({"rope.py": TIE.replace("def tie", "def _tie")}, ["all.html", "index.html"]),
-        ({"rope.py": f"{TIE}\n__all__ = ['tie']"}, ["all.html", "index.html"]),
         ({"api.rst": API.replace("C", "D", 1)}, ["all.html", "index.html", "titles.html"]),
     ],
 )
@@ -326,6 +325,18 @@ def test_a_table_of_contents_is_as_new_as_its_objects_and_short_titles(tmp_path,
 
     dates = listed(tmp_path / "out")
     assert sorted(name for name in dates if dates[name] == LATER) == sorted(["api.html", *changed])
+
+
+def test_a_table_of_contents_changes_with_the_names_that_a_module_exports(tmp_path):
+    pages = {"index.rst": document("Contents", ".. toctree::\n\n   api"), "api.rst": API}
+    code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})"
+    repo = Repository(project(tmp_path, pages, extensions=["sphinx.ext.autodoc"], code=code))
+    repo.commit("2021-01-01", {"rope.py": f"{TIE}__all__ = ['tie', 'Knot']"})
+    repo.commit("2022-01-01", {"rope.py": f"{TIE}__all__ = ['tie']"})
+
+    build(tmp_path)
+
+    assert listed(tmp_path / "out")["index.html"] == LATER
 
 
 def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):
