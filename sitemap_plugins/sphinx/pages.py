@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from sphinx.addnodes import toctree
+from sphinx.addnodes import compact_paragraph, toctree
 from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.environment import BuildEnvironment
 from sphinx.util.i18n import CatalogRepository, docname_to_domain
@@ -167,13 +167,16 @@ class Collector:
                         yield (shown := View(view.file, Cut(headings, (levels, view.cut))))
                         # What a document includes comes below its own title, if it has one.
                         levels -= bool(view.is_page and shown.read())
-                if levels and self._env.config.toc_object_entries:
-                    yield from self._object_names(child, pages[child].views, levels)
+                if not tree["titlesonly"]:
+                    yield from self._object_names(child, pages[child].views, depth)
                 yield from self._contents(child, pages, depth - 1)
 
-    def _object_names(self, name: str, views: Iterable[View], levels: int) -> list[View]:
-        """The objects that a table of contents lists below a document's title."""
-        if not documented_objects(self._env).get(name):
+    def _object_names(self, name: str, views: Iterable[View], depth: int) -> list[View]:
+        """A document's objects, as far as a table of contents of this `depth` lists them."""
+        entries = self._env.tocs[name].findall(compact_paragraph)
+        objects = (entry for entry in entries if entry.get("skip_section_number"))
+        levels = depth - min(map(_headings_above, objects), default=depth)
+        if levels <= 0 or not documented_objects(self._env).get(name):
             return []
         from sitemapsmith.dating.api import Objects
 
@@ -191,6 +194,14 @@ class Collector:
         """The canonical URL that Sphinx gives a page, which knows nothing of a URL scheme."""
         link = posixpath.join(self._builder.config.html_baseurl, self._builder.get_target_uri(name))
         return absolute_url(link, self._config.base_url)
+
+
+def _headings_above(entry: compact_paragraph) -> int:
+    """How many other entries of a table of contents an entry is nested in."""
+    count, node = 0, entry.parent  # which is its own item of a list
+    while (node := node.parent) is not None:
+        count += node.tagname == "list_item"
+    return count
 
 
 def _viewcode_pages(env: BuildEnvironment) -> dict[str, str]:

@@ -327,8 +327,10 @@ def test_a_table_of_contents_is_as_new_as_its_objects_and_short_titles(tmp_path,
     assert sorted(name for name in dates if dates[name] == LATER) == sorted(["api.html", *changed])
 
 
-def test_a_table_of_contents_changes_with_the_names_that_a_module_exports(tmp_path):
-    pages = {"index.rst": document("Contents", ".. toctree::\n\n   api"), "api.rst": API}
+@pytest.mark.parametrize(("depth", "date"), [(2, FIRST), (3, LATER)])
+def test_a_table_of_contents_that_is_deep_enough_follows_a_modules_exports(tmp_path, depth, date):
+    index = document("Contents", f".. toctree::\n   :maxdepth: {depth}\n\n   api")
+    pages = {"index.rst": index, "api.rst": API.replace("..", "Ropes\n-----\n\n..")}
     code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})"
     repo = Repository(project(tmp_path, pages, extensions=["sphinx.ext.autodoc"], code=code))
     repo.commit("2021-01-01", {"rope.py": f"{TIE}__all__ = ['tie', 'Knot']"})
@@ -336,7 +338,7 @@ def test_a_table_of_contents_changes_with_the_names_that_a_module_exports(tmp_pa
 
     build(tmp_path)
 
-    assert listed(tmp_path / "out")["index.html"] == LATER
+    assert listed(tmp_path / "out")["index.html"] == date
 
 
 def test_show_dates_follows_the_sitemap_through_incremental_and_failed_builds(tmp_path):
