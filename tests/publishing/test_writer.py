@@ -29,7 +29,7 @@ from sitemapsmith import (
     stream_sitemap,
     write_sitemaps,
 )
-from sitemapsmith.writing.merging import Spool
+from sitemapsmith.writing.spool import Spool
 from tests.support import BASE, all_entries, contents, entries, locs, pages, parse, shard_dates
 
 NEWS = News(name="The <Daily>", language="en", publication_date=date(2026, 5, 1), title="A & B")

@@ -1,9 +1,10 @@
 """Each shortcut on the way from a row to its bytes gives what the general way gives."""
 
 import io
-import marshal
 import re
 from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given, settings
@@ -18,8 +19,8 @@ from sitemapsmith.options.write import WriteSettings
 from sitemapsmith.protocol import CHANGEFREQS, MAX_LOC_LENGTH
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
-from sitemapsmith.writing.merging import pack
 from sitemapsmith.writing.serialiser import FLAT_MARKER, Urlset
+from sitemapsmith.writing.spool import save
 from sitemapsmith.writing.stored import from_stored, to_stored
 from tests.support import BASE, plain
 
@@ -172,7 +173,9 @@ def test_templates_are_forgotten_before_they_fill_the_memory():
 
 
 def through_the_spool(records):
-    return Records(*marshal.loads(pack(records, None, is_flat=True).by_section[""]))
+    with TemporaryDirectory() as folder:
+        [part] = save(records, Path(folder), None, is_flat=True).parts
+        return part.records()
 
 
 @given(st.lists(good_rows, min_size=1, max_size=3))

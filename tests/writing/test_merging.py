@@ -3,7 +3,6 @@
 import json
 import random
 from collections import Counter
-from contextlib import closing
 
 import pytest
 
@@ -17,7 +16,7 @@ from sitemapsmith import (
     write_sitemaps,
 )
 from sitemapsmith.entry import Records
-from sitemapsmith.writing import merging
+from sitemapsmith.writing import spool
 from sitemapsmith.writing.merging import merged
 from tests.support import BASE, all_entries, contents, locs, pages, plain, shard_dates
 
@@ -119,11 +118,12 @@ def test_a_join_in_any_order_gives_the_entries_of_the_gathered_rows(tmp_path, jo
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 5)
-    monkeypatch.setattr(merging, "_HASHES_IN_A_SET", 5)
-    monkeypatch.setattr(merging, "_SUSPECT_SLOTS", 64)
+    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 5)
+    monkeypatch.setattr(spool, "_HASHES_IN_A_SET", 5)
+    monkeypatch.setattr(spool, "_SUSPECT_SLOTS", 64)
+    monkeypatch.setattr(spool, "_JOINED_BYTES", 1_500)
     draw, by_url = random.Random(seed), {}
-    with closing(merging.Spool(tmp_path, merged)) as batches:
+    with spool.open_spool(tmp_path, merged) as held:
         for _ in range(20):
             urls = [BASE, *(f"{BASE}{draw.randrange(500)}" for _ in range(20))]
             more = [f"{BASE}{draw.randrange(3)}.jpg"], [], None, {}
@@ -133,21 +133,21 @@ def test_the_spool_merges_as_a_dict_would_when_its_tables_overflow(tmp_path, mon
             ]
             for record in records:
                 by_url.setdefault(record[0], []).append(record)
-            batches.add(merging.pack(Records.of(records), merged))
+            held.add(spool.save(Records.of(records), tmp_path, merged))
         listed = {section: [] for section in "abc"}
-        for part in batches.parts():
-            listed[part.section] += part.records().rows()
+        for parts in held.batches():
+            listed[parts[0].section] += spool.load(parts).rows()
     expected = list(map(merged, by_url.values()))
     for section, records in listed.items():
         assert list(map(plain, records)) == [plain(r) for r in expected if r[4] == section]
-    assert batches.duplicates == 20 * 21 - len(by_url)
+    assert held.duplicates == 20 * 21 - len(by_url)
 
 
 def test_exactly_the_repeated_hashes_are_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "_HASHES_IN_MEMORY", 60)
-    monkeypatch.setattr(merging, "_HASHES_IN_A_SET", 60)
-    draw, hashes = random.Random(1), merging._Hashes(tmp_path / "hashes")
-    values = draw.choices([draw.randrange(-(2**63), 2**63) for _ in range(9_000)], k=4_500)
+    monkeypatch.setattr(spool, "_HASHES_IN_MEMORY", 60)
+    monkeypatch.setattr(spool, "_HASHES_IN_A_SET", 60)
+    draw, hashes = random.Random(1), spool._Hashes(tmp_path / "hashes")
+    values = draw.choices([draw.randrange(2**64) for _ in range(9_000)], k=4_500)
     for at in range(0, len(values), 300):
         hashes.add(values[at : at + 300])
     assert sorted(hashes.repeated()) == sorted(v for v, n in Counter(values).items() if n > 1)

@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+import os
 from collections import UserString
 
 import pytest
@@ -55,6 +56,21 @@ def test_a_worker_that_dies_fails_the_run_and_publishes_nothing(tmp_path, table)
         write_and_kill()
     assert snapshot(tmp_path) == before
     assert not multiprocessing.active_children()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits")
+def test_a_worker_that_meets_a_full_disk_fails_the_run_and_publishes_nothing(tmp_path, table):
+    import resource
+
+    write_sitemaps(pages(1), tmp_path)
+    before, limit = snapshot(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limit[1]))
+    try:
+        with pytest.raises(PublishError, match="cannot write to"):
+            write_sitemaps(read_files(table), tmp_path, base_url=BASE, jobs=2)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    assert snapshot(tmp_path) == before
 
 
 def test_a_programs_own_objects_are_read_in_its_own_process(tmp_path):

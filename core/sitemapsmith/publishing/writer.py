@@ -17,8 +17,8 @@ from sitemapsmith.publishing.result import WriteResult
 from sitemapsmith.storage.stores import Folder, writing_to
 from sitemapsmith.writing.intake import Intake
 from sitemapsmith.writing.limits import Limits
-from sitemapsmith.writing.merging import Packed, Spool, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
+from sitemapsmith.writing.spool import load, open_spool, save
 from sitemapsmith.writing.transaction import Transaction
 from sitemapsmith.writing.triage import Triage
 
@@ -72,11 +72,13 @@ class SitemapWriter(Transaction[WriteResult]):
             workers = self._workers if isinstance(entries, Source) else None
             for batch in batches_of(entries):
                 if workers and scope.base_url:
-                    workers.check(batch, scope.base_url)
+                    with writing_to(self._store):
+                        workers.check(batch, scope.base_url)
                 else:
                     self._intake.feed(batch)
             if workers:
-                workers.collect()
+                with writing_to(self._store):
+                    workers.collect()
 
     def _open(self, resources: ExitStack) -> Intake:
         settings, flat_name = self._settings, self._flat_name
@@ -84,31 +86,28 @@ class SitemapWriter(Transaction[WriteResult]):
         folder, report = self._publisher.staging, resources.enter_context(self._triage).report
         intake = Intake(settings, self._add, report, limits=Limits(settings, flat_name))
         self._merge = intake.merge if settings.dedupe else None
+        self._spool = resources.enter_context(open_spool(folder, self._merge))
         self._workers = None
         if settings.jobs > 1 and not flat_name:
             from sitemapsmith.writing.workers import Workers
 
-            workers = Workers(folder, settings, self._keep, report)
+            workers = Workers(folder, settings, self._spool.add, report)
             self._workers = resources.enter_context(closing(workers))
             if isinstance(self._store, Folder):  # a bucket's connection belongs to this process
                 self._publisher.map = workers.map
-        with writing_to(self._store):
-            self._spool = resources.enter_context(closing(Spool(folder, self._merge)))
         return intake
 
     def _add(self, records: Records) -> None:
-        self._keep(pack(records, self._merge, is_flat=bool(self._flat_name)))
-
-    def _keep(self, batch: Packed) -> None:
+        folder, is_flat = self._publisher.staging, bool(self._flat_name)
         with writing_to(self._store):
-            self._spool.add(batch)
+            self._spool.add(save(records, folder, self._merge, is_flat=is_flat))
 
     def _write_shards(self) -> list[Shard]:
         if self._workers:
-            return self._workers.write(self._spool.parts())
+            return self._workers.write(self._spool.batches())
         writer = ShardWriter(self._publisher.staging, self._settings, self._flat_name)
-        for part in self._spool.parts():
-            writer.add(part.records(), part.section)
+        for parts in self._spool.batches():
+            writer.add(load(parts), parts[0].section)
         return writer.close()
 
     def _publish(self) -> WriteResult:

@@ -21,13 +21,13 @@ from sitemapsmith.errors import PublishError
 from sitemapsmith.inputs.source import Batch, Row, batched
 from sitemapsmith.options.write import WriterSettings
 from sitemapsmith.writing.intake import Intake, Issue
-from sitemapsmith.writing.merging import Packed, Spooled, pack
 from sitemapsmith.writing.shards import Shard, ShardWriter
+from sitemapsmith.writing.spool import Part, Saved, load, save
 
-_PARTS_IN_A_TASK = 6  # of the spool
-_TASKS_AHEAD = 2  # for each worker
+_BATCHES_IN_A_TASK = 6  # of the spool
+_TASKS_AHEAD = 4  # for each worker
 
-_Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Packed]]
+_Checked: TypeAlias = tuple[list[tuple[Issue, Row]], list[Saved]]
 
 
 class Workers:
@@ -37,7 +37,7 @@ class Workers:
         self,
         folder: Path,
         settings: WriterSettings,
-        keep: Callable[[Packed], None],
+        keep: Callable[[Saved], None],
         report: Callable[[Issue, Row], None],
     ) -> None:
         self._keep = keep
@@ -64,9 +64,9 @@ class Workers:
                 for batch in batches:
                     self._keep(batch)
 
-    def write(self, parts: Iterable[Spooled]) -> list[Shard]:
-        """Have the spool's parts written, and list the shards roughly in their order."""
-        tasks = sum(1 for _ in self.map(_write, batched(parts, _PARTS_IN_A_TASK)))
+    def write(self, batches: Iterable[list[Part]]) -> list[Shard]:
+        """Have the spool's batches written, and list the shards roughly in their order."""
+        tasks = sum(1 for _ in self.map(_write, batched(batches, _BATCHES_IN_A_TASK)))
         by_worker = self.map(_finish, range(min(tasks, len(self._pools))))
         return list(filter(None, chain.from_iterable(zip_longest(*by_worker))))
 
@@ -125,7 +125,8 @@ class _Worker:
 
 def _start(folder: Path, settings: WriterSettings) -> None:
     def keep(records: Records) -> None:
-        _Worker.checked[1].append(pack(records, _Worker.intake.merge if settings.dedupe else None))
+        merge = _Worker.intake.merge if settings.dedupe else None
+        _Worker.checked[1].append(save(records, folder, merge))
 
     def report(issue: Issue, row: Row) -> None:
         _Worker.checked[0].append((issue, row))
@@ -150,9 +151,9 @@ def _check(batch: Batch, base_url: str) -> _Checked:
     return _Worker.checked
 
 
-def _write(parts: list[Spooled]) -> None:
-    for part in parts:
-        _Worker.writer.add(part.records(), part.section)
+def _write(batches: list[list[Part]]) -> None:
+    for parts in batches:
+        _Worker.writer.add(load(parts), parts[0].section)
 
 
 def _finish(_number: int) -> list[Shard]:
