@@ -119,6 +119,11 @@ def test_a_written_time_keeps_its_instant_and_a_legal_offset(moment):
     assert abs(written.utcoffset()) <= timedelta(hours=14)
 
 
+@given(moments)
+def test_a_datetime_is_written_as_its_text_is(moment):
+    assert DateParser().clean(moment) == DateParser().clean(moment.isoformat())
+
+
 @given(st.lists(moments | moments.map(datetime.date), min_size=1))
 def test_the_newest_is_found_across_zones(some):
     texts = [w3c(moment) for moment in some]
@@ -141,7 +146,8 @@ def outcome(function, *arguments):
 def test_a_column_of_dates_is_read_as_each_would_be_alone(zone):
     parser = DateParser(zone)
     for text in [*DAYS, *map("".join, product(DAYS, TIMES, OFFSETS))]:
-        for column in ([text], ["", text], [text, "2026-03-05"], ["2026-03-05 10:00:00Z", text]):
+        with_others = [text, "2026-03-05"], ["2026-03-05 10:00:00Z", text]
+        for column in ([text], ["", text], [None, text], *with_others):
             alone = outcome(list, map(parser.clean, column))
             assert outcome(parser.clean_all, column) == alone, column
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache, partial
+from types import NoneType
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -37,6 +38,7 @@ _DAY_AND_TIME = re.compile(
     re.ASCII,
 )
 _SOME_TIME, _ANOTHER_TIME = datetime(1904, 1, 1, 0), datetime(1908, 3, 2, 1)  # noqa: DTZ001
+_ZONES = {timezone, ZoneInfo}  # a zone of another class may give no offset
 _MAX_OFFSET = timedelta(hours=14)  # XML Schema's
 _MAX_LENGTH = 100
 # MySQL's "no date", and what PHP prints for it in any format: a day in the year -0001.
@@ -139,7 +141,11 @@ class DateParser:
 
     def clean(self, value: object, field: str = "lastmod") -> str:
         """A date as a sitemap writes it, or "" for none."""
-        if type(value) is datetime and value.tzinfo is UTC and MINYEAR < value.year < MAXYEAR:
+        if (
+            type(value) is datetime
+            and type(value.tzinfo) in _ZONES
+            and MINYEAR < value.year < MAXYEAR
+        ):
             return w3c(value)  # as ORMs give it, with nothing to parse
         when = self.parse(value, field)
         return w3c(when) if when else ""
@@ -164,12 +170,14 @@ class DateParser:
         return when
 
     def _all_iso(self, values: Sequence[Any]) -> list[str]:
-        """Dates in ISO's form need only be checked, and those in UTC be cut to the second."""
+        """Dates in ISO's form mostly need only be checked, and those in UTC cut to the second."""
         try:
             lines = "\n".join(["", *values, ""])
             list(map(datetime.fromisoformat, filter(None, values)))
-        except TypeError:  # objects, as ORMs give them
-            return list(map(self.clean, values))
+        except TypeError:
+            if set(map(type, values)) == {str, NoneType}:
+                return self._all_iso([text or "" for text in values])
+            return list(map(self.clean, values))  # objects, as ORMs give them
         except ValueError:
             raise NotPlainError from None
         each_form = lines.encode(errors="replace").translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
@@ -179,6 +187,8 @@ class DateParser:
                 return lines.split("\n")[1:-1]  # plain text, even if the values' class is not
             if all(map(self._may_be_utc, forms - {b""})) and not _NOT_UTC.search(lines):
                 return [text and f"{text[:10]}T{text[11:19]}Z" for text in values]
+            if all(_ISO_TIME.match(form.decode()) for form in forms - {b""}):
+                return [text and self.clean(datetime.fromisoformat(text)) for text in values]
         raise NotPlainError
 
     def _may_be_utc(self, form: bytes) -> bool:
