@@ -152,6 +152,23 @@ def test_a_column_of_dates_is_read_as_each_would_be_alone(zone):
             assert outcome(parser.clean_all, column) == alone, column
 
 
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        st.dates(),
+        st.datetimes(timezones=st.sampled_from([UTC, None])),
+        st.datetimes(timezones=offsets),
+        st.sampled_from([datetime.min, datetime.max, datetime(2026, 3, 5), date(2026, 3, 5)]),
+    ],
+    ids=["days", "UTC or no zone", "offsets", "the calendar's ends"],
+)
+@given(data=st.data())
+def test_a_column_of_date_objects_is_written_as_each_would_be_alone(zone, values, data):
+    parser, column = DateParser(zone), data.draw(st.lists(values | st.none(), max_size=4))
+    assert parser.clean_all(column) == list(map(parser.clean, column))
+
+
 @pytest.mark.parametrize(
     "placeholder",
     [

@@ -175,9 +175,7 @@ class DateParser:
             lines = "\n".join(["", *values, ""])
             list(map(datetime.fromisoformat, filter(None, values)))
         except TypeError:
-            if set(map(type, values)) == {str, NoneType}:
-                return self._all_iso([text or "" for text in values])
-            return list(map(self.clean, values))  # objects, as ORMs give them
+            return self._all_typed(values)
         except ValueError:
             raise NotPlainError from None
         each_form = lines.encode(errors="replace").translate(_DIGITS_TO_ZERO).split(b"\n")[1:-1]
@@ -190,6 +188,22 @@ class DateParser:
             if all(_ISO_TIME.match(form.decode()) for form in forms - {b""}):
                 return [text and self.clean(datetime.fromisoformat(text)) for text in values]
         raise NotPlainError
+
+    def _all_typed(self, values: Sequence[Any]) -> list[str]:
+        """Values as ORMs and drivers give them: objects, or texts with None between them."""
+        kinds = set(map(type, values)) - {NoneType}
+        if kinds == {str}:
+            return self._all_iso([text or "" for text in values])
+        if kinds == {date}:
+            return [day.isoformat() if day else "" for day in values]
+        if kinds == {datetime} and all(
+            (when.tzinfo or self.zone) is UTC and MINYEAR < when.year < MAXYEAR
+            for when in filter(None, values)
+        ):
+            from msgspec import to_builtins  # it spells times far faster than `w3c`
+
+            return [f"{text[:19]}Z" if text else "" for text in to_builtins(values)]
+        return list(map(self.clean, values))
 
     def _may_be_utc(self, form: bytes) -> bool:
         found = _TIMESTAMP_FORM.fullmatch(form)
